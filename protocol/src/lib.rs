@@ -1,0 +1,32 @@
+//! What `ccamd` and its clients agree on: where the socket is, and what is said on it.
+//!
+//! The same types travel as bincode and as JSON. Bincode does not describe itself, so no type here may use serde's
+//! `flatten`, `tag`, `untagged` or `skip`; [`json`] gives the flat shapes that scripts see.
+
+mod error;
+mod event;
+mod ids;
+pub mod json;
+mod lane;
+mod preflight;
+mod reply;
+pub mod request;
+mod root;
+mod runtime;
+pub mod settings;
+pub mod wire;
+
+pub use error::{Code, Details, Error};
+pub use event::Event;
+pub use ids::{LaneId, Slug, UndoId};
+pub use lane::{GitCounts, Kind, Lane, Listed, StackState, Status};
+pub use preflight::{Action, Blocker, Counts, Finding, Force, Preflight, Samples, Warning};
+pub use reply::{
+    Collected, DaemonStatus, Discarded, HookRan, LogLine, Logs, Notice, Plan, Prepared, Reply, Stopped, UndoRecord,
+};
+pub use request::{Call, Caller, Environment, Request};
+pub use root::Root;
+pub use runtime::{Hook, LastError, Owner, PortReport, Runtime, ServiceReport};
+
+/// Seconds since the Unix epoch.
+pub type Timestamp = i64;

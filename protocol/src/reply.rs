@@ -1,0 +1,149 @@
+//! What the daemon answers when a request succeeds.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Action, Counts, Hook, Lane, LaneId, Listed, Preflight, Runtime, Slug, Timestamp, UndoId};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Reply {
+    /// `add`, `undo`.
+    Prepared(Box<Prepared>),
+    /// `add` with `dry_run`.
+    Plan(Plan),
+    /// `adopt`, `set`, `clear`, `forget`.
+    Lane(Box<Lane>),
+    Show(Box<Listed>),
+    List(Vec<Listed>),
+    Path {
+        path: PathBuf,
+    },
+    Preflight(Box<Preflight>),
+    /// `reset`, `remove`.
+    Discarded(Box<Discarded>),
+    /// `undo` with `list`, newest first.
+    Records(Vec<UndoRecord>),
+    Gc(Collected),
+    /// `up`, `runtime`.
+    Runtime(Box<Runtime>),
+    /// `up` and `hook` with `no_wait`.
+    Accepted {
+        lane: LaneId,
+    },
+    Down {
+        lanes: Vec<Stopped>,
+    },
+    Logs(Logs),
+    Hook(HookRan),
+    Env(BTreeMap<String, String>),
+    Subscribed {},
+    Daemon(DaemonStatus),
+}
+
+/// Something that the person should know, although the verb succeeded.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Notice {
+    pub warning: bool,
+    pub message: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Prepared {
+    pub lane: Lane,
+    /// The commit that is checked out, once there is one.
+    pub head: Option<String>,
+    /// The stack, if it was brought up.
+    pub runtime: Option<Runtime>,
+    /// Newer work that `undo` had to save first.
+    pub saved: Option<UndoId>,
+    pub notices: Vec<Notice>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Plan {
+    pub slug: Slug,
+    pub path: PathBuf,
+    pub branch: String,
+    pub branch_exists: bool,
+    pub base: String,
+    pub commit: String,
+    pub estimated_bytes: u64,
+    pub free_bytes: u64,
+    pub notices: Vec<Notice>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Discarded {
+    pub action: Action,
+    /// After a reset; before a remove.
+    pub lane: Lane,
+    pub counts: Counts,
+    /// Absent only for a lane that never had a checkout.
+    pub undo: Option<UndoId>,
+    pub notices: Vec<Notice>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct UndoRecord {
+    pub id: UndoId,
+    pub lane: LaneId,
+    pub slug: Slug,
+    pub title: String,
+    /// The verb that saved it: `reset`, `remove`, or `undo` for newer work that was in the way.
+    pub action: String,
+    pub branch: Option<String>,
+    pub head: Option<String>,
+    pub counts: Counts,
+    pub bytes: u64,
+    pub path: PathBuf,
+    pub created_at: Timestamp,
+    pub expires_at: Timestamp,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Collected {
+    pub records: u64,
+    pub bytes: u64,
+    pub notices: Vec<Notice>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Stopped {
+    pub lane: LaneId,
+    pub slug: Slug,
+    pub was_running: bool,
+    pub notices: Vec<Notice>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LogLine {
+    pub service: String,
+    pub line: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Logs {
+    /// The logs that were read.
+    pub services: Vec<String>,
+    pub lines: Vec<LogLine>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct HookRan {
+    pub lane: LaneId,
+    pub hook: Hook,
+    pub log: PathBuf,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct DaemonStatus {
+    pub pid: u32,
+    pub socket: PathBuf,
+    pub root: PathBuf,
+    pub version: String,
+    pub protocol: u32,
+    pub started_at: Timestamp,
+    pub lanes: u64,
+}

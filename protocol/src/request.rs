@@ -1,0 +1,170 @@
+//! What a client can ask. Each request is named after its command.
+//!
+//! A `lane` is an id, slug, branch or path; left out, it is the lane that holds the caller's directory. Unknown fields
+//! are refused, so that a misspelt `lane` cannot select that one by accident.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Action, Force};
+
+pub type Environment = BTreeMap<OsString, OsString>;
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Call {
+    pub request: Request,
+    pub caller: Caller,
+}
+
+/// It has no `Debug`, so that the environment cannot end up in a log.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Caller {
+    pub cwd: Option<PathBuf>,
+    /// What git and hooks run with; without it they get the daemon's.
+    pub env: Option<Environment>,
+    /// Send this request's progress and hook output as events, ahead of the reply.
+    pub progress: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, strum::IntoStaticStr, strum::VariantNames)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Request {
+    Add(Add),
+    Adopt(Adopt),
+    List(List),
+    Show(Target),
+    Path(Target),
+    Set(Set),
+    Clear(Target),
+    Preflight(Preflight),
+    Reset(Reset),
+    Remove(Remove),
+    Undo(Undo),
+    Gc(Gc),
+    Forget(Target),
+    Up(Up),
+    Down(Down),
+    Runtime(Target),
+    Logs(Logs),
+    Hook(Hook),
+    Env(Target),
+    /// Answered with `Subscribed`, then events until either side closes. Without `lane`, those of every lane.
+    Events(Target),
+    /// The daemon's status. It is stopped by SIGTERM to the pid in its handshake, which works across versions.
+    Daemon(Empty),
+}
+
+/// Declares the arguments of requests: every field may be left out, and no other is allowed.
+macro_rules! arguments {
+    ($($(#[$doc:meta])* struct $name:ident { $($(#[$field_doc:meta])* $field:ident: $type:ty,)* })*) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+        #[serde(default, deny_unknown_fields)]
+        pub struct $name { $($(#[$field_doc])* pub $field: $type,)* }
+    )*};
+}
+
+arguments! {
+    struct Empty {}
+
+    struct Target {
+        lane: Option<String>,
+    }
+
+    struct Add {
+        title: Option<String>,
+        /// Any folder of the repository; the caller's directory by default.
+        repo: Option<PathBuf>,
+        base: Option<String>,
+        slug: Option<String>,
+        fetch: bool,
+        up: bool,
+        /// Reply when the lane is ready, instead of at once with `provisioning`.
+        wait: bool,
+        dry_run: bool,
+    }
+
+    struct Adopt {
+        dir: Option<PathBuf>,
+        title: Option<String>,
+    }
+
+    struct List {
+        git: bool,
+    }
+
+    /// An empty `stage` or `notes` clears it.
+    struct Set {
+        lane: Option<String>,
+        title: Option<String>,
+        stage: Option<String>,
+        notes: Option<String>,
+    }
+
+    struct Reset {
+        lane: Option<String>,
+        confirm: bool,
+        force: Force,
+        /// The fingerprint that was shown to whoever confirmed.
+        expect: Option<String>,
+        /// Start on a new branch of this name.
+        slug: Option<String>,
+    }
+
+    struct Remove {
+        lane: Option<String>,
+        confirm: bool,
+        force: Force,
+        expect: Option<String>,
+    }
+
+    struct Undo {
+        /// A record's id, or the slug of the lane whose latest record is meant.
+        record: Option<String>,
+        list: bool,
+    }
+
+    struct Gc {
+        all: bool,
+        /// Needed with `all`.
+        confirm: bool,
+    }
+
+    struct Up {
+        lane: Option<String>,
+        build: bool,
+        no_wait: bool,
+    }
+
+    struct Down {
+        lane: Option<String>,
+        all: bool,
+    }
+
+    struct Logs {
+        lane: Option<String>,
+        /// A service or a hook; by default, every service.
+        service: Option<String>,
+        tail: Option<u32>,
+        /// After the reply, send new lines as events.
+        follow: bool,
+    }
+
+    struct Hook {
+        name: String,
+        lane: Option<String>,
+        args: Vec<String>,
+        no_wait: bool,
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Preflight {
+    pub action: Action,
+    pub lane: Option<String>,
+}

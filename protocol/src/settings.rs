@@ -1,0 +1,149 @@
+//! Settings: from the environment, else from `config.toml` in the root, else the default.
+
+use std::collections::BTreeMap;
+use std::ffi::OsStr;
+use std::io::ErrorKind;
+use std::ops::RangeInclusive;
+use std::path::PathBuf;
+
+use crate::{Code, Environment, Error, Root};
+
+pub const ROOT: &str = "LANES_ROOT";
+const BASE_BRANCH: &str = "LANE_BASE_BRANCH";
+const BRANCH_PREFIX: &str = "LANE_BRANCH_PREFIX";
+const MAX_SLOTS: &str = "LANE_MAX_SLOTS";
+const UNDO_DAYS: &str = "LANE_UNDO_DAYS";
+const SPARES: &str = "LANE_SPARES";
+const SOCKET: &str = "CCAM_SOCKET";
+const NAMES: [&str; 6] = [BASE_BRANCH, BRANCH_PREFIX, MAX_SLOTS, UNDO_DAYS, SPARES, SOCKET];
+
+/// Set in every process that a hook starts, as a backstop for proving whose it is.
+pub const MARK: &str = "CCAM_MARK";
+/// Makes the daemon stop itself at a named step, for tests of recovery.
+pub const FAULT: &str = "CCAM_FAULT";
+
+/// All that a daemon keeps of the environment of whoever started it.
+pub fn daemon_environment(env: &Environment, root: &Root) -> Environment {
+    let is_kept = |name: &str| {
+        ["PATH", "HOME", "LANG", "LANGUAGE", FAULT].contains(&name) || name.starts_with("LC_") || NAMES.contains(&name)
+    };
+    let kept = env.iter().filter(|(name, _)| name.to_str().is_some_and(is_kept));
+    kept.map(|(name, value)| (name.clone(), value.clone())).chain([(ROOT.into(), root.path().into())]).collect()
+}
+
+#[derive(Clone, Debug)]
+struct Value {
+    text: String,
+    origin: String,
+}
+
+#[derive(Clone, Debug)]
+pub struct Settings(BTreeMap<&'static str, Value>);
+
+impl Settings {
+    pub fn load(root: &Root, env: &Environment) -> Result<Self, Error> {
+        let file = root.config_file();
+        let mut settings = match std::fs::read_to_string(&file) {
+            Err(cause) if matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+                Self(BTreeMap::new())
+            }
+            read => {
+                read.map_err(|cause| cause.to_string()).and_then(|text| Self::parse(&text, &file)).map_err(|cause| {
+                    Error::new(Code::Config, format!("{}: {}", file.display(), cause.trim_end())).hint(format!(
+                        "it holds UTF-8 lines such as {MAX_SLOTS} = 20; the settings are {}",
+                        NAMES.join(", ")
+                    ))
+                })?
+            }
+        };
+        for name in NAMES {
+            // An empty prefix is a choice; any other empty variable is as good as unset.
+            if let Some(text) = env.get(OsStr::new(name)).filter(|text| name == BRANCH_PREFIX || !text.is_empty()) {
+                settings
+                    .0
+                    .insert(name, Value { text: text.to_string_lossy().into(), origin: "the environment".into() });
+            }
+        }
+        Ok(settings)
+    }
+
+    fn parse(text: &str, file: &std::path::Path) -> Result<Self, String> {
+        let table: toml::Table = text.parse().map_err(|cause: toml::de::Error| cause.to_string())?;
+        let values = table.into_iter().map(|(key, value)| {
+            let name = NAMES.into_iter().find(|name| name.eq_ignore_ascii_case(&key));
+            let text = match value {
+                toml::Value::String(text) => text,
+                toml::Value::Integer(number) => number.to_string(),
+                other => return Err(format!("{key} is a {}, not text or a whole number", other.type_str())),
+            };
+            Ok((name.ok_or(format!("{key} is not a setting"))?, Value { text, origin: file.display().to_string() }))
+        });
+        values.collect::<Result<_, _>>().map(Self)
+    }
+
+    fn text(&self, name: &str) -> Option<&str> {
+        self.0.get(name).map(|value| value.text.as_str())
+    }
+
+    fn number(&self, name: &str, default: u16, allowed: RangeInclusive<u16>) -> Result<u16, Error> {
+        let Some(Value { text, origin }) = self.0.get(name) else { return Ok(default) };
+        text.trim().parse().ok().filter(|number| allowed.contains(number)).ok_or_else(|| {
+            Error::new(Code::Config, format!("{name} is '{text}' in {origin}")).hint(format!(
+                "set it to a whole number from {} to {}",
+                allowed.start(),
+                allowed.end()
+            ))
+        })
+    }
+
+    pub fn base_branch(&self) -> Option<&str> {
+        self.text(BASE_BRANCH).filter(|name| !name.is_empty())
+    }
+
+    pub fn branch_prefix(&self) -> &str {
+        self.text(BRANCH_PREFIX).unwrap_or("feat/")
+    }
+
+    pub fn max_slots(&self) -> Result<u16, Error> {
+        self.number(MAX_SLOTS, 99, 1..=999)
+    }
+
+    pub fn undo_days(&self) -> Result<u16, Error> {
+        self.number(UNDO_DAYS, 7, 0..=3650)
+    }
+
+    pub fn spares(&self) -> Result<u16, Error> {
+        self.number(SPARES, 1, 0..=16)
+    }
+
+    pub(crate) fn socket(&self) -> Option<PathBuf> {
+        self.text(SOCKET).map(PathBuf::from)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn load(file: &str, variables: &[(&str, &str)]) -> Result<Settings, Error> {
+        let dir = tempfile::tempdir().unwrap();
+        std::fs::write(dir.path().join("config.toml"), file).unwrap();
+        let mut env: Environment = variables.iter().map(|(name, value)| (name.into(), value.into())).collect();
+        env.insert(ROOT.into(), dir.path().into());
+        Settings::load(&Root::locate(&env).unwrap(), &env)
+    }
+
+    #[test]
+    fn the_environment_wins_over_the_file_and_the_file_over_the_default() {
+        let file = "\u{feff}lane_max_slots = 5\r\n\r\nLANE_BRANCH_PREFIX = 'x/'\r\n";
+        let settings = load(file, &[(BRANCH_PREFIX, "")]).unwrap();
+        assert_eq!((settings.max_slots(), settings.branch_prefix(), settings.undo_days()), (Ok(5), "", Ok(7)));
+    }
+
+    #[test]
+    fn a_mistake_is_named_with_its_place() {
+        assert!(load("LANE_MAX_SLOT = 5", &[]).unwrap_err().message.contains("config.toml: LANE_MAX_SLOT is not"));
+        let error = load("", &[(MAX_SLOTS, "many")]).unwrap().max_slots().unwrap_err();
+        assert_eq!(error.message, "LANE_MAX_SLOTS is 'many' in the environment");
+    }
+}
