@@ -1,0 +1,66 @@
+//! What a long-lived process does to itself: leaving its caller, and its descriptors.
+#![allow(unsafe_code)]
+
+use std::sync::OnceLock;
+use std::{fs, io};
+
+use nix::libc;
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
+use nix::sys::signal::SigSet;
+use nix::sys::wait::waitpid;
+use nix::unistd::{ForkResult, fork, setsid};
+
+use super::sys;
+
+static ORIGINAL_LIMIT: OnceLock<libc::rlim_t> = OnceLock::new();
+
+/// Leaves the caller's session by double fork, and returns only in the detached process, with every descriptor above
+/// 2 closed. Call it before any thread starts or any file is opened.
+pub fn detach() -> io::Result<()> {
+    // SAFETY: there is one thread, so the child may do anything.
+    if let ForkResult::Parent { child } = unsafe { fork() }? {
+        let _ = waitpid(child, None);
+        exit_now(0);
+    }
+    setsid()?;
+    // SAFETY: as above. The second fork gives up leading the session, so no terminal can become ours.
+    if unsafe { fork() }?.is_parent() {
+        exit_now(0);
+    }
+    close_inherited();
+    Ok(SigSet::empty().thread_set_mask()?)
+}
+
+/// Exits without running handlers or flushing buffers that a forked twin shares.
+pub(super) fn exit_now(status: i32) -> ! {
+    // SAFETY: _exit has no preconditions.
+    unsafe { libc::_exit(status) }
+}
+
+/// Closes every descriptor above 2. Only for the start of `main`, when none of them has an owner.
+pub(super) fn close_inherited() {
+    let Ok(listing) = fs::read_dir(sys::OWN_DESCRIPTORS) else { return };
+    let open: Vec<i32> = listing.filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok()).collect();
+    for fd in open.into_iter().filter(|&fd| fd > 2) {
+        // SAFETY: nothing in this process owns it. The listing's own descriptor is closed by now and gives EBADF.
+        unsafe { libc::close(fd) };
+    }
+}
+
+/// Raises the soft limit on open files. Hooks and services get the original back.
+pub fn raise_descriptor_limit() {
+    let Ok((soft, hard)) = getrlimit(Resource::RLIMIT_NOFILE) else { return };
+    let wanted = sys::DESCRIPTOR_LIMIT.min(hard);
+    if soft < wanted && setrlimit(Resource::RLIMIT_NOFILE, wanted, hard).is_ok() {
+        ORIGINAL_LIMIT.get_or_init(|| soft);
+    }
+}
+
+pub(super) fn original_descriptor_limit() -> Option<libc::rlim_t> {
+    ORIGINAL_LIMIT.get().copied()
+}
+
+pub(super) fn set_descriptor_limit(soft: libc::rlim_t) -> io::Result<()> {
+    let (_, hard) = getrlimit(Resource::RLIMIT_NOFILE)?;
+    Ok(setrlimit(Resource::RLIMIT_NOFILE, soft.min(hard), hard)?)
+}

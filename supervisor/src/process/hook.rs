@@ -1,0 +1,169 @@
+//! Running a hook under a keeper, relaying its output, and ending it if it must not go on.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::fs::{self, DirBuilder};
+use std::io;
+use std::os::unix::fs::DirBuilderExt;
+use std::path::Path;
+use std::process::Stdio;
+use std::time::{Duration, Instant};
+
+use super::pipe::{self, Source};
+use super::record::{self, Kind, Record};
+use super::table::Family;
+use super::{Exit, Interrupt, Stack, ending, keeper, mark};
+
+/// Between SIGTERM and SIGKILL for a hook that timed out or was interrupted.
+const GRACE: Duration = Duration::from_secs(2);
+/// Longer lines are delivered in pieces.
+const LONGEST_LINE: usize = 16 * 1024;
+
+pub struct HookRun<'a> {
+    pub name: &'a str,
+    pub script: &'a Path,
+    pub args: &'a [String],
+    pub cwd: &'a Path,
+    /// The whole environment; bash is looked up on its PATH.
+    pub env: &'a BTreeMap<OsString, OsString>,
+    pub timeout: Duration,
+    /// For the services that the hook spawns.
+    pub restart_on_failure: bool,
+}
+
+/// After a timeout or an interrupt the hook's own tree has been ended; the services that it spawned have not.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum HookEnd {
+    Exited(Exit),
+    TimedOut,
+    Interrupted,
+}
+
+impl Stack {
+    /// Returns when bash exits, with all that it wrote logged and delivered. Its children may live on.
+    pub fn run_hook(&self, hook: HookRun, interrupt: &Interrupt, on_line: &mut dyn FnMut(&str)) -> io::Result<HookEnd> {
+        if interrupt.is_raised() {
+            return Ok(HookEnd::Interrupted);
+        }
+        let started = Instant::now();
+        let mark = mark::fresh(&self.owner);
+        let mut output = self.launch(&hook, &mark)?;
+        let mut lines = Lines { partial: Vec::new(), on_line };
+        let cut_short = loop {
+            let left = hook.timeout.saturating_sub(started.elapsed());
+            pipe::await_readable([output.fd(), Some(interrupt.fd())], Some(left))?;
+            output.drain(|bytes| lines.feed(bytes))?;
+            if output.is_closed() {
+                break None;
+            } else if interrupt.is_raised() {
+                break Some(HookEnd::Interrupted);
+            } else if left.is_zero() {
+                break Some(HookEnd::TimedOut);
+            }
+        };
+        lines.finish();
+        // Or the keeper could block on a pipe that no one reads.
+        drop(output);
+
+        let Some(record) = Record::read(&record::hook_path(&self.run_dir, hook.name, &mark)) else {
+            return cut_short.ok_or_else(|| io::Error::other(format!("the record of hook {} is gone", hook.name)));
+        };
+        if let (None, Some(exit)) = (cut_short, record.exit) {
+            self.forget_if_spent(&record);
+            return Ok(HookEnd::Exited(exit));
+        }
+        self.end_hook(&record)?;
+        cut_short.ok_or_else(|| io::Error::other(format!("the keeper of hook {} was killed", hook.name)))
+    }
+
+    /// Ends the hooks that an earlier daemon left running, and returns their names.
+    pub fn end_unfinished_hooks(&self) -> io::Result<Vec<String>> {
+        let mut names = Vec::new();
+        for record in record::all(&self.run_dir)? {
+            if record.kind == Kind::Hook && record.process.is_alive() {
+                self.end_hook(&record)?;
+                names.push(record.name);
+            }
+        }
+        Ok(names)
+    }
+
+    /// Returns the hook's output, which its keeper closes once the exit status is on record.
+    fn launch(&self, hook: &HookRun, mark: &str) -> io::Result<Source> {
+        for dir in [&self.run_dir, &self.log_dir] {
+            DirBuilder::new().recursive(true).mode(0o700).create(dir)?;
+        }
+        let mut launcher = keeper::hook_command(self, hook, mark)
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .map_err(|error| {
+                let (program, cwd) = (self.keeper_program.display(), hook.cwd.display());
+                io::Error::new(error.kind(), format!("cannot run {program} in {cwd}: {error}"))
+            })?;
+        let (output, complaints) = (launcher.stdout.take(), launcher.stderr.take());
+        let status = launcher.wait()?;
+        if status.success() {
+            return Source::new(output);
+        }
+        let mut complaint = Vec::new();
+        Source::new(complaints)?.drain(|bytes| complaint.extend_from_slice(bytes))?;
+        Err(io::Error::other(match String::from_utf8_lossy(&complaint).trim() {
+            "" => format!("the keeper of hook {} ended with {}", hook.name, Exit::from(status)),
+            complaint => complaint.to_owned(),
+        }))
+    }
+
+    fn end_hook(&self, record: &Record) -> io::Result<()> {
+        let fenced = record::service_keepers(&self.run_dir)?;
+        ending::end(Family { fenced, ..self.family(std::slice::from_ref(record)) }, GRACE)?;
+        if let Some(record) = Record::read(&record.path(&self.run_dir)) {
+            self.forget_if_spent(&record);
+        }
+        Ok(())
+    }
+
+    /// The record of `boot` stays in any case: it is how `down` knows to run `stop`.
+    fn forget_if_spent(&self, record: &Record) {
+        let nothing_left = || self.family(std::slice::from_ref(record)).members().is_ok_and(|left| left.is_empty());
+        if record.released && !record.is_boot() && nothing_left() {
+            let _ = fs::remove_file(record.path(&self.run_dir));
+        }
+    }
+}
+
+/// Cuts a stream of bytes into lines of text.
+struct Lines<'a> {
+    partial: Vec<u8>,
+    on_line: &'a mut dyn FnMut(&str),
+}
+
+impl Lines<'_> {
+    fn feed(&mut self, bytes: &[u8]) {
+        for &byte in bytes {
+            if byte == b'\n' {
+                self.partial.pop_if(|last| *last == b'\r');
+                self.deliver();
+                continue;
+            }
+            // A character is at most four bytes, and is not split.
+            let slack = if byte & 0xc0 == 0x80 { 3 } else { 0 };
+            if self.partial.len() >= LONGEST_LINE + slack {
+                self.deliver();
+            }
+            self.partial.push(byte);
+        }
+    }
+
+    fn finish(mut self) {
+        if !self.partial.is_empty() {
+            self.deliver();
+        }
+    }
+
+    fn deliver(&mut self) {
+        (self.on_line)(&String::from_utf8_lossy(&self.partial));
+        self.partial.clear();
+    }
+}

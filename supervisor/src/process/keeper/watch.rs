@@ -1,0 +1,293 @@
+//! A keeper's life: start the command, copy its output, record its exit, restart it if asked to, and hold its orphans
+//! until none is left. It sleeps in one `poll`, and nothing that befalls the daemon or the log reaches a service.
+#![allow(unsafe_code)]
+
+use std::fs::File;
+use std::io::{self, PipeWriter, Write};
+use std::os::fd::AsFd;
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::{Command, ExitStatus, Stdio};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use nix::libc;
+use nix::unistd::{dup2_stderr, dup2_stdin, dup2_stdout};
+use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+
+use super::job::Job;
+use crate::process::log::{LOG_CAP, Log};
+use crate::process::pipe::{self, Source};
+use crate::process::record::{self, Kind, Record};
+use crate::process::table::{self, Entry, Family};
+use crate::process::{Exit, Identity, daemon, ending, mark, sys};
+
+/// The wait before the first restart. It doubles with each failure in a row.
+const FIRST_BACK_OFF: Duration = Duration::from_millis(100);
+const RESTART_LIMIT: u32 = 5;
+/// A service that ran this long has broken its run of failures.
+const STEADY_AFTER: Duration = Duration::from_secs(60);
+
+pub(super) struct Keeper {
+    job: Job,
+    record: Record,
+    log: Log,
+    output: Source,
+    /// The other end of `output`, held while the command may be started again.
+    inlet: Option<PipeWriter>,
+    /// The daemon, while it follows a hook.
+    follower: Option<File>,
+    signals: Source,
+    stopping: Arc<AtomicBool>,
+    started: Instant,
+    failures: u32,
+    restart_at: Option<Instant>,
+}
+
+impl Keeper {
+    pub fn start(job: Job) -> io::Result<Self> {
+        let (signals, stopping) = catch_signals()?;
+        if let Some(limit) = job.descriptor_limit {
+            daemon::set_descriptor_limit(limit)?;
+        }
+        let _claim = if job.kind == Kind::Service { Some(claim_name(&job)?) } else { None };
+        let log_path = job.log_dir.join(format!("{}.log", job.name));
+        let log = Log::start(log_path.clone(), LOG_CAP).map_err(|error| failed("write", log_path.display(), error))?;
+        let follower =
+            if job.kind == Kind::Hook { Some(io::stdout().as_fd().try_clone_to_owned()?.into()) } else { None };
+        let null = File::options().read(true).write(true).open("/dev/null")?;
+        let (output, inlet) = io::pipe()?;
+        let output = Source::new(Some(output))?;
+
+        let record = Record {
+            kind: job.kind,
+            name: job.name.clone(),
+            mark: job.mark.clone(),
+            keeper: Identity::of_child(std::process::id().cast_signed()),
+            process: spawn(&job, &inlet)?,
+            exit: None,
+            restarts: 0,
+            restarting: false,
+            released: false,
+        };
+        let inlet = job.restart.then_some(inlet);
+        let started = Instant::now();
+        let keeper = Self {
+            job,
+            record,
+            log,
+            output,
+            inlet,
+            follower,
+            signals,
+            stopping,
+            started,
+            failures: 0,
+            restart_at: None,
+        };
+        if let Err(error) = keeper.publish() {
+            // What is not on record could never be stopped.
+            keeper.end_descendants();
+            return Err(failed("write in", keeper.job.run_dir.display(), error));
+        }
+        dup2_stdin(&null)?;
+        dup2_stdout(&null)?;
+        dup2_stderr(&null)?;
+        // A restart needs the working directory; otherwise we would only count as a process inside the lane.
+        if !keeper.job.restart {
+            let _ = std::env::set_current_dir("/");
+        }
+        Ok(keeper)
+    }
+
+    pub fn watch(mut self) -> io::Result<()> {
+        while !self.record.released {
+            let pause = self.restart_at.map(|at| at.saturating_duration_since(Instant::now()));
+            let [has_output, signalled] = pipe::await_readable([self.output.fd(), self.signals.fd()], pause)?;
+            if has_output {
+                self.copy_output()?;
+            }
+            if signalled {
+                self.signals.drain(|_| {})?;
+            }
+            let restart_due = self.restart_at.is_some_and(|at| at <= Instant::now());
+            if signalled || restart_due || (has_output && self.output.is_closed()) {
+                self.take_stock()?;
+            }
+        }
+        Ok(())
+    }
+
+    fn copy_output(&mut self) -> io::Result<()> {
+        self.output.drain(|bytes| {
+            self.log.write(bytes);
+            self.follower.take_if(|follower| follower.write_all(bytes).is_err());
+        })
+    }
+
+    fn take_stock(&mut self) -> io::Result<()> {
+        let before = self.record.clone();
+        // Once the command is reaped, its pid may come round to one of its own orphans.
+        let (exit, childless) = reap(self.record.exit.is_none().then_some(self.record.process.pid));
+        if let Some(exit) = exit {
+            // Whoever learns of the exit must find its last words in the log.
+            self.copy_output()?;
+            self.record.exit = Some(exit);
+            self.plan_restart(exit);
+        }
+        if self.stopping.load(Ordering::SeqCst) {
+            self.restart_at = None;
+        }
+        if self.restart_at.take_if(|at| *at <= Instant::now()).is_some() {
+            self.restart();
+        }
+        self.record.restarting = self.restart_at.is_some();
+
+        let finished = self.record.exit.is_some() && !self.record.restarting;
+        if finished {
+            self.inlet = None;
+            self.copy_output()?;
+            // Where orphans do not come to us, their hold on the pipe is the only sign of them.
+            self.record.released = childless && (sys::ADOPTS_ORPHANS || self.output.is_closed());
+        }
+        if self.record != before {
+            let _ = self.record.write(&self.job.run_dir);
+        }
+        if finished {
+            self.follower = None;
+            if !childless && self.holds_only_keepers() {
+                self.copy_output()?;
+                self.record.released = true;
+                let _ = self.record.write(&self.job.run_dir);
+            }
+        }
+        Ok(())
+    }
+
+    fn plan_restart(&mut self, exit: Exit) {
+        if !self.job.restart || exit.success() || self.stopping.load(Ordering::SeqCst) {
+            return;
+        }
+        if self.started.elapsed() >= STEADY_AFTER {
+            self.failures = 0;
+        }
+        if self.failures == RESTART_LIMIT {
+            return self.note(&format!("ended with {exit}; giving up after {RESTART_LIMIT} restarts in a row"));
+        }
+        let back_off = FIRST_BACK_OFF * 2u32.pow(self.failures);
+        self.failures += 1;
+        self.restart_at = Some(Instant::now() + back_off);
+        self.note(&format!("ended with {exit}; restarting in {back_off:?}"));
+    }
+
+    fn restart(&mut self) {
+        // What the last run left behind may hold its port.
+        self.end_descendants();
+        let Some(inlet) = &self.inlet else { return };
+        match spawn(&self.job, inlet) {
+            Ok(process) => {
+                let restarts = self.record.restarts + 1;
+                self.record = Record { process, exit: None, restarts, restarting: false, ..self.record.clone() };
+                self.started = Instant::now();
+                let _ = self.publish();
+            }
+            Err(error) => self.note(&format!("was not restarted: {error}")),
+        }
+    }
+
+    fn note(&mut self, what: &str) {
+        self.log.write(format!("ccam: {} {what}\n", self.job.name).as_bytes());
+    }
+
+    fn publish(&self) -> io::Result<()> {
+        if self.job.kind == Kind::Service {
+            self.record.write_pid_file(&self.job.run_dir)?;
+        }
+        self.record.write(&self.job.run_dir)
+    }
+
+    fn children(&self) -> io::Result<Vec<Entry>> {
+        Ok(table::entries()?.into_iter().filter(|entry| entry.parent == self.record.keeper.pid).collect())
+    }
+
+    /// The services that a hook spawned fall to its keeper as orphans, but have keepers of their own.
+    /// A zombie counts as a child here: the scan may have missed what it forked, and its SIGCHLD brings another.
+    fn holds_only_keepers(&self) -> bool {
+        let keepers = record::service_keepers(&self.job.run_dir).unwrap_or_default();
+        keepers.iter().any(|keeper| *keeper != self.record.keeper)
+            && self.children().is_ok_and(|children| children.iter().all(|child| table::among(&keepers, child)))
+    }
+
+    fn end_descendants(&self) {
+        let family = Family {
+            roots: self.children().unwrap_or_default().iter().map(Identity::from_entry).collect(),
+            marks: vec![self.job.mark.clone()],
+            fenced: record::service_keepers(&self.job.run_dir).unwrap_or_default(),
+            owner: Some(mark::stem(&self.job.mark).to_owned()),
+            ..Family::default()
+        };
+        let _ = ending::end(family, Duration::ZERO);
+    }
+}
+
+/// A request to stop only stops restarts: the keeper must outlast what it holds. Catching a signal also gives the
+/// command its default action, where our launcher had it ignored.
+fn catch_signals() -> io::Result<(Source, Arc<AtomicBool>)> {
+    let (signals, bell) = UnixStream::pair()?;
+    let stopping = Arc::new(AtomicBool::new(false));
+    for signal in [SIGTERM, SIGINT, SIGHUP, SIGQUIT] {
+        signal_hook::flag::register(signal, Arc::clone(&stopping))?;
+        signal_hook::low_level::pipe::register(signal, bell.try_clone()?)?;
+    }
+    signal_hook::low_level::pipe::register(SIGCHLD, bell)?;
+    Ok((Source::new(Some(signals))?, stopping))
+}
+
+/// Returns a lock that keeps other keepers from the name until our record is written.
+fn claim_name(job: &Job) -> io::Result<File> {
+    let lock = File::open(&job.run_dir).map_err(|error| failed("open", job.run_dir.display(), error))?;
+    // Some network filesystems cannot lock a directory, and the check is worth making without.
+    let _ = lock.lock();
+    match Record::read(&record::service_path(&job.run_dir, &job.name)) {
+        Some(other) if other.is_active() => {
+            Err(io::Error::other(format!("{} is already running (pid {})", job.name, other.process.pid)))
+        }
+        _ => Ok(lock),
+    }
+}
+
+fn spawn(job: &Job, inlet: &PipeWriter) -> io::Result<Identity> {
+    let mut command = Command::new(&job.program);
+    command.args(&job.args).stdin(Stdio::null()).stdout(inlet.try_clone()?).stderr(inlet.try_clone()?);
+    if job.kind == Kind::Service {
+        command.env(mark::VARIABLE, &job.mark);
+    }
+    // In a group of its own, so that its `kill 0` does not reach the keeper.
+    match command.process_group(0).spawn() {
+        Ok(child) => Ok(Identity::of_child(child.id().cast_signed())),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => {
+            Err(io::Error::new(error.kind(), format!("{}: command not found", job.program.display())))
+        }
+        Err(error) => Err(failed("run", job.program.display(), error)),
+    }
+}
+
+/// Collects every dead child. Returns the exit of `command` if it was one of them, and whether no child is left.
+fn reap(command: Option<i32>) -> (Option<Exit>, bool) {
+    let mut exit = None;
+    loop {
+        let mut status = 0;
+        // SAFETY: `status` is valid for the write. nix's wrapper loses a child killed by a real-time signal.
+        match unsafe { libc::waitpid(-1, &mut status, libc::WNOHANG) } {
+            ..0 => return (exit, true),
+            0 => return (exit, false),
+            pid if Some(pid) == command => exit = Some(ExitStatus::from_raw(status).into()),
+            _ => {}
+        }
+    }
+}
+
+fn failed(verb: &str, object: impl std::fmt::Display, error: io::Error) -> io::Error {
+    io::Error::new(error.kind(), format!("cannot {verb} {object}: {error}"))
+}

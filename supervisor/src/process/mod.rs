@@ -1,0 +1,40 @@
+//! Starting, recognising and ending processes. The only per-platform and the only `unsafe` code.
+//!
+//! Every hook run and every service has a keeper: a small detached process that logs its output, records how it
+//! ended and holds its orphans. The records in a lane's run directory are all the state there is, so a restarted
+//! daemon knows what the last one did. A signal is only ever sent through a verified [`Identity`].
+
+mod daemon;
+mod ending;
+mod exit;
+mod hook;
+mod identity;
+mod interrupt;
+mod keeper;
+mod log;
+mod mark;
+mod pipe;
+mod ports;
+mod readiness;
+mod record;
+mod run;
+mod stack;
+mod table;
+
+#[cfg_attr(target_os = "linux", path = "linux/mod.rs")]
+#[cfg_attr(target_os = "macos", path = "macos/mod.rs")]
+mod sys;
+
+pub use daemon::{detach, raise_descriptor_limit};
+pub use ending::end_trees;
+pub use exit::Exit;
+pub use hook::{HookEnd, HookRun};
+pub use identity::Identity;
+pub use interrupt::Interrupt;
+pub use keeper::keep_if_asked;
+pub use log::LOG_CAP;
+pub use ports::{Listener, Occupant, listening_ports, occupant};
+pub use readiness::Readiness;
+pub use run::run;
+pub use stack::{Service, Stack};
+pub use table::processes_inside;

@@ -1,0 +1,70 @@
+//! Waiting for a booted stack to open its ports, and giving up as soon as it cannot.
+
+use std::io;
+use std::time::{Duration, Instant};
+
+use super::record::{self, Kind, Record};
+use super::{Interrupt, Listener, Occupant, Service, Stack, pipe};
+
+/// No kernel announces a new listener, so we look: at a fiftieth of the time waited so far, within these bounds.
+const SHORTEST_PAUSE: Duration = Duration::from_micros(250);
+const LONGEST_PAUSE: Duration = Duration::from_millis(5);
+
+#[derive(Debug)]
+pub enum Readiness {
+    Ready,
+    ServiceDied(Service),
+    Stranger { port: u16, occupant: Option<Occupant> },
+    TimedOut { silent: Vec<u16> },
+    Interrupted,
+}
+
+impl Stack {
+    /// Waits until every port has the lane's own listener, or a stranger's that `vouch` accepts.
+    ///
+    /// A service that failed ends the wait, and so does one that exited cleanly leaving nothing to open the ports.
+    pub fn await_ports(
+        &self,
+        ports: &[u16],
+        timeout: Duration,
+        interrupt: &Interrupt,
+        vouch: &dyn Fn(u16) -> bool,
+    ) -> io::Result<Readiness> {
+        let started = Instant::now();
+        let mut silent = ports.to_vec();
+        loop {
+            if interrupt.is_raised() {
+                return Ok(Readiness::Interrupted);
+            }
+            // Deaths are read before ports and judged after them: a stranger on the port is often the cause.
+            let records = record::all(&self.run_dir)?;
+            let services = records.iter().filter(|record| record.kind == Kind::Service);
+            let mut dead: Vec<Service> =
+                services.map(|it| self.observe(it.clone())).filter(|it| !it.alive && !it.restarting).collect();
+            let starts_servers = |record: &&Record| record.kind == Kind::Service || record.is_boot();
+            let deserted = !dead.is_empty() && !records.iter().filter(starts_servers).any(Record::is_active);
+
+            for (listener, port) in self.listeners(&silent)?.into_iter().zip(std::mem::take(&mut silent)) {
+                match listener {
+                    Listener::None => silent.push(port),
+                    Listener::Stranger(occupant) if !vouch(port) => return Ok(Readiness::Stranger { port, occupant }),
+                    Listener::Own(_) | Listener::Stranger(_) => {}
+                }
+            }
+            if let Some(failed) = dead.iter().position(|service| !service.exit.is_some_and(|exit| exit.success())) {
+                return Ok(Readiness::ServiceDied(dead.swap_remove(failed)));
+            }
+            if silent.is_empty() {
+                return Ok(Readiness::Ready);
+            }
+            if deserted {
+                return Ok(Readiness::ServiceDied(dead.swap_remove(0)));
+            }
+            let waited = started.elapsed();
+            if waited >= timeout {
+                return Ok(Readiness::TimedOut { silent });
+            }
+            pipe::await_readable([Some(interrupt.fd())], Some((waited / 50).clamp(SHORTEST_PAUSE, LONGEST_PAUSE)))?;
+        }
+    }
+}
