@@ -1,1 +1,46 @@
+//! `ccamctl`: turns a command line into a request to `ccamd`, and its reply into words or JSON.
 
+mod cli;
+mod client;
+mod commands;
+mod confirm;
+mod connection;
+mod context;
+mod launch;
+mod render;
+
+use std::process::ExitCode;
+
+use ccam_protocol::{Code, Environment, Error};
+use clap::Parser;
+
+use crate::cli::Cli;
+use crate::context::Context;
+use crate::render::Ui;
+
+type Result<T = ()> = std::result::Result<T, Error>;
+
+pub fn main() -> ExitCode {
+    let args: Vec<_> = std::env::args_os().collect();
+    let env: Environment = std::env::vars_os().collect();
+    let parsed = Cli::try_parse_from(&args);
+    let json = parsed.as_ref().map_or_else(|_| cli::asks_for_json(&args), |cli| cli.json);
+    let mut cx = Context::new(env, json);
+    let result = match parsed {
+        Ok(cli) => cli.command.run(&mut cx),
+        Err(usage) if json && usage.use_stderr() => Err(cli::usage_error(&usage)),
+        Err(usage) => {
+            // Nobody is left to tell if the pipe has closed.
+            let _ = usage.print();
+            return if usage.use_stderr() { Code::Usage.exit_status().into() } else { ExitCode::SUCCESS };
+        }
+    };
+    finish(&mut cx.ui, result)
+}
+
+fn finish(ui: &mut Ui, result: Result) -> ExitCode {
+    ui.flush();
+    let Err(error) = result.and_then(|()| ui.out.check()) else { return ExitCode::SUCCESS };
+    ui.fail(&error);
+    error.code.exit_status().into()
+}

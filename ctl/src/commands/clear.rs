@@ -1,0 +1,29 @@
+use ccam_protocol::{Reply, Request};
+
+use super::LaneArg;
+use crate::Result;
+use crate::context::Context;
+use crate::render::{Ui, lane};
+
+const EXAMPLES: &str = "\
+Examples:
+  ccamctl clear fix-login";
+
+/// Empty a lane's stage and notes, and mark it idle
+#[derive(Debug, clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    #[command(flatten)]
+    target: LaneArg,
+}
+
+impl Args {
+    pub fn run(self, cx: &mut Context) -> Result {
+        cx.run(Request::Clear(self.target.into()), print)
+    }
+}
+
+fn print(ui: &mut Ui, reply: Reply) {
+    let Reply::Lane(cleared) = reply else { return };
+    ui.out.line(lane::did("Cleared", cleared.id, &cleared.slug));
+}

@@ -1,0 +1,41 @@
+use ccam_protocol::{Reply, Request, request};
+
+use super::LaneArg;
+use crate::Result;
+use crate::context::Context;
+use crate::render::{Line, Ui, lane};
+
+const EXAMPLES: &str = "\
+Examples:
+  ccamctl down fix-login
+  ccamctl down --all";
+
+/// Stop a lane's stack
+///
+/// Runs the `stop` hook, then ends every process that the lane's boot started, and no other.
+#[derive(Debug, clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    #[command(flatten)]
+    target: LaneArg,
+    /// Stop the stack of every lane
+    #[arg(long, conflicts_with = "lane")]
+    all: bool,
+}
+
+impl Args {
+    pub fn run(self, cx: &mut Context) -> Result {
+        cx.run(Request::Down(request::Down { lane: self.target.lane, all: self.all }), print)
+    }
+}
+
+fn print(ui: &mut Ui, reply: Reply) {
+    let Reply::Down { lanes } = reply else { return };
+    if !lanes.iter().any(|stopped| stopped.was_running) {
+        ui.out.line(Line::from("Nothing was running."));
+    }
+    for stopped in &lanes {
+        ui.out.lines(stopped.was_running.then(|| lane::did("Stopped", stopped.lane, &stopped.slug)));
+        ui.notices(&stopped.notices);
+    }
+}

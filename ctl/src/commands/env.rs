@@ -1,0 +1,53 @@
+use ccam_protocol::{Reply, Request};
+
+use super::LaneArg;
+use crate::Result;
+use crate::context::Context;
+use crate::render::Ui;
+
+const EXAMPLES: &str = "\
+Examples:
+  ccamctl env fix-login
+  eval \"$(ccamctl env)\"";
+
+/// Print a lane's variables, for a shell to evaluate
+#[derive(Debug, clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    #[command(flatten)]
+    target: LaneArg,
+}
+
+impl Args {
+    pub fn run(self, cx: &mut Context) -> Result {
+        cx.run(Request::Env(self.target.into()), print)
+    }
+}
+
+fn print(ui: &mut Ui, reply: Reply) {
+    let Reply::Env(variables) = reply else { return };
+    for line in variables.iter().filter_map(|(name, value)| export(name, value)) {
+        ui.out.data(&line);
+    }
+}
+
+/// A name cannot be quoted, so one that a shell would read as code is left out.
+fn export(name: &str, value: &str) -> Option<String> {
+    let is_name =
+        name.starts_with(|c: char| !c.is_ascii_digit()) && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+    is_name.then(|| format!("export {name}='{}'", value.replace('\'', r"'\''")))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_shell_reads_back_the_very_value() {
+        let value = "it's $(echo x) `echo y` \\ \"\n*";
+        let script = format!("{}; printf %s \"$A\"", export("A", value).unwrap());
+        let output = std::process::Command::new("sh").args(["-c", &script]).output().unwrap();
+        assert_eq!(output.stdout, value.as_bytes());
+        assert_eq!([export("A;b", ""), export("1A", ""), export("", "")], [None, None, None]);
+    }
+}

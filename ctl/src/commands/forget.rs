@@ -1,0 +1,31 @@
+use ccam_protocol::{Reply, Request};
+
+use super::LaneArg;
+use crate::Result;
+use crate::context::Context;
+use crate::render::{Ui, lane};
+
+const EXAMPLES: &str = "\
+Examples:
+  ccamctl forget shop";
+
+/// Stop a lane's stack and drop its record, touching no file
+///
+/// For an adopted lane, or one that `remove` refuses to touch.
+#[derive(Debug, clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    #[command(flatten)]
+    target: LaneArg,
+}
+
+impl Args {
+    pub fn run(self, cx: &mut Context) -> Result {
+        cx.run(Request::Forget(self.target.into()), print)
+    }
+}
+
+fn print(ui: &mut Ui, reply: Reply) {
+    let Reply::Lane(gone) = reply else { return };
+    ui.out.line(lane::did("Forgot", gone.id, &gone.slug).plain(format!("; {} is untouched", gone.cwd.display())));
+}

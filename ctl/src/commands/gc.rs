@@ -1,0 +1,43 @@
+use ccam_protocol::{Reply, Request, request};
+
+use crate::Result;
+use crate::confirm;
+use crate::context::Context;
+use crate::render::{Line, Ui, units};
+
+const EXAMPLES: &str = "\
+Examples:
+  ccamctl gc
+  ccamctl gc --all --yes";
+
+/// Drop expired undo records and spare checkouts
+#[derive(Debug, clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// Drop those that have not expired too; this cannot be undone
+    #[arg(long)]
+    all: bool,
+    /// Do not ask before --all
+    #[arg(long, short)]
+    yes: bool,
+}
+
+impl Args {
+    pub fn run(self, cx: &mut Context) -> Result {
+        let request = |confirm, _| Request::Gc(request::Gc { all: self.all, confirm });
+        let reply = confirm::call(cx, self.yes, None, request)?;
+        cx.ui.answer(reply, print);
+        Ok(())
+    }
+}
+
+fn print(ui: &mut Ui, reply: Reply) {
+    let Reply::Gc(collected) = reply else { return };
+    ui.out.line(Line::from(match (collected.records, collected.bytes) {
+        (0, 0) => "Nothing to drop.".into(),
+        (records, bytes) => {
+            format!("Dropped {} and freed {}", units::count(records, "undo record"), units::size(bytes))
+        }
+    }));
+    ui.notices(&collected.notices);
+}

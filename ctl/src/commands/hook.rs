@@ -1,0 +1,40 @@
+use ccam_protocol::{Reply, Request, request};
+
+use super::LaneArg;
+use crate::Result;
+use crate::context::Context;
+use crate::render::{Line, Ui};
+
+const EXAMPLES: &str = "\
+Examples:
+  ccamctl hook migrate fix-login
+  ccamctl hook test -- -k login";
+
+/// Run one of the profile's hooks in a lane, and print its output
+#[derive(Debug, clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// One of bootstrap, migrate, seed, build, boot, health, stop, teardown and test
+    name: String,
+    #[command(flatten)]
+    target: LaneArg,
+    /// Return at once; `logs --service NAME` shows the output
+    #[arg(long)]
+    no_wait: bool,
+    /// Arguments for the hook
+    #[arg(last = true, value_name = "ARG")]
+    args: Vec<String>,
+}
+
+impl Args {
+    pub fn run(self, cx: &mut Context) -> Result {
+        let Self { name, target, no_wait, args } = self;
+        let request = request::Hook { name: name.clone(), lane: target.lane, args, no_wait };
+        cx.run(Request::Hook(request), |ui, reply| print(ui, reply, &name))
+    }
+}
+
+fn print(ui: &mut Ui, reply: Reply, name: &str) {
+    let Reply::Accepted { lane } = reply else { return };
+    ui.err.line(Line::from(format!("Running {name}. To watch: ccamctl logs {lane} --service {name} --follow")));
+}

@@ -1,0 +1,38 @@
+use ccam_protocol::{Reply, Request, request};
+
+use crate::Result;
+use crate::context::Context;
+use crate::render::{Line, Ui, lane, message};
+
+const EXAMPLES: &str = "\
+Examples:
+  ccamctl list
+  ccamctl list --git --json";
+
+/// List the lanes
+#[derive(Debug, clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// Also count each lane's dirty files, untracked files and unpushed commits
+    #[arg(long)]
+    git: bool,
+}
+
+impl Args {
+    pub fn run(self, cx: &mut Context) -> Result {
+        cx.run(Request::List(request::List { git: self.git }), print)
+    }
+}
+
+fn print(ui: &mut Ui, reply: Reply) {
+    let Reply::List(lanes) = reply else { return };
+    if lanes.is_empty() {
+        return ui.err.line(Line::from("No lanes yet. In a git repository, run: ccamctl add \"Fix login\""));
+    }
+    ui.out.lines(lane::table(&lanes).lines(ui.out.width()));
+    for listed in &lanes {
+        if let Some(cause) = &listed.git_error {
+            ui.err.lines(message::warning(&format!("cannot count the work in lane {}: {cause}", listed.lane.id)));
+        }
+    }
+}

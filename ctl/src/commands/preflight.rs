@@ -1,0 +1,41 @@
+use ccam_protocol::{Action, Reply, Request, request};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use strum::IntoEnumIterator;
+
+use super::LaneArg;
+use crate::Result;
+use crate::context::Context;
+use crate::render::{Ui, preflight};
+
+const EXAMPLES: &str = "\
+Examples:
+  ccamctl preflight remove fix-login
+  ccamctl preflight reset --json";
+
+/// Count what a reset or remove would discard, changing nothing
+///
+/// Give the fingerprint to the verb's --expect, and it refuses if the lane has changed since.
+#[derive(Debug, clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// The verb to count for
+    #[arg(value_parser = action())]
+    action: Action,
+    #[command(flatten)]
+    target: LaneArg,
+}
+
+impl Args {
+    pub fn run(self, cx: &mut Context) -> Result {
+        cx.run(Request::Preflight(request::Preflight { action: self.action, lane: self.target.lane }), print)
+    }
+}
+
+fn action() -> impl TypedValueParser<Value = Action> {
+    PossibleValuesParser::new(Action::iter().map(|action| action.to_string())).try_map(|name| name.parse::<Action>())
+}
+
+fn print(ui: &mut Ui, reply: Reply) {
+    let Reply::Preflight(facts) = reply else { return };
+    ui.out.lines(preflight::report(&facts));
+}

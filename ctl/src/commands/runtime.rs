@@ -1,0 +1,29 @@
+use ccam_protocol::{Reply, Request};
+
+use super::LaneArg;
+use crate::Result;
+use crate::context::Context;
+use crate::render::{Ui, runtime};
+
+const EXAMPLES: &str = "\
+Examples:
+  ccamctl runtime fix-login";
+
+/// Show a lane's services, ports and last error, as they are now
+#[derive(Debug, clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    #[command(flatten)]
+    target: LaneArg,
+}
+
+impl Args {
+    pub fn run(self, cx: &mut Context) -> Result {
+        cx.run(Request::Runtime(self.target.into()), print)
+    }
+}
+
+fn print(ui: &mut Ui, reply: Reply) {
+    let Reply::Runtime(stack) = reply else { return };
+    ui.out.lines(runtime::report(&stack, ui.out.width(), ui.now));
+}

@@ -1,0 +1,40 @@
+use ccam_protocol::{Reply, Request, request};
+
+use super::LaneArg;
+use crate::Result;
+use crate::context::Context;
+use crate::render::{Ui, lane};
+
+const EXAMPLES: &str = "\
+Examples:
+  ccamctl set --stage review
+  ccamctl set fix-login --notes \"waiting for the API key\"";
+
+/// Set a lane's title, stage or notes
+#[derive(Debug, clap::Args)]
+#[command(after_help = EXAMPLES, group = clap::ArgGroup::new("fields").required(true).multiple(true))]
+pub struct Args {
+    #[command(flatten)]
+    target: LaneArg,
+    /// A new title; the slug, path and branch stay
+    #[arg(long, group = "fields")]
+    title: Option<String>,
+    /// Where the work stands, in your own words; empty clears it
+    #[arg(long, group = "fields")]
+    stage: Option<String>,
+    /// Free text; empty clears it
+    #[arg(long, group = "fields", allow_hyphen_values = true)]
+    notes: Option<String>,
+}
+
+impl Args {
+    pub fn run(self, cx: &mut Context) -> Result {
+        let Self { target, title, stage, notes } = self;
+        cx.run(Request::Set(request::Set { lane: target.lane, title, stage, notes }), print)
+    }
+}
+
+fn print(ui: &mut Ui, reply: Reply) {
+    let Reply::Lane(updated) = reply else { return };
+    ui.out.line(lane::did("Updated", updated.id, &updated.slug));
+}

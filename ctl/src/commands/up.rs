@@ -1,0 +1,46 @@
+use ccam_protocol::{Reply, Request, request};
+
+use super::LaneArg;
+use crate::Result;
+use crate::context::Context;
+use crate::render::{Line, Ui, lane, runtime};
+
+const EXAMPLES: &str = "\
+Examples:
+  ccamctl up
+  ccamctl up fix-login --build";
+
+/// Start a lane's stack, and wait until it is healthy
+///
+/// A stack that is running is stopped first. Prints the URLs, one a line.
+#[derive(Debug, clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    #[command(flatten)]
+    target: LaneArg,
+    /// Run the `build` hook before `boot`
+    #[arg(long)]
+    build: bool,
+    /// Return at once; `runtime` shows how it went
+    #[arg(long)]
+    no_wait: bool,
+}
+
+impl Args {
+    pub fn run(self, cx: &mut Context) -> Result {
+        cx.run(Request::Up(request::Up { lane: self.target.lane, build: self.build, no_wait: self.no_wait }), print)
+    }
+}
+
+fn print(ui: &mut Ui, reply: Reply) {
+    match reply {
+        Reply::Runtime(stack) => {
+            ui.err.line(lane::did("Started", stack.lane, &stack.slug));
+            ui.out.lines(runtime::urls(&stack));
+        }
+        Reply::Accepted { lane } => {
+            ui.err.line(Line::from(format!("Starting lane {lane}. To check: ccamctl runtime {lane}")))
+        }
+        _ => {}
+    }
+}

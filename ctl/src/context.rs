@@ -1,0 +1,65 @@
+//! What a command works with: the caller's surroundings, the way to the daemon, and the screen.
+
+use std::path::PathBuf;
+
+use ccam_protocol::{Call, Caller, Environment, Event, Reply, Request};
+
+use crate::launch::Site;
+use crate::render::{Progress, Ui};
+use crate::{Result, client};
+
+pub struct Context {
+    pub ui: Ui,
+    env: Environment,
+    cwd: Option<PathBuf>,
+}
+
+impl Context {
+    pub fn new(env: Environment, json: bool) -> Self {
+        let cwd = std::env::current_dir().ok().filter(|cwd| cwd.to_str().is_some());
+        Self { ui: Ui::new(&env, json), env, cwd }
+    }
+
+    pub fn site(&self) -> Result<Site> {
+        Site::locate(&self.env)
+    }
+
+    /// The environment holds secrets and takes time to send, so it goes only where it is used.
+    pub fn prepare(&self, request: Request) -> Call {
+        let works = runs_git_or_hooks(&request);
+        Call {
+            request,
+            caller: Caller { cwd: self.cwd.clone(), env: works.then(|| self.env.clone()), progress: works },
+        }
+    }
+
+    /// Sends the request, and prints its reply: as JSON, or through `print`.
+    pub fn run(&mut self, request: Request, print: impl FnOnce(&mut Ui, Reply)) -> Result {
+        let reply = self.call(request)?;
+        self.ui.answer(reply, print);
+        Ok(())
+    }
+
+    /// Sends the request, and shows its progress until the reply comes.
+    pub fn call(&mut self, request: Request) -> Result<Reply> {
+        let call = self.prepare(request);
+        let mut connection = client::send(&self.site()?, &call)?;
+        let output_is_answer = matches!(call.request, Request::Hook(_));
+        client::reply(&mut connection, &mut Progress::new(&mut self.ui, output_is_answer))
+    }
+
+    /// The reply, and the events that follow it. They end only in an error.
+    pub fn stream(&self, request: Request) -> Result<(Reply, impl Iterator<Item = Result<Event>> + use<>)> {
+        client::stream(&self.site()?, &self.prepare(request))
+    }
+}
+
+fn runs_git_or_hooks(request: &Request) -> bool {
+    use Request::*;
+    match request {
+        List(list) => list.git,
+        Add(_) | Adopt(_) | Preflight(_) | Reset(_) | Remove(_) | Undo(_) | Gc(_) | Forget(_) => true,
+        Up(_) | Down(_) | Hook(_) | Env(_) => true,
+        Show(_) | Path(_) | Set(_) | Clear(_) | Runtime(_) | Logs(_) | Events(_) | Daemon(_) => false,
+    }
+}

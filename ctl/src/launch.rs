@@ -1,0 +1,138 @@
+//! Starting and stopping the daemon.
+
+use std::ffi::OsStr;
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use ccam_protocol::settings::{self, Settings};
+use ccam_protocol::wire::Hello;
+use ccam_protocol::{Code, Environment, Error, Root};
+use nix::errno::Errno;
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+
+use crate::Result;
+use crate::connection::Connection;
+
+const DAEMON: &str = "ccamd";
+/// How long a hook waits for someone else to start the daemon.
+const START_PATIENCE: Duration = Duration::from_secs(3);
+const START_POLL: Duration = Duration::from_millis(25);
+/// Well over the time that a stopping daemon gives its running operations.
+const STOP_PATIENCE: Duration = Duration::from_secs(30);
+
+/// Where the caller's daemon is, and what it takes to start one.
+pub struct Site {
+    pub root: Root,
+    pub socket: PathBuf,
+    daemon_env: Environment,
+    /// A daemon born of a lane's hook or service would count as that lane's process, and end with its stack.
+    inside_stack: bool,
+}
+
+impl Site {
+    pub fn locate(env: &Environment) -> Result<Self> {
+        let root = Root::locate(env)?;
+        let socket = root.socket(&Settings::load(&root, env)?)?;
+        let mark = env.get(OsStr::new(settings::MARK));
+        let inside_stack = mark.is_some_and(|mark| mark.to_string_lossy().starts_with(&root.mark_prefix()));
+        Ok(Self { daemon_env: settings::daemon_environment(env, &root), root, socket, inside_stack })
+    }
+
+    fn see_log(&self) -> String {
+        format!("see {}", self.root.daemon_log().display())
+    }
+}
+
+/// Returns once a daemon accepts connections, whether or not it is the one started here.
+pub fn start(site: &Site) -> Result {
+    if site.inside_stack {
+        return await_daemon(site);
+    }
+    let program = program();
+    let mut command = Command::new(&program);
+    command.arg("--detach").env_clear().envs(&site.daemon_env).current_dir("/");
+    let output = command.stdin(Stdio::null()).stderr(Stdio::null()).output().map_err(|cause| {
+        Error::new(Code::NoDaemon, format!("cannot run {}: {cause}", program.display()))
+            .hint("install ccamd beside ccamctl, or on PATH")
+    })?;
+    match serde_json::from_slice::<Error>(&output.stdout) {
+        Ok(error) => Err(Error { code: Code::NoDaemon, ..error }),
+        Err(_) if output.status.success() => Ok(()),
+        Err(_) => {
+            Err(Error::new(Code::NoDaemon, format!("the daemon did not start ({})", output.status))
+                .hint(site.see_log()))
+        }
+    }
+}
+
+/// Returns once the daemon has exited: its pid, or `None` if there was none.
+pub fn stop(site: &Site) -> Result<Option<u32>> {
+    let Some(mut connection) = Connection::open(&site.socket)? else { return Ok(None) };
+    let failed = |message: String| Error::new(Code::NoDaemon, message).hint(site.see_log());
+    if !connection.stirs_within(STOP_PATIENCE) {
+        return Err(failed(format!("the daemon on {} does not answer", site.socket.display())));
+    }
+    let Some(hello) = connection.hello()? else { return Ok(None) };
+    let pid = proven_pid(hello.pid, connection.peer_pid).ok_or_else(|| {
+        Error::new(Code::NoDaemon, format!("cannot prove that pid {} is the daemon, so it was left alone", hello.pid))
+            .hint("if it runs in another container or sandbox, stop it from there")
+    })?;
+    // In its own version, so that a daemon of any age holds the connection open until it exits.
+    connection.write(&Hello { version: hello.version, ..Hello::ours() }.to_bytes());
+    match kill(pid, Signal::SIGTERM) {
+        Ok(()) | Err(Errno::ESRCH) if connection.closes_within(STOP_PATIENCE) => Ok(Some(hello.pid)),
+        Ok(()) => Err(failed(format!("the daemon (pid {pid}) was told to stop, and is still running"))),
+        Err(cause) => Err(failed(format!("cannot stop the daemon (pid {pid}): {cause}"))),
+    }
+}
+
+pub fn restart(site: &Site) -> Result {
+    // Before stopping it, or the lanes would be left with none.
+    if site.inside_stack {
+        return Err(cannot_start_here("the daemon must be restarted", "restart"));
+    }
+    stop(site)?;
+    start(site)
+}
+
+/// To `kill`, zero and negative numbers mean whole groups of processes.
+fn proven_pid(claimed: u32, peer: Option<i32>) -> Option<Pid> {
+    i32::try_from(claimed).ok().filter(|&pid| pid > 0 && peer.is_none_or(|peer| peer == pid)).map(Pid::from_raw)
+}
+
+fn program() -> PathBuf {
+    let beside = std::env::current_exe().and_then(|us| us.canonicalize()).map(|us| us.with_file_name(DAEMON));
+    beside.ok().filter(|path| path.is_file()).unwrap_or_else(|| DAEMON.into())
+}
+
+fn await_daemon(site: &Site) -> Result {
+    let deadline = Instant::now() + START_PATIENCE;
+    while Connection::open(&site.socket)?.is_none() {
+        if Instant::now() > deadline {
+            return Err(cannot_start_here("no daemon is running", "start"));
+        }
+        std::thread::sleep(START_POLL);
+    }
+    Ok(())
+}
+
+fn cannot_start_here(fact: &str, verb: &str) -> Error {
+    Error::new(Code::NoDaemon, format!("{fact}, and a lane's hook or service may not start one"))
+        .hint(format!("run `ccamctl daemon {verb}` in your own shell"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_one_process_behind_the_socket_can_be_signalled() {
+        assert_eq!(proven_pid(42, Some(42)), Some(Pid::from_raw(42)));
+        assert_eq!(proven_pid(42, None), Some(Pid::from_raw(42)));
+        for (claimed, peer) in [(42, Some(43)), (42, Some(0)), (0, Some(0)), (0, None), (u32::MAX, None)] {
+            assert_eq!(proven_pid(claimed, peer), None, "{claimed}");
+        }
+    }
+}

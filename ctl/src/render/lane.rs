@@ -1,0 +1,118 @@
+//! Lanes: many in a table, one in full, or one in a sentence.
+
+use ccam_protocol::{GitCounts, Lane, LaneId, Listed, Plan, Prepared, Slug, StackState, Status, Timestamp};
+
+use super::table::{Fit, Table, fields};
+use super::{Line, Tone, units};
+
+pub fn table(lanes: &[Listed]) -> Table<'_, Listed> {
+    let counted = |pick: fn(GitCounts) -> u64| {
+        move |row: &Listed| match (row.git, &row.git_error) {
+            (Some(counts), _) => pick(counts).to_string(),
+            (None, Some(_)) => "?".into(),
+            (None, None) => String::new(),
+        }
+    };
+    Table::new(lanes)
+        .column("ID", Fit::Essential, |row| row.lane.id.to_string())
+        .column("SLUG", Fit::Essential, |row| Line::toned(Tone::Strong, row.lane.slug.as_str()))
+        .column("KIND", Fit::Optional, |row| row.lane.kind.to_string())
+        .column("BRANCH", Fit::Filler, |row| optional(&row.lane.branch))
+        .column("STATUS", Fit::Essential, |row| status(row.lane.status))
+        .column("STAGE", Fit::Essential, |row| optional(&row.lane.stage))
+        .column("DIRTY", Fit::Essential, counted(|counts| counts.dirty))
+        .column("UNTRACKED", Fit::Essential, counted(|counts| counts.untracked))
+        .column("UNPUSHED", Fit::Essential, counted(|counts| counts.unpushed))
+        .column("STACK", Fit::Essential, |row| stack(row.stack))
+        .column("URL", Fit::Essential, urls)
+        .column("TITLE", Fit::Filler, |row| row.lane.title.as_str())
+}
+
+/// Enough to tell apart lanes that share a name.
+pub fn candidates(lanes: &[Lane]) -> Table<'_, Lane> {
+    Table::new(lanes)
+        .column("ID", Fit::Essential, |lane| lane.id.to_string())
+        .column("SLUG", Fit::Essential, |lane| lane.slug.as_str())
+        .column("BRANCH", Fit::Optional, |lane| optional(&lane.branch))
+        .column("PATH", Fit::Essential, |lane| lane.cwd.as_path())
+}
+
+pub fn details(Listed { lane, stack: state, .. }: &Listed, now: Timestamp) -> Vec<Line> {
+    let mut all = vec![
+        ("id", lane.id.to_string().into()),
+        ("slug", Line::toned(Tone::Strong, lane.slug.as_str())),
+        ("title", lane.title.as_str().into()),
+        ("kind", lane.kind.to_string().into()),
+        ("path", lane.cwd.as_path().into()),
+        ("branch", optional(&lane.branch)),
+        ("base", optional(&lane.base_branch)),
+        ("source", lane.source_repo.as_deref().map(Line::from).unwrap_or_default()),
+        ("created", units::relative(lane.created_at, now).into()),
+        ("status", status(lane.status)),
+        ("stage", optional(&lane.stage)),
+        ("stack", stack(*state)),
+        ("slot", lane.slot.map(|slot| slot.to_string()).unwrap_or_default().into()),
+    ];
+    let width = lane.ports.keys().map(String::len).max().unwrap_or(0);
+    let port = |(name, port): (&String, &u16)| Line::from(format!("{name:width$}  ")).then(Line::url(&lane.url(*port)));
+    all.extend(lane.ports.iter().map(|entry| ("ports", port(entry))));
+    all.extend(lane.notes.iter().flat_map(|notes| notes.lines()).map(|line| ("notes", line.into())));
+    fields(all)
+}
+
+pub fn plan(plan: &Plan) -> Vec<Line> {
+    fields([
+        ("path", plan.path.as_path().into()),
+        ("branch", format!("{} ({})", plan.branch, if plan.branch_exists { "exists" } else { "new" }).into()),
+        ("base", format!("{} at {}", plan.base, units::commit(&plan.commit)).into()),
+        (
+            "disk",
+            format!("about {}, of {} free", units::size(plan.estimated_bytes), units::size(plan.free_bytes)).into(),
+        ),
+    ])
+}
+
+/// Such as "Stopped lane 3 (fix-login)".
+pub fn did(verb: &str, id: LaneId, slug: &Slug) -> Line {
+    Line::from(format!("{verb} lane {id} (")).with(Tone::Strong, slug.as_str()).plain(")")
+}
+
+pub fn prepared(verb: &str, Prepared { lane, head, .. }: &Prepared) -> Line {
+    let unfinished = if lane.status == Status::Provisioning { "; it is still provisioning" } else { "" };
+    did(verb, lane.id, &lane.slug).plain(position(&lane.branch, head)).plain(unfinished)
+}
+
+/// Such as " on feat/login at 1a2b3c4d", as far as it is known.
+pub(super) fn position(branch: &Option<String>, head: &Option<String>) -> String {
+    let branch = branch.iter().map(|branch| format!(" on {branch}"));
+    branch.chain(head.iter().map(|head| format!(" at {}", units::commit(head)))).collect()
+}
+
+pub(super) fn status(status: Status) -> Line {
+    let tone = match status {
+        Status::Idle => Tone::Plain,
+        Status::Running => Tone::Good,
+        Status::Provisioning | Status::Waiting => Tone::Caution,
+        Status::Failed | Status::Missing => Tone::Bad,
+    };
+    Line::toned(tone, status.to_string())
+}
+
+pub(super) fn stack(stack: StackState) -> Line {
+    let tone = match stack {
+        StackState::Down => Tone::Dim,
+        StackState::Up => Tone::Good,
+        StackState::Starting | StackState::Stopping => Tone::Caution,
+        StackState::Unhealthy => Tone::Bad,
+    };
+    Line::toned(tone, stack.to_string())
+}
+
+fn urls(Listed { lane, stack, .. }: &Listed) -> Line {
+    let link = |url: String| if *stack == StackState::Down { Line::toned(Tone::Dim, url) } else { Line::url(&url) };
+    Line::join(lane.ports.values().map(|&port| link(lane.url(port))), " ")
+}
+
+fn optional(text: &Option<String>) -> Line {
+    text.as_deref().unwrap_or_default().into()
+}

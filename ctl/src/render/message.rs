@@ -1,0 +1,42 @@
+//! Errors, warnings and notes: the fact, its details, then the way out.
+
+use ccam_protocol::{Details, Error, Notice, Timestamp};
+
+use super::{Line, Tone, lane, preflight, records, text};
+
+const INDENT: usize = 2;
+
+pub fn error(error: &Error, width: Option<usize>, now: Timestamp) -> Vec<Line> {
+    let width = width.map(|width| width.saturating_sub(INDENT));
+    let mut lines = labelled(Tone::Bad, "error", &error.message);
+    lines.extend(error.details.iter().flat_map(|facts| details(facts, width, now)).map(|line| line.indented(INDENT)));
+    lines.extend(error.hint.iter().flat_map(|hint| labelled(Tone::Accent, "hint", hint)));
+    lines
+}
+
+pub fn details(details: &Details, width: Option<usize>, now: Timestamp) -> Vec<Line> {
+    match details {
+        Details::Preflight(facts) => preflight::report(facts),
+        Details::Lanes { lanes } => lane::candidates(lanes).lines(width),
+        Details::Records { records } => records::table(records, now).lines(width),
+        Details::Log { log, lines } => {
+            let quoted = lines.iter().map(|line| Line::toned(Tone::Dim, "| ").then(text::program_output(line)));
+            quoted.chain([Line::toned(Tone::Dim, format!("log: {}", log.display()))]).collect()
+        }
+    }
+}
+
+pub fn notice(notice: &Notice) -> Vec<Line> {
+    if notice.warning { warning(&notice.message) } else { labelled(Tone::Accent, "note", &notice.message) }
+}
+
+pub fn warning(message: &str) -> Vec<Line> {
+    labelled(Tone::Caution, "warning", message)
+}
+
+/// Further lines are indented, so that none can pass for a message of its own.
+pub(super) fn labelled(tone: Tone, label: &str, message: &str) -> Vec<Line> {
+    let mut lines = message.trim_end().lines();
+    let first = Line::toned(tone, format!("{label}:")).plain(" ").plain(lines.next().unwrap_or_default());
+    std::iter::once(first).chain(lines.map(|line| Line::from(line).indented(INDENT))).collect()
+}

@@ -1,0 +1,20 @@
+//! Everything that is printed. Views turn replies into [`Line`]s, which are safe to show, and [`Ui`] writes them.
+
+pub mod event;
+pub mod lane;
+pub mod message;
+mod output;
+pub mod preflight;
+mod progress;
+pub mod records;
+pub mod runtime;
+pub mod table;
+#[cfg(test)]
+mod tests;
+mod text;
+mod ui;
+pub mod units;
+
+pub use progress::Progress;
+pub use text::{Line, Tone};
+pub use ui::Ui;

@@ -1,0 +1,78 @@
+//! A reset or remove: what it would discard, the question, and what it did.
+
+use ccam_protocol::{Action, Counts, Discarded, Preflight};
+
+use super::table::fields;
+use super::{Line, Tone, lane, records, units};
+
+const SAMPLES: usize = 5;
+
+pub fn report(facts: &Preflight) -> Vec<Line> {
+    let Preflight { counts, samples, .. } = facts;
+    let subject = Line::from(format!("{} ({}){}", facts.lane, facts.slug, lane::position(&facts.branch, &facts.head)));
+    let mut all = vec![("lane", subject)];
+    for (name, number, noun, names) in [
+        ("dirty", counts.dirty, "file", &samples.dirty),
+        ("untracked", counts.untracked, "file", &samples.untracked),
+        ("unpushed", counts.unpushed, "commit", &samples.unpushed),
+        ("ignored", counts.ignored, "file", &samples.ignored),
+    ] {
+        all.push((
+            name,
+            Line::toned(if number == 0 { Tone::Plain } else { Tone::Caution }, units::count(number, noun)),
+        ));
+        all.extend(first_few(names, number).map(|line| (name, line.indented(2))));
+    }
+    for (name, items) in [("stops", &facts.stops), ("drops", &facts.drops), ("not undoable", &facts.not_undoable)] {
+        all.extend(items.iter().map(|item| (name, item.as_str().into())));
+    }
+    all.extend(facts.warnings.iter().map(|warning| ("warning", finding(facts, Tone::Caution, warning.to_string()))));
+    all.extend(facts.blocked.iter().map(|blocker| ("blocked", finding(facts, Tone::Bad, blocker.to_string()))));
+    all.push(("fingerprint", facts.fingerprint.as_str().into()));
+    fields(all)
+}
+
+fn first_few(names: &[String], total: u64) -> impl Iterator<Item = Line> {
+    let shown = &names[..names.len().min(SAMPLES)];
+    let more = total.saturating_sub(shown.len() as u64);
+    let rest = (more > 0 && !shown.is_empty()).then(|| Line::toned(Tone::Dim, format!("and {more} more")));
+    shown.iter().map(|name| name.as_str().into()).chain(rest)
+}
+
+fn finding(facts: &Preflight, tone: Tone, name: String) -> Line {
+    let words = facts.findings.iter().find(|finding| finding.name == name);
+    Line::toned(tone, name).plain(words.map(|finding| format!(": {}", finding.message)).unwrap_or_default())
+}
+
+pub fn question(facts: &Preflight) -> Line {
+    let verb = match facts.action {
+        Action::Reset => "Reset",
+        Action::Remove => "Remove",
+    };
+    lane::did(verb, facts.lane, &facts.slug).plain("? `ccamctl undo` brings it back.")
+}
+
+pub fn discarded(Discarded { action, lane, counts, undo, .. }: &Discarded) -> Vec<Line> {
+    let done = match action {
+        Action::Reset => lane::did("Reset", lane.id, &lane.slug).plain(lane::position(&lane.branch, &None)),
+        Action::Remove => lane::did("Removed", lane.id, &lane.slug),
+    };
+    let done = match summary(counts) {
+        work if work.is_empty() || undo.is_none() => done,
+        work => done.plain(format!("; saved {work}")),
+    };
+    std::iter::once(done).chain(undo.map(|id| records::undo_command("To undo", id))).collect()
+}
+
+/// The counts that are not zero.
+pub(super) fn summary(counts: &Counts) -> String {
+    let all = [
+        (counts.dirty, "dirty"),
+        (counts.untracked, "untracked"),
+        (counts.unpushed, "unpushed"),
+        (counts.ignored, "ignored"),
+    ];
+    let some: Vec<_> =
+        all.iter().filter(|(number, _)| *number > 0).map(|(number, name)| format!("{number} {name}")).collect();
+    some.join(", ")
+}

@@ -1,0 +1,76 @@
+//! What is shown while a request runs. A quick one shows no spinner, and starts no thread for it.
+
+use std::time::{Duration, Instant};
+
+use ccam_protocol::Event;
+use indicatif::{ProgressBar, ProgressStyle};
+
+use super::text::{self, Paint};
+use super::{Line, Ui, event};
+
+const QUIET: Duration = Duration::from_millis(150);
+const TICK: Duration = Duration::from_millis(80);
+
+pub struct Progress<'a> {
+    ui: &'a mut Ui,
+    output_is_answer: bool,
+    /// When the spinner is to appear, if it is still to.
+    due: Option<Instant>,
+    spinner: Option<ProgressBar>,
+    step: String,
+}
+
+impl<'a> Progress<'a> {
+    /// With `output_is_answer`, what hooks print goes to stdout.
+    pub fn new(ui: &'a mut Ui, output_is_answer: bool) -> Self {
+        let output_is_answer = output_is_answer && !ui.json;
+        // The reader of a piped answer may be drawing on the same terminal.
+        let spins = ui.err.is_terminal() && (!output_is_answer || ui.out.is_terminal());
+        Self { ui, output_is_answer, due: spins.then(|| Instant::now() + QUIET), spinner: None, step: "working".into() }
+    }
+
+    /// How long to wait before calling [`Self::spin`], if at all.
+    pub fn patience(&self) -> Option<Duration> {
+        self.due.map(|due| due.saturating_duration_since(Instant::now()))
+    }
+
+    pub fn spin(&mut self) {
+        let template = if self.ui.err.paint().colour { "{spinner:.cyan} {wide_msg}" } else { "{spinner} {wide_msg}" };
+        let style = ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_spinner());
+        let spinner = ProgressBar::new_spinner().with_style(style).with_message(self.step.clone());
+        spinner.enable_steady_tick(TICK);
+        (self.due, self.spinner) = (None, Some(spinner));
+    }
+
+    pub fn show(&mut self, event: &Event) {
+        match event {
+            Event::Progress { message, .. } => {
+                self.step = Line::from(message.as_str()).paint(Paint::default());
+                self.spinner.iter().for_each(|spinner| spinner.set_message(self.step.clone()));
+            }
+            Event::LaneHookOutput { line, .. } if self.output_is_answer => self.print(|ui| ui.out.data(line)),
+            Event::LaneHookOutput { hook, line, .. } => {
+                self.print(|ui| ui.err.line(text::quoted(&hook.to_string(), line)));
+            }
+            Event::Lagged { .. } => self.print(|ui| ui.err.line(event::line(event))),
+            _ => {}
+        }
+    }
+
+    fn print(&mut self, write: impl FnOnce(&mut Ui)) {
+        let print = || {
+            write(self.ui);
+            self.ui.flush();
+        };
+        match &self.spinner {
+            Some(spinner) => spinner.suspend(print),
+            None => print(),
+        }
+    }
+}
+
+impl Drop for Progress<'_> {
+    fn drop(&mut self) {
+        self.spinner.iter().for_each(ProgressBar::finish_and_clear);
+    }
+}

@@ -1,0 +1,87 @@
+//! The two streams, and the choice between words and JSON.
+
+use std::io::{self, IsTerminal};
+use std::time::UNIX_EPOCH;
+
+use ccam_protocol::{Environment, Error, Event, Notice, Reply, Timestamp, json};
+use serde_json::Value;
+
+use super::output::Output;
+use super::{Line, Tone, event, message};
+use crate::Result;
+
+pub struct Ui {
+    /// The answer.
+    pub out: Output,
+    /// Progress, remarks and errors.
+    pub err: Output,
+    pub now: Timestamp,
+    pub(super) json: bool,
+}
+
+impl Ui {
+    pub fn new(env: &Environment, json: bool) -> Self {
+        let now = UNIX_EPOCH.elapsed().map_or(0, |since| since.as_secs().cast_signed());
+        Self { out: Output::stdout(env), err: Output::stderr(env), now, json }
+    }
+
+    pub fn answer(&mut self, reply: Reply, print: impl FnOnce(&mut Self, Reply)) {
+        if self.json { self.out.json(&json::reply(&Ok(reply))) } else { print(self, reply) }
+    }
+
+    /// For an answer that is ours rather than the daemon's.
+    pub fn answer_with(&mut self, data: Value, print: impl FnOnce(&mut Self)) {
+        if self.json { self.out.json(&json::success(data)) } else { print(self) }
+    }
+
+    /// Prints each event as it comes, until the daemon or the reader goes away.
+    pub fn follow(&mut self, events: impl Iterator<Item = Result<Event>>, print: impl Fn(&mut Self, &Event)) -> Result {
+        for event in events {
+            match event? {
+                event if self.json => self.out.json(&json::event(&event)),
+                lag @ Event::Lagged { .. } => self.err.line(event::line(&lag)),
+                event => print(self, &event),
+            }
+            self.flush();
+            if !self.out.is_open() {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn notices(&mut self, notices: &[Notice]) {
+        self.err.lines(notices.iter().flat_map(message::notice));
+    }
+
+    pub fn fail(&mut self, error: &Error) {
+        if self.json && self.out.is_open() {
+            self.out.json(&json::failure(error));
+        } else {
+            self.err.lines(message::error(error, self.err.width(), self.now));
+        }
+        self.flush();
+    }
+
+    pub fn can_ask(&self) -> bool {
+        !self.json && self.err.is_terminal() && io::stdin().is_terminal()
+    }
+
+    /// Anything but a clear yes is a no.
+    pub fn ask(&mut self, question: Line) -> bool {
+        self.err.write(&question.with(Tone::Dim, " [y/N] "));
+        self.flush();
+        let mut answer = String::new();
+        if io::stdin().read_line(&mut answer).is_err() || !answer.ends_with('\n') {
+            self.err.line(Line::default());
+            return false;
+        }
+        matches!(answer.trim().to_lowercase().as_str(), "y" | "yes")
+    }
+
+    /// Remarks first, so that the answer is the last thing on the screen.
+    pub fn flush(&mut self) {
+        self.err.flush();
+        self.out.flush();
+    }
+}

@@ -1,0 +1,27 @@
+//! Numbers in words.
+
+use bytesize::ByteSize;
+use ccam_protocol::Timestamp;
+
+pub fn count(number: u64, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+pub fn size(bytes: u64) -> String {
+    ByteSize(bytes).to_string()
+}
+
+pub fn relative(moment: Timestamp, now: Timestamp) -> String {
+    let seconds = moment.abs_diff(now);
+    let unit = [(86_400, "day"), (3_600, "hour"), (60, "minute")].into_iter().find(|(length, _)| seconds >= *length);
+    match unit.map(|(length, name)| count((seconds + length / 2) / length, name)) {
+        None if moment > now + 1 => "in a moment".into(),
+        None => "just now".into(),
+        Some(span) if moment > now => format!("in {span}"),
+        Some(span) => format!("{span} ago"),
+    }
+}
+
+pub fn commit(hash: &str) -> &str {
+    hash.get(..8).unwrap_or(hash)
+}
