@@ -167,3 +167,28 @@ impl Lines<'_> {
         self.partial.clear();
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn lines_of(chunks: &[&[u8]]) -> Vec<String> {
+        let mut all = Vec::new();
+        let mut lines = Lines { partial: Vec::new(), on_line: &mut |line| all.push(line.to_owned()) };
+        chunks.iter().for_each(|chunk| lines.feed(chunk));
+        lines.finish();
+        all
+    }
+
+    #[test]
+    fn lines_span_reads_and_need_no_last_newline() {
+        assert_eq!(lines_of(&[b"caf\xc3", b"\xa9\r\n\n\xff", b"end"]), ["café", "", "\u{fffd}end"]);
+    }
+
+    #[test]
+    fn a_long_line_is_split_between_characters() {
+        let long = "€".repeat(LONGEST_LINE);
+        let pieces = lines_of(&[long.as_bytes()]);
+        assert!(pieces.len() == 3 && pieces.concat() == long);
+    }
+}

@@ -26,7 +26,7 @@ pub struct Identity {
 impl Identity {
     /// The process that has this pid now, unless it is a zombie.
     pub fn of(pid: i32) -> Option<Self> {
-        sys::entry(pid).filter(|entry| !entry.zombie).map(|entry| Self::from_entry(&entry))
+        sys::entry(pid).filter(|entry| pid > 0 && !entry.zombie).map(|entry| Self::from_entry(&entry))
     }
 
     /// A child that has not been waited for, so the pid is its own even if it has exited already.

@@ -20,6 +20,8 @@ mod record;
 mod run;
 mod stack;
 mod table;
+#[cfg(test)]
+mod tests;
 
 #[cfg_attr(target_os = "linux", path = "linux/mod.rs")]
 #[cfg_attr(target_os = "macos", path = "macos/mod.rs")]

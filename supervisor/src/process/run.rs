@@ -37,8 +37,8 @@ pub fn run(command: &mut Command, input: &[u8], deadline: Option<Duration>) -> i
     let mut child = child?;
 
     converse(&mut child, input, deadline).inspect_err(|_| {
-        // Not yet waited for, so its pid, and the group of that number, are still its own.
-        if deadline.is_some() {
+        // Until it has been waited for, its pid, and the group of that number, are its own.
+        if deadline.is_some() && matches!(child.try_wait(), Ok(None)) {
             let _ = killpg(Pid::from_raw(child.id().cast_signed()), Signal::SIGKILL);
         }
         let _ = child.kill();
@@ -46,7 +46,6 @@ pub fn run(command: &mut Command, input: &[u8], deadline: Option<Duration>) -> i
     })
 }
 
-/// On an error, the child has not been waited for.
 fn converse(child: &mut Child, mut input: &[u8], deadline: Option<Duration>) -> io::Result<Output> {
     let started = Instant::now();
     let watch = sys::watch_exit(child.id().cast_signed()).ok();
@@ -71,7 +70,7 @@ fn converse(child: &mut Child, mut input: &[u8], deadline: Option<Duration>) -> 
         if has_err {
             err.drain(|bytes| stderr.extend_from_slice(bytes))?;
         }
-        if exited || (watch.is_none() && sys::entry(child.id().cast_signed()).is_none_or(|entry| entry.zombie)) {
+        if exited || (watch.is_none() && child.try_wait()?.is_some()) {
             out.drain(|bytes| stdout.extend_from_slice(bytes))?;
             err.drain(|bytes| stderr.extend_from_slice(bytes))?;
             drop(stdin);

@@ -4,10 +4,13 @@
 //! exists, or 1 with the reason on stderr; the other half stays, in a session of its own.
 #![allow(unsafe_code)]
 
+mod children;
 mod job;
 mod watch;
 
+use std::fmt::Display;
 use std::io::{self, Read, Write};
+use std::mem::ManuallyDrop;
 
 use nix::sys::signal::SigSet;
 use nix::unistd::{fork, setsid};
@@ -38,6 +41,8 @@ pub fn keep_if_asked() {
 }
 
 fn keep(job: Job) -> io::Result<i32> {
+    // Ahead of the fork: taken for an ordinary process, a keeper would be awaited for the whole grace of a `down`.
+    sys::take_name(NAME)?;
     close_inherited();
     let (mut started, announcer) = io::pipe()?;
     // SAFETY: this is the start of `main`, so there is one thread and the child may do anything.
@@ -47,13 +52,17 @@ fn keep(job: Job) -> io::Result<i32> {
     }
     drop(started);
     // Closed only by exiting, so that a complaint is written before the launcher gives up.
-    let mut announcer = std::mem::ManuallyDrop::new(announcer);
+    let mut announcer = ManuallyDrop::new(announcer);
     setsid()?;
-    sys::become_keeper(NAME)?;
+    sys::adopt_orphans()?;
     SigSet::empty().thread_set_mask()?;
     let keeper = Keeper::start(job)?;
     // The launcher may have been killed; the command runs all the same, and needs its keeper.
     let _ = announcer.write_all(&[1]);
-    drop(std::mem::ManuallyDrop::into_inner(announcer));
+    drop(ManuallyDrop::into_inner(announcer));
     keeper.watch().map(|()| 0)
+}
+
+fn failed(verb: &str, object: impl Display, error: io::Error) -> io::Error {
+    io::Error::new(error.kind(), format!("cannot {verb} {object}: {error}"))
 }

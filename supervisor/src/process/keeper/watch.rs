@@ -1,27 +1,24 @@
 //! A keeper's life: start the command, copy its output, record its exit, restart it if asked to, and hold its orphans
 //! until none is left. It sleeps in one `poll`, and nothing that befalls the daemon or the log reaches a service.
-#![allow(unsafe_code)]
 
 use std::fs::File;
 use std::io::{self, PipeWriter, Write};
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
-use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::process::{Command, ExitStatus, Stdio};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use nix::libc;
 use nix::unistd::{dup2_stderr, dup2_stdin, dup2_stdout};
 use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 
+use super::children::{end_descendants, holds_only_keepers, reap, spawn};
+use super::failed;
 use super::job::Job;
 use crate::process::log::{LOG_CAP, Log};
 use crate::process::pipe::{self, Source};
 use crate::process::record::{self, Kind, Record};
-use crate::process::table::{self, Entry, Family};
-use crate::process::{Exit, Identity, daemon, ending, mark, sys};
+use crate::process::{Exit, Identity, daemon, sys};
 
 /// The wait before the first restart. It doubles with each failure in a row.
 const FIRST_BACK_OFF: Duration = Duration::from_millis(100);
@@ -88,7 +85,7 @@ impl Keeper {
         };
         if let Err(error) = keeper.publish() {
             // What is not on record could never be stopped.
-            keeper.end_descendants();
+            end_descendants(&keeper.job);
             return Err(failed("write in", keeper.job.run_dir.display(), error));
         }
         dup2_stdin(&null)?;
@@ -156,7 +153,7 @@ impl Keeper {
         }
         if finished {
             self.follower = None;
-            if !childless && self.holds_only_keepers() {
+            if !childless && holds_only_keepers(&self.job) {
                 self.copy_output()?;
                 self.record.released = true;
                 let _ = self.record.write(&self.job.run_dir);
@@ -183,7 +180,7 @@ impl Keeper {
 
     fn restart(&mut self) {
         // What the last run left behind may hold its port.
-        self.end_descendants();
+        end_descendants(&self.job);
         let Some(inlet) = &self.inlet else { return };
         match spawn(&self.job, inlet) {
             Ok(process) => {
@@ -205,29 +202,6 @@ impl Keeper {
             self.record.write_pid_file(&self.job.run_dir)?;
         }
         self.record.write(&self.job.run_dir)
-    }
-
-    fn children(&self) -> io::Result<Vec<Entry>> {
-        Ok(table::entries()?.into_iter().filter(|entry| entry.parent == self.record.keeper.pid).collect())
-    }
-
-    /// The services that a hook spawned fall to its keeper as orphans, but have keepers of their own.
-    /// A zombie counts as a child here: the scan may have missed what it forked, and its SIGCHLD brings another.
-    fn holds_only_keepers(&self) -> bool {
-        let keepers = record::service_keepers(&self.job.run_dir).unwrap_or_default();
-        keepers.iter().any(|keeper| *keeper != self.record.keeper)
-            && self.children().is_ok_and(|children| children.iter().all(|child| table::among(&keepers, child)))
-    }
-
-    fn end_descendants(&self) {
-        let family = Family {
-            roots: self.children().unwrap_or_default().iter().map(Identity::from_entry).collect(),
-            marks: vec![self.job.mark.clone()],
-            fenced: record::service_keepers(&self.job.run_dir).unwrap_or_default(),
-            owner: Some(mark::stem(&self.job.mark).to_owned()),
-            ..Family::default()
-        };
-        let _ = ending::end(family, Duration::ZERO);
     }
 }
 
@@ -255,39 +229,4 @@ fn claim_name(job: &Job) -> io::Result<File> {
         }
         _ => Ok(lock),
     }
-}
-
-fn spawn(job: &Job, inlet: &PipeWriter) -> io::Result<Identity> {
-    let mut command = Command::new(&job.program);
-    command.args(&job.args).stdin(Stdio::null()).stdout(inlet.try_clone()?).stderr(inlet.try_clone()?);
-    if job.kind == Kind::Service {
-        command.env(mark::VARIABLE, &job.mark);
-    }
-    // In a group of its own, so that its `kill 0` does not reach the keeper.
-    match command.process_group(0).spawn() {
-        Ok(child) => Ok(Identity::of_child(child.id().cast_signed())),
-        Err(error) if error.kind() == io::ErrorKind::NotFound => {
-            Err(io::Error::new(error.kind(), format!("{}: command not found", job.program.display())))
-        }
-        Err(error) => Err(failed("run", job.program.display(), error)),
-    }
-}
-
-/// Collects every dead child. Returns the exit of `command` if it was one of them, and whether no child is left.
-fn reap(command: Option<i32>) -> (Option<Exit>, bool) {
-    let mut exit = None;
-    loop {
-        let mut status = 0;
-        // SAFETY: `status` is valid for the write. nix's wrapper loses a child killed by a real-time signal.
-        match unsafe { libc::waitpid(-1, &mut status, libc::WNOHANG) } {
-            ..0 => return (exit, true),
-            0 => return (exit, false),
-            pid if Some(pid) == command => exit = Some(ExitStatus::from_raw(status).into()),
-            _ => {}
-        }
-    }
-}
-
-fn failed(verb: &str, object: impl std::fmt::Display, error: io::Error) -> io::Error {
-    io::Error::new(error.kind(), format!("cannot {verb} {object}: {error}"))
 }

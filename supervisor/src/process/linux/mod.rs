@@ -25,8 +25,11 @@ pub const ADOPTS_ORPHANS: bool = true;
 pub const OWN_DESCRIPTORS: &str = "/proc/self/fd";
 pub const DESCRIPTOR_LIMIT: libc::rlim_t = 65_536;
 
-pub fn become_keeper(name: &str) -> io::Result<()> {
-    prctl::set_name(&CString::new(name)?)?;
+pub fn take_name(name: &str) -> io::Result<()> {
+    Ok(prctl::set_name(&CString::new(name)?)?)
+}
+
+pub fn adopt_orphans() -> io::Result<()> {
     Ok(prctl::set_child_subreaper(true)?)
 }
 

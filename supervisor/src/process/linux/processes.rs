@@ -48,3 +48,24 @@ pub fn environment(pid: i32) -> Option<Vec<u8>> {
 pub fn cwd(pid: i32) -> Option<PathBuf> {
     fs::read_link(format!("/proc/{pid}/cwd")).ok()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn stat(state: &str, threads: u32) -> Entry {
+        let line = format!("9 (a) Z (b) {state} 4 9 9 0 -1 0 0 0 0 0 0 0 0 0 20 0 {threads} 0 777 0 0\n");
+        parse_stat(9, line.as_bytes()).unwrap()
+    }
+
+    #[test]
+    fn a_name_cannot_pass_for_other_fields() {
+        let entry = stat("S", 1);
+        assert_eq!((entry.name.as_str(), entry.parent, entry.start, entry.zombie), ("a) Z (b", 4, 777, false));
+    }
+
+    #[test]
+    fn a_process_lives_while_any_thread_does() {
+        assert!(stat("Z", 1).zombie && !stat("Z", 2).zombie);
+    }
+}

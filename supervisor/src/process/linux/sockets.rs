@@ -100,3 +100,17 @@ fn from_proc() -> io::Result<Vec<Socket>> {
     };
     Ok(tables.lines().filter_map(listener).collect())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_fallback_agrees_with_netlink() {
+        let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+        let port = listener.local_addr().unwrap().port();
+        let ours = sockets_of(std::process::id().cast_signed());
+        let find = |sockets: Vec<Socket>| sockets.into_iter().find(|it| it.port == port && ours.contains(&it.id));
+        assert_eq!(find(all().unwrap()).unwrap(), find(from_proc().unwrap()).unwrap());
+    }
+}
