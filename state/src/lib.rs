@@ -1,1 +1,17 @@
+//! The SQLite store. It holds what we allocate or intend, never what can be observed.
 
+mod allocations;
+mod columns;
+mod journal;
+mod lanes;
+mod store;
+mod trash;
+mod undo;
+
+pub use journal::{Entry, Intent, Rewind};
+pub use lanes::Record;
+pub use store::{Store, StoreError, Tables};
+pub use trash::TrashId;
+pub use undo::{Summary, UndoState};
+
+type Result<T> = std::result::Result<T, StoreError>;

@@ -1,0 +1,86 @@
+//! What each lane is in the middle of. An entry is written before the first step and deleted with the last.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use ccam_protocol::{LaneId, Slug, UndoId};
+use rusqlite::params;
+use serde::{Deserialize, Serialize};
+
+use crate::columns::Json;
+use crate::{Result, Tables, TrashId};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Entry {
+    pub intent: Intent,
+    /// `PATH` and `HOME` alone: the rest of a caller's environment never reaches the disk.
+    pub env: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Intent {
+    /// `from` is the worktree whose sparse patterns and submodules the lane takes after.
+    Add {
+        from: PathBuf,
+        commit: Option<String>,
+    },
+    /// The lane's row is back, and its worktree may not be.
+    Revive {
+        record: UndoId,
+    },
+    Reset {
+        rewind: Rewind,
+    },
+    Undo {
+        record: UndoId,
+        rewind: Rewind,
+    },
+    Remove {
+        record: UndoId,
+        trash: TrashId,
+    },
+}
+
+/// Where a reset or an undo takes a worktree, once all that is in the way has been saved.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Rewind {
+    pub commit: String,
+    pub slug: Slug,
+    pub branch: String,
+    pub owns_branch: bool,
+    /// The record that holds what was in the way, unless there was nothing.
+    pub saved_in: Option<UndoId>,
+    /// The commits that HEAD and the lane's branch were on when the lane was saved.
+    pub saved_tips: Vec<String>,
+}
+
+impl Intent {
+    pub fn record(&self) -> Option<UndoId> {
+        match self {
+            Self::Add { .. } => None,
+            Self::Reset { rewind } => rewind.saved_in,
+            Self::Revive { record } | Self::Undo { record, .. } | Self::Remove { record, .. } => Some(*record),
+        }
+    }
+}
+
+impl Tables<'_> {
+    pub fn journal(&self, lane: LaneId, entry: &Entry) -> Result<bool> {
+        self.execute("INSERT OR REPLACE INTO journal (lane, entry) VALUES (?, ?)", params![lane.0, Json(entry)])
+    }
+
+    pub fn close_journal(&self, lane: LaneId) -> Result<bool> {
+        self.execute("DELETE FROM journal WHERE lane = ?", [lane.0])
+    }
+
+    pub fn unfinished(&self, lane: LaneId) -> Result<Option<Entry>> {
+        Ok(self
+            .rows("SELECT entry FROM journal WHERE lane = ?", [lane.0], |row| Ok(row.get::<_, Json<_>>(0)?.0))?
+            .pop())
+    }
+
+    pub fn intents(&self) -> Result<Vec<Intent>> {
+        self.rows("SELECT entry FROM journal", [], |row| Ok(row.get::<_, Json<Entry>>(0)?.0.intent))
+    }
+}

@@ -1,0 +1,159 @@
+//! The lanes table.
+
+use std::path::PathBuf;
+
+use ccam_protocol::{Lane, LaneId, Slug, Status};
+use rusqlite::{Row, params};
+use serde::{Deserialize, Serialize};
+
+use crate::columns::{Json, Text};
+use crate::{Result, Tables};
+
+/// A lane, with what only the daemon needs to know of it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Record {
+    pub lane: Lane,
+    /// For a managed lane, the repository's common git directory; for an adopted one, its own.
+    pub git_dir: Option<PathBuf>,
+    /// We made the branch, so we may delete it.
+    pub owns_branch: bool,
+}
+
+const SELECT: &str = "SELECT id, title, slug, kind, cwd, branch, source_repo, base_branch, status, stage, notes, slot,
+    (SELECT json_group_object(name, port) FROM ports WHERE lane = lanes.id), created_at, git_dir, owns_branch
+    FROM lanes";
+
+fn record(row: &Row) -> rusqlite::Result<Record> {
+    let path = |column| row.get::<_, Option<String>>(column).map(|text| text.map(PathBuf::from));
+    let lane = Lane {
+        id: LaneId(row.get(0)?),
+        title: row.get(1)?,
+        slug: row.get::<_, Text<_>>(2)?.0,
+        kind: row.get::<_, Text<_>>(3)?.0,
+        cwd: row.get::<_, Text<_>>(4)?.0,
+        branch: row.get(5)?,
+        source_repo: path(6)?,
+        base_branch: row.get(7)?,
+        status: row.get::<_, Text<_>>(8)?.0,
+        stage: row.get(9)?,
+        notes: row.get(10)?,
+        slot: row.get(11)?,
+        ports: row.get::<_, Json<_>>(12)?.0,
+        created_at: row.get(13)?,
+    };
+    Ok(Record { lane, git_dir: path(14)?, owns_branch: row.get(15)? })
+}
+
+impl Tables<'_> {
+    pub fn lanes(&self) -> Result<Vec<Record>> {
+        self.rows(&format!("{SELECT} ORDER BY id"), [], record)
+    }
+
+    pub fn lane(&self, id: LaneId) -> Result<Option<Record>> {
+        Ok(self.rows(&format!("{SELECT} WHERE id = ?"), [id.0], record)?.pop())
+    }
+
+    /// Takes a new id, unless `id` brings a removed lane back. The slot and ports are left to be allocated.
+    pub fn insert_lane(&self, id: Option<LaneId>, Record { lane, git_dir, owns_branch }: &Record) -> Result<LaneId> {
+        let sql =
+            "INSERT INTO lanes (id, title, slug, kind, cwd, branch, source_repo, base_branch, status, stage, notes,
+            created_at, git_dir, owns_branch) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id";
+        let values = params![
+            id.map(|id| id.0),
+            lane.title,
+            Text(&lane.slug),
+            Text(lane.kind),
+            Text(&lane.cwd),
+            lane.branch,
+            lane.source_repo.as_ref().map(Text),
+            lane.base_branch,
+            Text(lane.status),
+            lane.stage,
+            lane.notes,
+            lane.created_at,
+            git_dir.as_ref().map(Text),
+            owns_branch,
+        ];
+        self.insert(sql, values).map(LaneId)
+    }
+
+    /// Its ports and its journal entry go with it.
+    pub fn delete_lane(&self, id: LaneId) -> Result<bool> {
+        self.execute("DELETE FROM lanes WHERE id = ?", [id.0])
+    }
+
+    pub fn set_title(&self, id: LaneId, title: &str) -> Result<bool> {
+        self.execute("UPDATE lanes SET title = ? WHERE id = ?", params![title, id.0])
+    }
+
+    pub fn set_stage(&self, id: LaneId, stage: Option<&str>) -> Result<bool> {
+        self.execute("UPDATE lanes SET stage = ? WHERE id = ?", params![stage, id.0])
+    }
+
+    pub fn set_notes(&self, id: LaneId, notes: Option<&str>) -> Result<bool> {
+        self.execute("UPDATE lanes SET notes = ? WHERE id = ?", params![notes, id.0])
+    }
+
+    pub fn set_status(&self, id: LaneId, status: Status) -> Result<bool> {
+        self.execute("UPDATE lanes SET status = ? WHERE id = ?", params![Text(status), id.0])
+    }
+
+    pub fn set_base(&self, id: LaneId, base: &str) -> Result<bool> {
+        self.execute("UPDATE lanes SET base_branch = ? WHERE id = ?", params![base, id.0])
+    }
+
+    pub fn set_branch(&self, id: LaneId, slug: &Slug, branch: &str, owned: bool) -> Result<bool> {
+        let sql = "UPDATE lanes SET slug = ?, branch = ?, owns_branch = ? WHERE id = ?";
+        self.execute(sql, params![Text(slug), branch, owned, id.0])
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use ccam_protocol::Kind;
+
+    use super::*;
+    use crate::Store;
+
+    fn draft(cwd: &str) -> Record {
+        let lane = Lane {
+            id: LaneId(0),
+            title: "It's; DROP TABLE lanes".into(),
+            slug: Slug::from_title("fix"),
+            kind: Kind::Adopted,
+            cwd: cwd.into(),
+            branch: None,
+            source_repo: Some("/app".into()),
+            base_branch: None,
+            status: Status::Idle,
+            stage: None,
+            notes: None,
+            slot: None,
+            ports: Default::default(),
+            created_at: 1,
+        };
+        Record { lane, git_dir: None, owns_branch: false }
+    }
+
+    #[test]
+    fn ids_are_not_reused_and_no_directory_slot_or_port_is_shared() {
+        let dir = tempfile::tempdir().unwrap();
+        let store = Store::open(&dir.path().join("db")).unwrap();
+        let insert = |cwd| store.write(|tables| tables.insert_lane(None, &draft(cwd)));
+        let (first, dropped) = (insert("/a").unwrap(), insert("/b").unwrap());
+        store.write(|tables| tables.delete_lane(dropped)).unwrap();
+        let last = insert("/b").unwrap();
+        assert_eq!((first, last), (LaneId(1), LaneId(3)));
+        assert!(insert("/a").is_err());
+
+        let ports = [("web".to_owned(), 3001)].into();
+        store.write(|tables| tables.allocate(first, 1, &ports)).unwrap();
+        assert!(store.write(|tables| tables.allocate(last, 1, &Default::default())).is_err());
+        assert!(store.write(|tables| tables.allocate(last, 2, &ports)).is_err());
+
+        let mut expected = draft("/a");
+        expected.lane = Lane { id: first, slot: Some(1), ports, ..expected.lane };
+        assert_eq!(store.read(|tables| tables.lane(first)).unwrap(), Some(expected));
+        assert_eq!(store.read(|tables| tables.lane(last)).unwrap().unwrap().lane.slot, None);
+    }
+}

@@ -1,0 +1,134 @@
+//! Opening the database, and the two ways in: a read, and a write that is all or nothing.
+
+use std::path::{Path, PathBuf};
+
+use ccam_protocol::{Code, Error};
+use parking_lot::Mutex;
+use rusqlite::{Connection, ErrorCode, Params, Row};
+use rusqlite_migration::{M, Migrations};
+
+use crate::Result;
+
+/// Released steps are never edited: a change of schema is a new step.
+const STEPS: &[M] = &[M::up(include_str!("migrations/01-lanes.sql"))];
+
+#[derive(Debug, thiserror::Error)]
+pub enum StoreError {
+    #[error("{} was written by a newer version of ccam", .0.display())]
+    Newer(PathBuf),
+    #[error("{} is damaged: {cause}", path.display())]
+    Damaged { path: PathBuf, cause: String },
+    #[error("the state database failed: {0}")]
+    Sqlite(#[from] rusqlite::Error),
+    #[error("cannot upgrade the state database: {0}")]
+    Migration(#[from] rusqlite_migration::Error),
+}
+
+impl From<StoreError> for Error {
+    fn from(error: StoreError) -> Self {
+        let (code, hint) = match &error {
+            StoreError::Newer(_) => (Code::State, "upgrade ccam; the file was not changed, and stacks keep running"),
+            StoreError::Damaged { .. } => (
+                Code::State,
+                "restore the file from a backup, or move it aside and `ccamctl adopt` each lane's folder; \
+                 no lane, undo record or running stack was touched",
+            ),
+            StoreError::Sqlite(cause) if cause.sqlite_error_code() == Some(ErrorCode::DiskFull) => {
+                (Code::NoSpace, "free some space on the disk that holds LANES_ROOT, and try again")
+            }
+            _ => (Code::State, "check that the disk that holds LANES_ROOT is writable and not full"),
+        };
+        Error::new(code, error.to_string()).hint(hint)
+    }
+}
+
+pub struct Store(Mutex<Connection>);
+
+/// The queries. They are spread over one file for each table.
+pub struct Tables<'a>(&'a Connection);
+
+impl Store {
+    pub fn open(path: &Path) -> Result<Self> {
+        open_database(path, STEPS).map(|connection| Self(Mutex::new(connection)))
+    }
+
+    pub fn read<T>(&self, query: impl FnOnce(&Tables) -> Result<T>) -> Result<T> {
+        query(&Tables(&self.0.lock()))
+    }
+
+    pub fn write<T>(&self, change: impl FnOnce(&Tables) -> Result<T>) -> Result<T> {
+        let mut connection = self.0.lock();
+        let transaction = connection.transaction()?;
+        let result = change(&Tables(&transaction))?;
+        transaction.commit()?;
+        Ok(result)
+    }
+}
+
+/// Looks before it writes, so that a file that we cannot use is left exactly as it was.
+fn open_database(path: &Path, steps: &[M]) -> Result<Connection> {
+    let mut connection = Connection::open(path)?;
+    let damaged = |cause: String| StoreError::Damaged { path: path.into(), cause };
+    let verdict = connection.pragma_query_value(None, "quick_check", |row| row.get::<_, String>(0));
+    match verdict {
+        Ok(verdict) if verdict == "ok" => {}
+        Ok(verdict) => return Err(damaged(verdict.lines().last().unwrap_or_default().into())),
+        Err(cause)
+            if matches!(cause.sqlite_error_code(), Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase)) =>
+        {
+            return Err(damaged(cause.to_string()));
+        }
+        Err(cause) => return Err(cause.into()),
+    }
+    if connection.pragma_query_value(None, "user_version", |row| row.get::<_, usize>(0))? > steps.len() {
+        return Err(StoreError::Newer(path.into()));
+    }
+    // NORMAL loses nothing when the daemon is killed, and spares every write an fsync.
+    connection.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA journal_mode = WAL; PRAGMA foreign_keys = ON")?;
+    connection.set_prepared_statement_cache_capacity(64);
+    Migrations::from_slice(steps).to_latest(&mut connection)?;
+    Ok(connection)
+}
+
+impl Tables<'_> {
+    /// Whether any row changed.
+    pub(crate) fn execute(&self, sql: &str, params: impl Params) -> Result<bool> {
+        Ok(self.0.prepare_cached(sql)?.execute(params)? > 0)
+    }
+
+    pub(crate) fn insert(&self, sql: &str, params: impl Params) -> Result<u32> {
+        Ok(self.0.prepare_cached(sql)?.query_row(params, |row| row.get(0))?)
+    }
+
+    pub(crate) fn rows<T>(
+        &self,
+        sql: &str,
+        params: impl Params,
+        read: impl FnMut(&Row) -> rusqlite::Result<T>,
+    ) -> Result<Vec<T>> {
+        Ok(self.0.prepare_cached(sql)?.query_map(params, read)?.collect::<rusqlite::Result<_>>()?)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_migrations_apply() {
+        Migrations::from_slice(STEPS).validate().unwrap();
+    }
+
+    #[test]
+    fn a_file_that_we_cannot_use_is_refused_and_left_alone() {
+        let dir = tempfile::tempdir().unwrap();
+        let (newer, damaged) = (dir.path().join("newer"), dir.path().join("damaged"));
+        Connection::open(&newer).unwrap().pragma_update(None, "user_version", 999).unwrap();
+        std::fs::write(&damaged, "not a database, but somebody's file".repeat(99)).unwrap();
+        for (path, complaint) in [(newer, "newer version"), (damaged, "is damaged")] {
+            let before = std::fs::read(&path).unwrap();
+            assert!(Store::open(&path).err().unwrap().to_string().contains(complaint));
+            assert_eq!(std::fs::read(&path).unwrap(), before);
+        }
+    }
+}

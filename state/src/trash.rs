@@ -1,0 +1,33 @@
+//! The folders that we have put aside to delete. Only one that is listed here is ever deleted.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Intent, Result, Tables};
+
+/// Only the store can make one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TrashId(u32);
+
+impl std::fmt::Display for TrashId {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl Tables<'_> {
+    pub fn new_trash(&self) -> Result<TrashId> {
+        self.insert("INSERT INTO trash DEFAULT VALUES RETURNING id", []).map(TrashId)
+    }
+
+    /// Leaves out a worktree whose removal may yet be rolled back.
+    pub fn disposable_trash(&self) -> Result<Vec<TrashId>> {
+        let intents = self.intents()?;
+        let mut all = self.rows("SELECT id FROM trash", [], |row| row.get(0).map(TrashId))?;
+        all.retain(|id| !intents.iter().any(|intent| matches!(intent, Intent::Remove { trash, .. } if trash == id)));
+        Ok(all)
+    }
+
+    pub fn delete_trash(&self, id: TrashId) -> Result<bool> {
+        self.execute("DELETE FROM trash WHERE id = ?", [id.0])
+    }
+}

@@ -1,0 +1,74 @@
+//! The index of undo records. Their content lies in `.state/undo/`.
+
+use std::path::PathBuf;
+
+use ccam_protocol::{Counts, LaneId, Slug, Timestamp, UndoId};
+use rusqlite::params;
+use serde::{Deserialize, Serialize};
+
+use crate::columns::{Json, Text};
+use crate::{Result, Tables};
+
+/// Each change of state is a claim, so `undo` and `gc` can never both have one record.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum UndoState {
+    Saving,
+    Saved,
+    Restoring,
+    Dropping,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Summary {
+    pub lane: LaneId,
+    pub slug: Slug,
+    pub title: String,
+    pub action: String,
+    pub git_dir: PathBuf,
+    pub branch: Option<String>,
+    pub head: Option<String>,
+    pub counts: Counts,
+    pub bytes: u64,
+    pub created_at: Timestamp,
+}
+
+impl Tables<'_> {
+    pub fn new_undo_record(&self, summary: &Summary) -> Result<UndoId> {
+        let sql = "INSERT INTO undo_records (state, summary) VALUES (?, ?) RETURNING id";
+        self.insert(sql, params![Text(UndoState::Saving), Json(summary)]).map(UndoId)
+    }
+
+    pub fn describe_undo_record(&self, id: UndoId, summary: &Summary) -> Result<bool> {
+        self.execute("UPDATE undo_records SET summary = ? WHERE id = ?", params![Json(summary), id.0])
+    }
+
+    /// Newest first.
+    pub fn undo_records(&self, state: UndoState) -> Result<Vec<(UndoId, Summary)>> {
+        let sql = "SELECT id, summary FROM undo_records WHERE state = ? ORDER BY id DESC";
+        self.rows(sql, [Text(state)], |row| Ok((UndoId(row.get(0)?), row.get::<_, Json<_>>(1)?.0)))
+    }
+
+    /// False if the record was not in the state `from`.
+    pub fn move_undo_record(&self, id: UndoId, from: UndoState, to: UndoState) -> Result<bool> {
+        self.execute(
+            "UPDATE undo_records SET state = ? WHERE id = ? AND state = ?",
+            params![Text(to), id.0, Text(from)],
+        )
+    }
+
+    pub fn delete_undo_record(&self, id: UndoId) -> Result<bool> {
+        self.execute("DELETE FROM undo_records WHERE id = ?", [id.0])
+    }
+
+    /// For a daemon that has just started: lets go of the claims that no journal entry stands behind.
+    pub fn release_undo_claims(&self) -> Result<()> {
+        let in_use: Vec<_> = self.intents()?.iter().filter_map(|intent| intent.record()).collect();
+        for (from, to) in [(UndoState::Saving, UndoState::Dropping), (UndoState::Restoring, UndoState::Saved)] {
+            for (id, _) in self.undo_records(from)?.into_iter().filter(|(id, _)| !in_use.contains(id)) {
+                self.move_undo_record(id, from, to)?;
+            }
+        }
+        Ok(())
+    }
+}
