@@ -71,6 +71,8 @@ pub fn start(site: &Site) -> Result {
 pub fn stop(site: &Site) -> Result<Option<u32>> {
     let Some(mut connection) = Connection::open(&site.socket)? else { return Ok(None) };
     let failed = |message: String| Error::new(Code::NoDaemon, message).hint(site.see_log());
+    // A daemon of any version answers this, and holds the connection open until it exits.
+    connection.write(&Hello::ours().to_bytes());
     if !connection.stirs_within(STOP_PATIENCE) {
         return Err(failed(format!("the daemon on {} does not answer", site.socket.display())));
     }
@@ -79,8 +81,6 @@ pub fn stop(site: &Site) -> Result<Option<u32>> {
         Error::new(Code::NoDaemon, format!("cannot prove that pid {} is the daemon, so it was left alone", hello.pid))
             .hint("if it runs in another container or sandbox, stop it from there")
     })?;
-    // In its own version, so that a daemon of any age holds the connection open until it exits.
-    connection.write(&Hello { version: hello.version, ..Hello::ours() }.to_bytes());
     match kill(pid, Signal::SIGTERM) {
         Ok(()) | Err(Errno::ESRCH) if connection.closes_within(STOP_PATIENCE) => Ok(Some(hello.pid)),
         Ok(()) => Err(failed(format!("the daemon (pid {pid}) was told to stop, and is still running"))),

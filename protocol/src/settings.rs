@@ -116,6 +116,11 @@ impl Settings {
         self.number(SPARES, 1, 0..=16)
     }
 
+    /// Whether the socket's folder was chosen by the user, and so is not ours to make private.
+    pub fn names_socket(&self) -> bool {
+        self.socket().is_some()
+    }
+
     pub(crate) fn socket(&self) -> Option<PathBuf> {
         self.text(SOCKET).map(PathBuf::from)
     }

@@ -1,1 +1,73 @@
+//! `ccamd`, the daemon that owns the lanes. `docs/architecture.md` is the map.
 
+mod actors;
+mod daemon;
+mod destroy;
+mod failure;
+mod fault;
+mod files;
+mod git;
+mod host;
+mod inspect;
+mod ops;
+mod parallel;
+mod ports;
+mod process;
+mod profile;
+mod requester;
+mod server;
+
+use std::io::Write;
+use std::process::ExitCode;
+
+use ccam_protocol::Error;
+use daemon::Outcome;
+use failure::Context;
+
+const USAGE: &str = "\
+The daemon behind ccamctl, which starts it when needed.
+
+Usage: ccamd [--detach]
+
+  --detach   Run in the background, and log to .state/ccamd.log in LANES_ROOT
+  --version  Print the version";
+
+pub fn main() -> ExitCode {
+    process::keep_if_asked();
+    let args: Vec<_> = std::env::args_os().skip(1).map(|arg| arg.to_string_lossy().into_owned()).collect();
+    let (text, status) = match args.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        [] => return in_foreground(),
+        ["--detach"] => return detached(),
+        ["--version" | "-V"] => (concat!("ccamd ", env!("CARGO_PKG_VERSION")), 0),
+        ["--help" | "-h"] => (USAGE, 0),
+        _ => (USAGE, 2),
+    };
+    let _ = writeln!(std::io::stdout(), "{text}");
+    status.into()
+}
+
+fn in_foreground() -> ExitCode {
+    process::raise_descriptor_limit();
+    match daemon::run(std::env::vars_os().collect(), false, || {}) {
+        Ok(Outcome::Stopped) => return ExitCode::SUCCESS,
+        Ok(Outcome::AnotherIsServing) => {
+            eprintln!("error: a daemon already serves this root\nhint: stop it with `ccamctl daemon stop`")
+        }
+        Err(Error { message, hint, .. }) => {
+            eprintln!("error: {message}{}", hint.map(|hint| format!("\nhint: {hint}")).unwrap_or_default())
+        }
+    }
+    ExitCode::FAILURE
+}
+
+/// Whoever started it reads stdout: it closes once a daemon is serving, after one JSON error if none is.
+fn detached() -> ExitCode {
+    let close_stdout = || drop(std::fs::File::options().write(true).open("/dev/null").map(nix::unistd::dup2_stdout));
+    let outcome = process::detach().to("detach").and_then(|()| {
+        process::raise_descriptor_limit();
+        daemon::run(std::env::vars_os().collect(), true, close_stdout)
+    });
+    let Err(error) = outcome else { return ExitCode::SUCCESS };
+    let _ = writeln!(std::io::stdout(), "{}", serde_json::json!(error));
+    ExitCode::FAILURE
+}

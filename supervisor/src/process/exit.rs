@@ -15,6 +15,14 @@ pub enum Exit {
 }
 
 impl Exit {
+    /// As a shell gives it.
+    pub fn status(&self) -> i32 {
+        match *self {
+            Self::Code(code) => code,
+            Self::Signal(number) => 128 + number,
+        }
+    }
+
     pub fn success(&self) -> bool {
         *self == Self::Code(0)
     }

@@ -50,8 +50,9 @@ impl Identity {
         self.entry().is_some()
     }
 
-    pub fn name(&self) -> Option<String> {
-        self.entry().map(|entry| entry.name)
+    /// A keeper, or something that one holds.
+    pub fn is_ours(&self) -> bool {
+        std::iter::once(self).chain(&self.ancestors()).any(|it| it.entry().is_some_and(|entry| entry.is_keeper()))
     }
 
     /// Its parent, that one's parent and so on, as far as they can be seen.
@@ -84,7 +85,7 @@ impl Identity {
     }
 
     /// Blocks until the process is gone (true) or the deadline passes (false).
-    pub(super) fn exits_by(&self, deadline: Instant) -> io::Result<bool> {
+    pub fn exits_by(&self, deadline: Instant) -> io::Result<bool> {
         let watch = self.watch();
         while watch.is_some() || self.is_alive() {
             let left = deadline.saturating_duration_since(Instant::now());

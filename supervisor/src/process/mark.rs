@@ -4,7 +4,7 @@
 
 use super::sys;
 
-pub(super) const VARIABLE: &str = "CCAM_MARK";
+pub(super) const VARIABLE: &str = ccam_protocol::settings::MARK;
 
 pub(super) fn fresh(owner: &str) -> String {
     format!("{owner}:{:016x}", fastrand::u64(..))
@@ -17,10 +17,13 @@ pub(super) fn stem(mark: &str) -> &str {
 
 /// The mark that a process was started with.
 pub(super) fn of(pid: i32) -> Option<String> {
+    variable(pid, VARIABLE)
+}
+
+pub(super) fn variable(pid: i32, name: &str) -> Option<String> {
     let environment = sys::environment(pid)?;
-    let value = environment
-        .split(|&byte| byte == 0)
-        .find_map(|pair| pair.strip_prefix(VARIABLE.as_bytes())?.strip_prefix(b"="))?;
+    let value =
+        environment.split(|&byte| byte == 0).find_map(|pair| pair.strip_prefix(name.as_bytes())?.strip_prefix(b"="))?;
     String::from_utf8(value.to_vec()).ok()
 }
 

@@ -33,10 +33,6 @@ pub(super) struct Socket {
     pub id: u64,
 }
 
-pub fn listening_ports() -> io::Result<HashSet<u16>> {
-    sys::listening_ports()
-}
-
 pub fn occupant(port: u16) -> Option<Occupant> {
     let mut search = Search::new(&[port]).ok()?;
     search.among(|| Ok(newest_first(sys::pids()?))).ok()?;

@@ -20,6 +20,18 @@ pub enum Readiness {
 }
 
 impl Stack {
+    /// Waits until a service has failed for good, or until `done` is raised.
+    pub fn await_failure(&self, done: &Interrupt) -> io::Result<Option<Service>> {
+        loop {
+            let is_last_look = done.is_raised();
+            let failed = self.services()?.into_iter().find(|it| it.identity.is_some() && it.has_failed());
+            if failed.is_some() || is_last_look {
+                return Ok(failed);
+            }
+            pipe::await_readable([Some(done.fd())], Some(LONGEST_PAUSE))?;
+        }
+    }
+
     /// Waits until every port has the lane's own listener, or a stranger's that `vouch` accepts.
     ///
     /// A service that failed ends the wait, and so does one that exited cleanly leaving nothing to open the ports.
@@ -51,7 +63,7 @@ impl Stack {
                     Listener::Own(_) | Listener::Stranger(_) => {}
                 }
             }
-            if let Some(failed) = dead.iter().position(|service| !service.exit.is_some_and(|exit| exit.success())) {
+            if let Some(failed) = dead.iter().position(Service::has_failed) {
                 return Ok(Readiness::ServiceDied(dead.swap_remove(failed)));
             }
             if silent.is_empty() {

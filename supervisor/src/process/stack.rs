@@ -20,7 +20,6 @@ pub struct Service {
     pub pid: i32,
     /// Absent when the pid file has no record that agrees with it.
     pub identity: Option<Identity>,
-    pub keeper: Option<Identity>,
     pub alive: bool,
     pub exit: Option<Exit>,
     pub restarts: u32,
@@ -29,9 +28,13 @@ pub struct Service {
 }
 
 impl Service {
+    pub(super) fn has_failed(&self) -> bool {
+        !self.alive && !self.restarting && !self.exit.is_some_and(|exit| exit.success())
+    }
+
     fn unproven(name: &str, pid: i32) -> Self {
         let name = name.to_owned();
-        Self { name, pid, identity: None, keeper: None, alive: false, exit: None, restarts: 0, restarting: false }
+        Self { name, pid, identity: None, alive: false, exit: None, restarts: 0, restarting: false }
     }
 }
 
@@ -91,7 +94,6 @@ impl Stack {
             name: record.name,
             pid: record.process.pid,
             identity: Some(record.process),
-            keeper: Some(record.keeper),
             alive,
             exit: record.exit,
             restarts: record.restarts,

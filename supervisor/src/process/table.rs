@@ -97,3 +97,10 @@ pub fn processes_inside(dir: &Path) -> Vec<Occupant> {
     let pids = sys::pids().unwrap_or_default().into_iter();
     pids.filter(|&pid| sys::cwd(pid).is_some_and(|cwd| cwd.starts_with(&dir))).filter_map(Occupant::of).collect()
 }
+
+/// The processes of the program `name` that were started with this variable at this value.
+pub fn processes_with(name: &str, variable: &str, value: &str) -> io::Result<Vec<Identity>> {
+    let named = entries()?.into_iter().filter(|entry| entry.name == name && !entry.zombie);
+    let marked = named.filter(|entry| mark::variable(entry.pid, variable).as_deref() == Some(value));
+    Ok(marked.map(|entry| Identity::from_entry(&entry)).collect())
+}

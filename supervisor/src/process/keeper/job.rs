@@ -22,8 +22,6 @@ const DESCRIPTOR_LIMIT: &str = "CCAM_KEEPER_NOFILE";
 const HARNESS_SPAWN: (&str, &str) =
     ("BASH_FUNC_harness_spawn%%", r#"() { ( exec -a ccam-keeper "$CCAM_KEEPER" service "$@" ); }"#);
 
-/// A service by one of these names would share a hook's log.
-const HOOK_NAMES: [&str; 9] = ["bootstrap", "migrate", "seed", "build", "boot", "health", "stop", "teardown", "test"];
 const LONGEST_NAME: usize = 64;
 
 pub(in crate::process) fn hook_command(stack: &Stack, hook: &HookRun, mark: &str) -> Command {
@@ -96,7 +94,7 @@ fn check_service_name(name: &str) -> io::Result<()> {
              starting with a letter or digit"
         )));
     }
-    if HOOK_NAMES.iter().any(|hook| hook.eq_ignore_ascii_case(name)) {
+    if name.to_ascii_lowercase().parse::<ccam_protocol::Hook>().is_ok() {
         return Err(io::Error::other(format!("{name:?} is the name of a hook and its log; try \"{name}-service\"")));
     }
     Ok(())

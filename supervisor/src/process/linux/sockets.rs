@@ -1,7 +1,6 @@
 //! Listening TCP sockets, known by inode. `sock_diag` visits listeners alone; `/proc/net/tcp`, the fallback, walks
 //! the whole connection table and takes milliseconds.
 
-use std::collections::HashSet;
 use std::fs;
 use std::io::{self, ErrorKind};
 use std::os::fd::{AsRawFd, OwnedFd};
@@ -20,10 +19,6 @@ const REQUEST: usize = HEADER + 56;
 /// Offsets in `inet_diag_msg`.
 const PORT_AT: usize = 4;
 const INODE_AT: usize = 68;
-
-pub fn listening_ports() -> io::Result<HashSet<u16>> {
-    Ok(all()?.iter().map(|socket| socket.port).collect())
-}
 
 pub fn listeners(ports: &[u16]) -> io::Result<Vec<Socket>> {
     Ok(all()?.into_iter().filter(|socket| ports.contains(&socket.port)).collect())

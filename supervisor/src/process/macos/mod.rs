@@ -18,7 +18,7 @@ use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
 pub use processes::{boot_id, cwd, entry, environment, pids, runs_as};
-pub use sockets::{listeners, listening_ports, sockets_of};
+pub use sockets::{listeners, sockets_of};
 
 /// Whether a keeper becomes the parent of its orphaned descendants.
 pub const ADOPTS_ORPHANS: bool = false;

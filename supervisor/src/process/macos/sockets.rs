@@ -36,13 +36,6 @@ mod table {
     pub const STATE_AT: usize = 36;
 }
 
-pub fn listening_ports() -> io::Result<HashSet<u16>> {
-    match ports_in_table() {
-        Some(ports) => Ok(ports),
-        None => Ok(visible()?.iter().map(|socket| socket.port).collect()),
-    }
-}
-
 pub fn listeners(ports: &[u16]) -> io::Result<Vec<Socket>> {
     let before = ports_in_table();
     if before.as_ref().is_some_and(|listening| !ports.iter().any(|port| listening.contains(port))) {

@@ -2,7 +2,7 @@ use std::net::{TcpListener, TcpStream};
 use std::os::fd::OwnedFd;
 
 use super::*;
-use crate::process::{Exit, Interrupt, Listener, Readiness, listening_ports, occupant};
+use crate::process::{Exit, Interrupt, Listener, Readiness, occupant};
 
 /// Stands for a port that has no listener, which no other test can then take.
 const SILENT: u16 = 0;
@@ -27,8 +27,7 @@ fn wait_for(stack: &Stack, ports: &[u16], timeout: Duration, vouched: bool) -> R
 fn listeners_of_both_families_are_seen_and_connections_are_not() {
     for (listener, port) in ["127.0.0.1", "::1"].into_iter().filter_map(listen) {
         let client = TcpStream::connect(listener.local_addr().unwrap()).unwrap();
-        let ports = listening_ports().unwrap();
-        assert!(ports.contains(&port) && !ports.contains(&client.local_addr().unwrap().port()));
+        assert_eq!(occupant(client.local_addr().unwrap().port()), None);
         assert!(occupant(port).is_some());
     }
 }

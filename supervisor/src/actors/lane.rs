@@ -1,0 +1,293 @@
+//! One lane's actor. It owns the lane's mutex and its lifecycle, and watches its services for their exit.
+
+use std::collections::HashSet;
+use std::convert::Infallible;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::time::Duration;
+
+use ccam_protocol::{Code, Error, Event, LaneId, Reply, StackState};
+use kameo::Actor;
+use kameo::actor::{ActorRef, WeakActorRef};
+use kameo::message::{Context, Message};
+use kameo::reply::{DelegatedReply, ReplySender};
+use parking_lot::Mutex;
+use tokio::sync::oneshot;
+use tokio::task::JoinSet;
+
+use super::lifecycle::{Effect, Lifecycle, MAX_QUEUE, Phase, Refusal};
+use crate::failure::{Context as _, Result, internal};
+use crate::fault;
+use crate::host::{Host, no_such_lane};
+use crate::inspect::runtime;
+use crate::ops::{Allocator, Job, Op, Verb, gc};
+use crate::process::{Identity, Interrupt};
+use crate::requester::Requester;
+
+/// How soon to look again at a service that its keeper is about to restart.
+const RESTART_CHECK: Duration = Duration::from_millis(100);
+
+static ATTEMPTS: AtomicU64 = AtomicU64::new(1);
+
+/// The result of an operation. The operation goes on whether or not anyone waits for it.
+pub type Ticket = oneshot::Receiver<Result<Reply>>;
+
+pub struct Order {
+    op: Op,
+    requester: Requester,
+    reply: oneshot::Sender<Result<Reply>>,
+}
+
+impl Order {
+    pub fn new(op: Op, requester: Requester) -> (Self, Ticket) {
+        let (reply, ticket) = oneshot::channel();
+        (Self { op, requester, reply }, ticket)
+    }
+}
+
+/// What survives a restart of the actor.
+#[derive(Clone)]
+pub struct Seed {
+    pub id: LaneId,
+    pub host: Arc<Host>,
+    pub allocator: Arc<dyn Allocator>,
+    /// Held by the running operation, which may outlive the actor that started it.
+    pub mutex: Arc<Mutex<()>>,
+    /// The lane's journal entry belongs to the order that is about to arrive, and is nothing to recover.
+    pub is_newborn: Arc<AtomicBool>,
+}
+
+pub struct LaneActor {
+    seed: Seed,
+    me: WeakActorRef<Self>,
+    lifecycle: Lifecycle<Order>,
+    running: Option<(u64, Interrupt)>,
+    stack: StackState,
+    watched: HashSet<Identity>,
+    watchers: JoinSet<()>,
+    awaiting_recovery: Vec<ReplySender<Seen>>,
+}
+
+impl Actor for LaneActor {
+    type Args = Seed;
+    type Error = Infallible;
+
+    async fn on_start(seed: Seed, me: ActorRef<Self>) -> Result<Self, Infallible> {
+        let (host, id) = (seed.host.clone(), seed.id);
+        let is_newborn = seed.is_newborn.swap(false, Relaxed);
+        let mut actor = Self {
+            me: me.downgrade(),
+            lifecycle: Lifecycle::new(),
+            running: None,
+            stack: StackState::Down,
+            watched: HashSet::new(),
+            watchers: JoinSet::new(),
+            awaiting_recovery: Vec::new(),
+            seed,
+        };
+        let has_processes =
+            host.record(id).ok().and_then(|record| host.stack(&record.lane)).is_some_and(|it| !it.is_empty());
+        let has_journal = host.store.read(|tables| tables.unfinished(id)).is_ok_and(|entry| entry.is_some());
+        if !is_newborn && (has_processes || has_journal || actor.seed.mutex.is_locked()) {
+            actor.submit(Order::new(Op::Recover, host.own_requester()).0);
+        }
+        Ok(actor)
+    }
+}
+
+impl LaneActor {
+    fn submit(&mut self, order: Order) {
+        let (verb, host) = (Verb::from(&order.op), &self.seed.host);
+        if let Phase::Busy(running) = self.lifecycle.phase() {
+            let message = format!("waiting for the lane's {running} to finish");
+            order.requester.try_tell(Event::Progress { lane: self.seed.id, message });
+        }
+        let is_from_own_hook = order.requester.is_started_by(&host.owner(self.seed.id));
+        let effects = self.lifecycle.submit(verb, order, is_from_own_hook);
+        self.apply(effects);
+    }
+
+    fn apply(&mut self, effects: Vec<Effect<Order>>) {
+        for effect in effects {
+            match effect {
+                Effect::Start(order) => self.start(order),
+                Effect::Refuse(order, refusal) => drop(order.reply.send(Err(refused(self.seed.id, refusal)))),
+                Effect::Interrupt => self.running.iter().for_each(|(_, interrupt)| interrupt.raise()),
+                Effect::Retire => self.me.upgrade().iter().for_each(|me| {
+                    let me = me.clone();
+                    tokio::spawn(async move { me.stop_gracefully().await });
+                }),
+            }
+        }
+        if let Some(state) = self.lifecycle.stack_in_motion() {
+            self.announce(state);
+        }
+    }
+
+    fn start(&mut self, Order { op, requester, reply }: Order) {
+        let (Seed { id, host, allocator, mutex, .. }, me) = (self.seed.clone(), self.me.clone());
+        let (attempt, interrupt) = (ATTEMPTS.fetch_add(1, Relaxed), Interrupt::new().to("make a pipe"));
+        self.running = interrupt.as_ref().ok().map(|interrupt| (attempt, interrupt.clone()));
+        let in_flight = host.in_flight();
+        tokio::task::spawn_blocking(move || {
+            let verb = Verb::from(&op);
+            let result = interrupt.and_then(|interrupt| {
+                let job = Job {
+                    host: host.clone(),
+                    lane: id,
+                    requester: requester.clone(),
+                    interrupt,
+                    allocator,
+                    notices: Mutex::default(),
+                };
+                let _alone = mutex.lock();
+                perform(op, &job)
+            });
+            if let Err(error) = &result {
+                tracing::info!(lane = %id, code = ?error.code, "{verb} did not succeed");
+            }
+            if let Some(me) = me.upgrade() {
+                let _ = me.tell(Finished { attempt, result, reply }).blocking_send();
+            }
+            drop(in_flight);
+            if matches!(verb, Verb::Reset | Verb::Remove | Verb::Undo | Verb::Recover) {
+                gc::tidy(&host, &requester);
+            }
+        });
+    }
+
+    /// Looks at the lane's services, and starts to watch any that are new.
+    fn observe(&mut self) {
+        let Ok(record) = self.seed.host.record(self.seed.id) else { return };
+        let (state, services) = runtime::at_rest(&self.seed.host, &record.lane);
+        while self.watchers.try_join_next().is_some() {}
+        for service in &services {
+            let Some(identity) = &service.identity else { continue };
+            if service.alive && self.watched.insert(identity.clone()) {
+                let process = identity.clone();
+                self.look_again_after(async move { process.exited().await });
+            } else if !service.alive && self.watched.remove(identity) {
+                let exit_status = service.exit.map(|exit| exit.status());
+                self.seed.host.publish(Event::ServiceExit {
+                    lane: self.seed.id,
+                    service: service.name.clone(),
+                    exit_status,
+                });
+            }
+        }
+        self.watched.retain(|watched| services.iter().any(|service| service.identity.as_ref() == Some(watched)));
+        if services.iter().any(|service| service.restarting) {
+            self.look_again_after(tokio::time::sleep(RESTART_CHECK));
+        }
+        self.announce(state);
+    }
+
+    fn look_again_after(&mut self, event: impl Future<Output = ()> + Send + 'static) {
+        let me = self.me.clone();
+        self.watchers.spawn(async move {
+            event.await;
+            if let Some(me) = me.upgrade() {
+                let _ = me.tell(LookAgain).await;
+            }
+        });
+    }
+
+    fn announce(&mut self, stack: StackState) {
+        if std::mem::replace(&mut self.stack, stack) != stack {
+            self.seed.host.publish(Event::LaneStack { lane: self.seed.id, stack });
+        }
+    }
+}
+
+/// A panic becomes a result, and what it left half done is recovered before the lane moves on.
+fn perform(op: Op, job: &Job) -> Result<Reply> {
+    let attempt = |op: Op| catch_unwind(AssertUnwindSafe(|| op.run(job))).ok();
+    attempt(op).unwrap_or_else(|| {
+        attempt(Op::Recover);
+        Err(internal("the operation panicked"))
+    })
+}
+
+fn refused(lane: LaneId, refusal: Refusal) -> Error {
+    match refusal {
+        Refusal::Gone => no_such_lane(lane),
+        Refusal::Cancelled => {
+            Error::new(Code::Interrupted, format!("lane {lane} was told to go down before this could start"))
+        }
+        Refusal::QueueFull => {
+            Error::new(Code::Busy, format!("{MAX_QUEUE} operations are already waiting for lane {lane}"))
+                .hint(format!("wait, or run `ccamctl down {lane}` if a hook hangs"))
+        }
+        Refusal::Reentrant(verb) => {
+            Error::new(Code::Busy, format!("lane {lane} is busy with {verb}, so its own hook cannot change it"))
+                .hint(r#"to run one hook from another, use: bash "$PROFILE_DIR/NAME.sh""#)
+        }
+    }
+}
+
+impl Message<Order> for LaneActor {
+    type Reply = ();
+
+    async fn handle(&mut self, order: Order, _: &mut Context<Self, ()>) {
+        fault::checkpoint("actor:order");
+        self.submit(order);
+    }
+}
+
+struct Finished {
+    attempt: u64,
+    result: Result<Reply>,
+    reply: oneshot::Sender<Result<Reply>>,
+}
+
+impl Message<Finished> for LaneActor {
+    type Reply = ();
+
+    async fn handle(&mut self, Finished { attempt, result, reply }: Finished, _: &mut Context<Self, ()>) {
+        // One that was started before a restart still has its reply delivered, but no place in the lifecycle.
+        if self.running.as_ref().is_none_or(|(running, _)| *running == attempt)
+            && matches!(self.lifecycle.phase(), Phase::Busy(_))
+        {
+            self.running = None;
+            let is_gone = self.seed.host.record(self.seed.id).is_err_and(|error| error.code == Code::NoLane);
+            self.observe();
+            self.awaiting_recovery.drain(..).for_each(|reader| reader.send(Seen(self.stack)));
+            let effects = self.lifecycle.finish(is_gone);
+            self.apply(effects);
+        }
+        let _ = reply.send(result);
+    }
+}
+
+struct LookAgain;
+
+impl Message<LookAgain> for LaneActor {
+    type Reply = ();
+
+    async fn handle(&mut self, _: LookAgain, _: &mut Context<Self, ()>) {
+        // A verb that stops the stack causes exits itself, and the actor looks when it finishes.
+        if matches!(self.lifecycle.phase(), Phase::Idle | Phase::Busy(Verb::Hook)) {
+            self.observe();
+        }
+    }
+}
+
+/// Answered from memory, at once, unless the lane is still being recovered.
+pub struct Look;
+
+#[derive(kameo::Reply)]
+pub struct Seen(pub StackState);
+
+impl Message<Look> for LaneActor {
+    type Reply = DelegatedReply<Seen>;
+
+    async fn handle(&mut self, _: Look, context: &mut Context<Self, Self::Reply>) -> Self::Reply {
+        if self.lifecycle.phase() != Phase::Busy(Verb::Recover) {
+            return context.reply(Seen(self.stack));
+        }
+        let (delegated, reader) = context.reply_sender();
+        self.awaiting_recovery.extend(reader);
+        delegated
+    }
+}

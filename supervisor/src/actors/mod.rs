@@ -1,0 +1,9 @@
+//! The actors: a registry that supervises one actor for each lane. They decide, and hand all slow work to threads.
+
+mod allocation;
+mod lane;
+mod lifecycle;
+mod registry;
+
+pub use lane::Ticket;
+pub use registry::Lanes;

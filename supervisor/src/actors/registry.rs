@@ -1,0 +1,191 @@
+//! The registry: it supervises the lane actors, admits new lanes, and alone allocates slots and ports.
+
+use std::collections::BTreeMap;
+use std::convert::Infallible;
+use std::ops::ControlFlow;
+use std::sync::Arc;
+
+use ccam_protocol::{Error, Lane, LaneId, StackState};
+use kameo::actor::{ActorId, ActorRef, Spawn, WeakActorRef};
+use kameo::error::{ActorStopReason, SendError};
+use kameo::message::{Context, Message};
+use kameo::supervision::RestartPolicy;
+use kameo::{Actor, mailbox};
+
+use super::allocation;
+use super::lane::{LaneActor, Look, Order, Seed, Ticket};
+use crate::failure::{Result, internal};
+use crate::host::{Host, no_such_lane};
+use crate::ops::{Admission, Allocator, Need, Op};
+use crate::requester::Requester;
+
+struct Registry {
+    host: Arc<Host>,
+    lanes: BTreeMap<LaneId, ActorRef<LaneActor>>,
+}
+
+/// How the rest of the daemon reaches the actors.
+#[derive(Clone)]
+pub struct Lanes(ActorRef<Registry>);
+
+impl Lanes {
+    /// Every stored lane gets its actor, which recovers it and re-adopts its stack.
+    pub fn start(host: Arc<Host>) -> Self {
+        Self(Registry::spawn_with_mailbox(host, mailbox::unbounded()))
+    }
+
+    pub async fn admit(&self, admission: Admission, requester: Requester) -> Result<(Lane, Option<Ticket>)> {
+        self.0.ask(Admit { admission, requester }).await.map_err(undelivered)
+    }
+
+    pub async fn submit(&self, lane: LaneId, op: Op, requester: Requester) -> Result<Ticket> {
+        let (order, ticket) = Order::new(op, requester);
+        self.0.ask(Find(lane)).await.map_err(undelivered)?.tell(order).await.map_err(|_| no_such_lane(lane))?;
+        Ok(ticket)
+    }
+
+    /// The state of the lane's stack, once whatever a crash left in the lane has been put right.
+    pub async fn settled(&self, lane: LaneId) -> Result<StackState> {
+        Ok(look(&self.0.ask(Find(lane)).await.map_err(undelivered)?).await)
+    }
+
+    pub async fn all_settled(&self) -> Result<BTreeMap<LaneId, StackState>> {
+        let mut states = BTreeMap::new();
+        for (id, actor) in self.0.ask(All).await.map_err(undelivered)? {
+            states.insert(id, look(&actor).await);
+        }
+        Ok(states)
+    }
+}
+
+/// An actor that has just retired has no stack; one that is restarting is asked once more.
+async fn look(actor: &ActorRef<LaneActor>) -> StackState {
+    let seen = match actor.ask(Look).await {
+        Err(_) => actor.ask(Look).await,
+        seen => seen,
+    };
+    seen.map(|seen| seen.0).unwrap_or_default()
+}
+
+impl Allocator for Lanes {
+    fn allocate(&self, lane: LaneId, need: Need) -> Result<()> {
+        self.0.ask(Allocate { lane, need }).blocking_send().map_err(undelivered)
+    }
+}
+
+fn undelivered<M>(failure: SendError<M, Error>) -> Error {
+    match failure {
+        SendError::HandlerError(error) => error,
+        other => internal(other),
+    }
+}
+
+impl Actor for Registry {
+    type Args = Arc<Host>;
+    type Error = Infallible;
+
+    async fn on_start(host: Arc<Host>, me: ActorRef<Self>) -> Result<Self, Infallible> {
+        let mut registry = Self { host, lanes: BTreeMap::new() };
+        for record in registry.host.records().unwrap_or_default() {
+            registry.spawn_lane(&me, record.lane.id, false).await;
+        }
+        Ok(registry)
+    }
+
+    async fn on_panic(
+        &mut self,
+        _: WeakActorRef<Self>,
+        _: kameo::error::PanicError,
+    ) -> Result<ControlFlow<ActorStopReason>, Infallible> {
+        Ok(ControlFlow::Continue(()))
+    }
+
+    /// By default one lane that keeps failing would stop the registry, and so every lane.
+    async fn on_link_died(
+        &mut self,
+        _: WeakActorRef<Self>,
+        id: ActorId,
+        _: ActorStopReason,
+    ) -> Result<ControlFlow<ActorStopReason>, Infallible> {
+        self.lanes.retain(|_, actor| actor.id() != id);
+        Ok(ControlFlow::Continue(()))
+    }
+}
+
+impl Registry {
+    async fn spawn_lane(&mut self, me: &ActorRef<Self>, id: LaneId, is_newborn: bool) -> ActorRef<LaneActor> {
+        let allocator = Arc::new(Lanes(me.clone()));
+        let seed = Seed {
+            id,
+            host: self.host.clone(),
+            allocator,
+            mutex: Arc::default(),
+            is_newborn: Arc::new(is_newborn.into()),
+        };
+        let supervised = LaneActor::supervise(me, seed).restart_policy(RestartPolicy::Transient);
+        let actor = supervised.spawn_with_mailbox(mailbox::unbounded()).await;
+        self.lanes.insert(id, actor.clone());
+        actor
+    }
+}
+
+struct Admit {
+    admission: Admission,
+    requester: Requester,
+}
+
+impl Message<Admit> for Registry {
+    type Reply = Result<(Lane, Option<Ticket>)>;
+
+    async fn handle(
+        &mut self,
+        Admit { admission, requester }: Admit,
+        context: &mut Context<Self, Self::Reply>,
+    ) -> Self::Reply {
+        let (id, first) = admission(&self.host)?;
+        let lane = self.host.publish_lane(id)?;
+        let actor = self.spawn_lane(context.actor_ref(), id, true).await;
+        let Some((order, ticket)) = first.map(|op| Order::new(op, requester)) else { return Ok((lane, None)) };
+        // Before anyone else can find the actor, so that this order is its first.
+        actor.tell(order).try_send().map_err(|_| no_such_lane(id))?;
+        Ok((lane, Some(ticket)))
+    }
+}
+
+struct Find(LaneId);
+
+impl Message<Find> for Registry {
+    type Reply = Result<ActorRef<LaneActor>>;
+
+    async fn handle(&mut self, Find(id): Find, context: &mut Context<Self, Self::Reply>) -> Self::Reply {
+        if let Some(actor) = self.lanes.get(&id) {
+            return Ok(actor.clone());
+        }
+        // Its actor was given up after too many panics, and the lane deserves another.
+        self.host.record(id)?;
+        Ok(self.spawn_lane(context.actor_ref(), id, false).await)
+    }
+}
+
+struct All;
+
+impl Message<All> for Registry {
+    type Reply = Result<BTreeMap<LaneId, ActorRef<LaneActor>>>;
+
+    async fn handle(&mut self, _: All, _: &mut Context<Self, Self::Reply>) -> Self::Reply {
+        Ok(self.lanes.clone())
+    }
+}
+
+struct Allocate {
+    lane: LaneId,
+    need: Need,
+}
+
+impl Message<Allocate> for Registry {
+    type Reply = Result<()>;
+
+    async fn handle(&mut self, Allocate { lane, need }: Allocate, _: &mut Context<Self, Self::Reply>) -> Result<()> {
+        allocation::allocate(&self.host, lane, need)
+    }
+}

@@ -1,0 +1,101 @@
+//! The layout of an undo record, in `.state/undo/<id>/`:
+//!
+//! - `record.json`: the [`Manifest`]
+//! - `files/`: the saved files, at their paths in the worktree
+//! - `git/`: a copy of the worktree's admin folder: its index, rebase state and submodule clones
+//! - `absent`, `kept`: NUL-separated paths of tracked files that were deleted, and of ignored ones that stayed
+
+use std::path::{Path, PathBuf};
+
+use ccam_protocol::{Code, Error, Root, UndoId, UndoRecord};
+use ccam_state::{Record, Summary, UndoState};
+use serde::{Deserialize, Serialize};
+
+use crate::failure::{Context, Result};
+use crate::git::{fields, to_path};
+use crate::host::Host;
+use crate::inspect::inventory::{File, Submodule};
+
+pub const MANIFEST: &str = "record.json";
+pub const FILES: &str = "files";
+pub const ADMIN: &str = "git";
+pub const ABSENT: &str = "absent";
+pub const KEPT: &str = "kept";
+
+#[derive(Serialize, Deserialize)]
+pub struct Manifest {
+    pub record: Record,
+    /// The commit that the saved files lie over: HEAD, or an empty one if HEAD had none.
+    pub start: String,
+    pub head: Option<String>,
+    /// The branch that HEAD was on, which need not be the lane's.
+    pub head_branch: Option<String>,
+    /// Where the lane's own branch was.
+    pub tip: Option<String>,
+    pub branch_config: Vec<(String, String)>,
+    pub submodules: Vec<Submodule>,
+}
+
+pub fn folder(root: &Root, id: UndoId) -> PathBuf {
+    root.state_dir().join("undo").join(id.to_string())
+}
+
+/// The ref that keeps a record's commits and staged content from `git gc`.
+pub fn keep_ref(root: &Root, id: UndoId) -> String {
+    format!("refs/ccam/undo/{}/{id}", root.tag())
+}
+
+pub struct Saved {
+    pub id: UndoId,
+    pub folder: PathBuf,
+    pub manifest: Manifest,
+}
+
+impl Saved {
+    pub fn open(root: &Root, id: UndoId) -> Result<Self> {
+        let folder = super::Ours::undo_record(root, id)?.path().to_owned();
+        let path = folder.join(MANIFEST);
+        let manifest = serde_json::from_slice(&std::fs::read(&path).at("read", &path)?).map_err(|cause| {
+            Error::new(Code::State, format!("{} is damaged: {cause}", path.display()))
+                .hint(format!("the saved files are in {}", folder.join(FILES).display()))
+        })?;
+        Ok(Self { id, folder, manifest })
+    }
+
+    pub fn paths(&self, list: &str) -> Result<Vec<PathBuf>> {
+        let path = self.folder.join(list);
+        let names = std::fs::read(&path).at("read", &path)?;
+        Ok(fields(&names)
+            .map(|name| to_path(name).to_owned())
+            .filter(|path| crate::files::stays_inside(path))
+            .collect())
+    }
+
+    /// The path in the worktree of each saved file and link.
+    pub fn files(&self) -> Result<Vec<PathBuf>> {
+        let top = self.folder.join(FILES);
+        let entries = walkdir::WalkDir::new(&top).into_iter().collect::<Result<Vec<_>, _>>().at("read", &top)?;
+        let files = entries.iter().filter(|entry| !entry.file_type().is_dir());
+        Ok(files.filter_map(|entry| entry.path().strip_prefix(&top).ok().map(Into::into)).collect())
+    }
+
+    /// Whether this record has `file`, of the worktree at `top`, as it is now.
+    pub fn holds(&self, top: &Path, file: &File) -> bool {
+        let ours = self.folder.join(FILES).join(&file.path);
+        if file.metadata.is_symlink() {
+            return ours.read_link().is_ok_and(|content| top.join(&file.path).read_link().ok() == Some(content));
+        }
+        let facts = |metadata: &std::fs::Metadata| (metadata.len(), crate::files::modified_ns(metadata));
+        ours.symlink_metadata().is_ok_and(|saved| facts(&saved) == facts(&file.metadata))
+    }
+}
+
+/// The records that can be restored, newest first.
+pub fn list(host: &Host) -> Result<Vec<UndoRecord>> {
+    let lifetime = i64::from(host.settings()?.undo_days()?) * 24 * 3600;
+    let describe = |(id, Summary { lane, slug, title, action, branch, head, counts, bytes, created_at, .. })| {
+        let (path, expires_at) = (folder(&host.root, id), created_at + lifetime);
+        UndoRecord { id, lane, slug, title, action, branch, head, counts, bytes, path, created_at, expires_at }
+    };
+    Ok(host.store.read(|tables| tables.undo_records(UndoState::Saved))?.into_iter().map(describe).collect())
+}

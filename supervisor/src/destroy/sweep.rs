@@ -1,0 +1,47 @@
+//! Deletes the trash, and the undo records that are spent or have expired.
+
+use ccam_protocol::{Notice, UndoId};
+use ccam_state::{Summary, UndoState};
+
+use super::{Ours, record};
+use crate::failure::Result;
+use crate::git::{Git, refs};
+use crate::host::Host;
+use crate::requester::Requester;
+
+/// Marks records to be dropped by the next sweep. One that is being restored is left alone.
+pub fn condemn(host: &Host, records: impl IntoIterator<Item = UndoId>) -> Result<Vec<UndoId>> {
+    let mut condemned = Vec::new();
+    host.store.write(|tables| {
+        let in_use: Vec<_> = tables.intents()?.iter().filter_map(|intent| intent.record()).collect();
+        for id in records.into_iter().filter(|id| !in_use.contains(id)) {
+            condemned.extend(tables.move_undo_record(id, UndoState::Saved, UndoState::Dropping)?.then_some(id));
+        }
+        Ok(())
+    })?;
+    Ok(condemned)
+}
+
+/// What cannot be deleted stays listed, is named in a notice, and is tried again next time.
+pub fn sweep(host: &Host, requester: &Requester) -> Result<Vec<Notice>> {
+    let _alone = host.sweeping.lock();
+    let mut failures = Vec::new();
+    for id in host.store.read(|tables| tables.disposable_trash())? {
+        let emptied = Ours::trash(&host.root, id).and_then(|folder| folder.delete());
+        failures.extend(emptied.and_then(|()| Ok(host.store.write(|tables| tables.delete_trash(id))?)).err());
+    }
+    for (id, summary) in host.store.read(|tables| tables.undo_records(UndoState::Dropping))? {
+        failures.extend(drop_record(host, requester, id, &summary).err());
+    }
+    Ok(failures.into_iter().map(|failure| Notice { warning: true, message: failure.message }).collect())
+}
+
+fn drop_record(host: &Host, requester: &Requester, id: UndoId, summary: &Summary) -> Result<()> {
+    if summary.git_dir.is_dir() {
+        let _repository = host.lock_repository(&summary.git_dir);
+        refs::delete(&Git::find(&requester.env)?.on(&summary.git_dir), &record::keep_ref(&host.root, id))?;
+    }
+    Ours::undo_record(&host.root, id)?.delete()?;
+    host.store.write(|tables| tables.delete_undo_record(id))?;
+    Ok(())
+}

@@ -1,0 +1,69 @@
+//! Small operations on files that must not follow a link or leave half a result.
+
+use std::fs::{self, DirBuilder, Metadata};
+use std::io::Write;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::path::{Component, Path};
+
+use ccam_protocol::{Code, Error};
+
+use crate::failure::{Context, Result, if_present};
+
+pub fn create_private_dir(path: &Path) -> Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(path).at("create", path)
+}
+
+/// Replaces the file in one step. Only the owner can read it.
+pub fn write_private(path: &Path, content: &[u8]) -> Result<()> {
+    let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path)).at("write", path)?;
+    file.write_all(content).at("write", path)?;
+    file.persist(path).map(drop).at("write", path)
+}
+
+pub fn lstat(path: &Path) -> Result<Option<Metadata>> {
+    if_present(path.symlink_metadata()).at("examine", path)
+}
+
+pub fn remove_file(path: &Path) -> Result<()> {
+    if_present(fs::remove_file(path)).map(drop).at("delete", path)
+}
+
+/// Relative, and with no `..` to climb out by.
+pub fn stays_inside(relative: &Path) -> bool {
+    relative.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
+}
+
+/// Makes `relative` and its parents under `top`, through no link.
+pub fn create_dirs_inside(top: &Path, relative: &Path) -> Result<()> {
+    let mut path = top.to_owned();
+    for part in relative {
+        path.push(part);
+        match lstat(&path)? {
+            Some(found) if found.is_dir() => {}
+            Some(_) => {
+                return Err(Error::new(Code::Io, format!("{} is a link or a file, not a folder", path.display()))
+                    .hint("move it aside, and try again"));
+            }
+            None => fs::create_dir(&path).at("create", &path)?,
+        }
+    }
+    Ok(())
+}
+
+pub fn modified_ns(metadata: &Metadata) -> i64 {
+    nanoseconds(metadata.mtime(), metadata.mtime_nsec())
+}
+
+/// Unlike the time of modification, no program can set this back.
+pub fn changed_ns(metadata: &Metadata) -> i64 {
+    nanoseconds(metadata.ctime(), metadata.ctime_nsec())
+}
+
+fn nanoseconds(seconds: i64, fraction: i64) -> i64 {
+    seconds.saturating_mul(1_000_000_000).saturating_add(fraction)
+}
+
+pub fn free_bytes(path: &Path) -> Result<u64> {
+    let disk = nix::sys::statvfs::statvfs(path).at("measure the disk of", path)?;
+    Ok((u128::from(disk.blocks_available()) * u128::from(disk.fragment_size())).try_into().unwrap_or(u64::MAX))
+}

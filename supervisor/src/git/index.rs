@@ -1,0 +1,124 @@
+//! What git knows of a worktree's files, with every setting that could hide a change turned off.
+
+use std::collections::HashSet;
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use super::{Git, fields, to_path, with_nuls};
+use crate::failure::{Context, Result};
+
+const HIDE_NOTHING: [&str; 5] = [
+    "core.fileMode=true",
+    "core.trustctime=true",
+    "core.checkStat=default",
+    "core.ignoreStat=false",
+    "core.splitIndex=false",
+];
+
+/// The output of `ls-files`, which entries borrow from.
+pub struct Index(Vec<u8>);
+
+pub struct Entry<'a> {
+    pub path: &'a Path,
+    pub object: &'a [u8],
+    pub is_submodule: bool,
+    pub skips_worktree: bool,
+    pub assumed_unchanged: bool,
+}
+
+impl Index {
+    pub fn read(git: &Git) -> Result<Self> {
+        git.run(["ls-files", "-z", "--stage", "-v"]).bytes().map(Self)
+    }
+
+    /// A path in conflict comes once for each side.
+    pub fn entries(&self) -> impl Iterator<Item = Entry<'_>> {
+        fields(&self.0).filter_map(|line| {
+            let mut parts = line.splitn(4, |byte| *byte == b' ');
+            let (tag, mode, object) = (*parts.next()?.first()?, parts.next()?, parts.next()?);
+            Some(Entry {
+                path: to_path(parts.next()?.get("0\t".len()..)?),
+                object,
+                is_submodule: mode == b"160000",
+                skips_worktree: tag.eq_ignore_ascii_case(&b'S'),
+                assumed_unchanged: tag.is_ascii_lowercase(),
+            })
+        })
+    }
+}
+
+/// A tracked path that differs between HEAD, the index and the worktree.
+#[derive(Clone, Debug)]
+pub struct Change {
+    pub path: PathBuf,
+    /// The rest of git's line: states, modes and objects.
+    pub state: Vec<u8>,
+}
+
+pub fn changes(git: &Git, other_index: Option<&Path>) -> Result<Vec<Change>> {
+    let options = ["--porcelain=v2", "-z", "--untracked-files=no", "--no-renames", "--ignore-submodules=dirty"];
+    let mut status = git.run(["status"]).args(options).config(HIDE_NOTHING);
+    if let Some(index) = other_index {
+        status = status.env("GIT_INDEX_FILE", index);
+    }
+    let change = |line: &[u8]| {
+        let words = match line.first()? {
+            b'1' => 9,
+            b'u' => 11,
+            _ => return None,
+        };
+        let path = line.splitn(words, |byte| *byte == b' ').last()?;
+        Some(Change { path: to_path(path).into(), state: line[..line.len() - path.len()].into() })
+    };
+    Ok(fields(&status.bytes()?).filter_map(change).collect())
+}
+
+/// As [`changes`], but also for `flagged` paths, which git was told not to look at. The real index is not written.
+pub fn changes_with_flagged(git: &Git, admin_dir: &Path, flagged: &[PathBuf]) -> Result<Vec<Change>> {
+    let scratch = tempfile::tempdir().to("make a temporary folder")?;
+    let (real, copy) = (admin_dir.join("index"), scratch.path().join("index"));
+    std::fs::copy(&real, &copy).at("copy", &real)?;
+    // Git tells by the index's own time which entries it must not trust.
+    let written = real.metadata().and_then(|index| index.modified()).at("examine", &real)?;
+    std::fs::File::open(&copy).and_then(|file| file.set_modified(written)).at("write", &copy)?;
+    unflag(git, flagged, &copy)?;
+    changes(git, Some(&copy))
+}
+
+pub fn unflag(git: &Git, paths: &[PathBuf], index: &Path) -> Result<()> {
+    ["--no-assume-unchanged", "--no-skip-worktree"].into_iter().try_for_each(|flag| {
+        let update = git.run(["update-index", flag, "-z", "--stdin"]).config(HIDE_NOTHING);
+        update.env("GIT_INDEX_FILE", index).input(with_nuls(paths)).done()
+    })
+}
+
+/// Those of `paths` that an ignore rule matches.
+pub fn ignored<'a>(git: &Git, paths: impl Iterator<Item = &'a Path>) -> Result<HashSet<PathBuf>> {
+    // The `./` keeps a name that starts with a colon from being read as pathspec magic.
+    let input = with_nuls(paths.map(|path| Path::new(".").join(path)));
+    if input.is_empty() {
+        return Ok(HashSet::new());
+    }
+    let matched = git.run(["check-ignore", "--no-index", "-z", "--stdin"]).input(input).bytes_if_any()?;
+    let path = |name: &[u8]| PathBuf::from(OsStr::from_bytes(name.strip_prefix(b"./").unwrap_or(name)));
+    Ok(fields(&matched.unwrap_or_default()).map(path).collect())
+}
+
+/// The paths at which `commit` has a file and the index has none, or a submodule.
+pub fn arriving(git: &Git, commit: &str) -> Result<Vec<PathBuf>> {
+    let options = ["--cached", "-z", "--name-only", "--no-renames", "--diff-filter=DT", "--ignore-submodules=none"];
+    let names = git.run(["diff-index"]).args(options).args([commit, "--"]).bytes()?;
+    Ok(fields(&names).map(|name| to_path(name).into()).collect())
+}
+
+/// The tracked paths whose content in the worktree is not that of `commit`.
+pub fn differing(git: &Git, commit: &str) -> Result<HashSet<PathBuf>> {
+    let names = git.run(["diff", "-z", "--name-only", "--no-renames", commit, "--"]).config(HIDE_NOTHING).bytes()?;
+    Ok(fields(&names).map(|name| to_path(name).into()).collect())
+}
+
+/// Brings the index's record of sizes and times up to date, so that `git status` need not read every file.
+pub fn refresh(git: &Git) -> Result<()> {
+    git.run(["update-index", "-q", "--unmerged", "--refresh"]).bytes_if_any().map(drop)
+}

@@ -1,0 +1,22 @@
+//! Everything that we ask of git. [`Git`] is the only way to run it.
+
+pub mod base;
+pub mod checkout;
+mod config;
+pub mod index;
+pub mod refs;
+mod repository;
+mod runner;
+pub mod size;
+pub mod submodules;
+pub mod unpushed;
+pub mod worktrees;
+
+pub use config::Config;
+pub use repository::Location;
+pub use runner::{Git, WORKS_FOR, fields, to_path, with_nuls};
+
+/// A commit as people write it.
+pub fn short(commit: &str) -> &str {
+    commit.get(..8).unwrap_or(commit)
+}

@@ -1,0 +1,122 @@
+//! Reading and moving refs. They are always given in full, so a tag cannot stand in for a branch.
+
+use std::collections::BTreeMap;
+
+use ccam_protocol::{Code, Error};
+
+use super::{Config, Git};
+use crate::failure::Result;
+
+pub fn head_ref(branch: &str) -> String {
+    format!("refs/heads/{branch}")
+}
+
+pub fn origin_ref(branch: &str) -> String {
+    format!("refs/remotes/origin/{branch}")
+}
+
+#[derive(Clone, Debug)]
+struct Target {
+    object: String,
+    symbolic: String,
+}
+
+/// Some of a repository's refs at one moment.
+#[derive(Clone, Debug, Default)]
+pub struct Refs(BTreeMap<String, Target>);
+
+impl Refs {
+    /// Each pattern gives the ref of that name, and those below it.
+    pub fn read(git: &Git, patterns: &[String]) -> Result<Self> {
+        let format = "--format=%(refname) %(objectname) %(symref)";
+        let listing = git.run(["for-each-ref", format]).args(patterns).text()?;
+        let entry = |line: &str| {
+            let mut words = line.split(' ').map(String::from);
+            Some((words.next()?, Target { object: words.next()?, symbolic: words.next()? }))
+        };
+        Ok(Self(listing.lines().filter_map(entry).collect()))
+    }
+
+    pub fn get(&self, name: &str) -> Option<&str> {
+        self.0.get(name).map(|target| target.object.as_str())
+    }
+
+    pub fn branch(&self, branch: &str) -> Option<&str> {
+        self.get(&head_ref(branch))
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.0.keys().map(String::as_str)
+    }
+
+    /// The branch that `origin/HEAD` names.
+    pub fn origin_default(&self) -> Option<&str> {
+        self.0.get(&origin_ref("HEAD"))?.symbolic.strip_prefix("refs/remotes/origin/")
+    }
+
+    /// A branch that keeps git from making this one: `feat` for `feat/x`, and the other way round.
+    pub fn in_the_way_of(&self, branch: &str) -> Option<&str> {
+        let is_below = |lower: &str, upper: &str| lower.strip_prefix(upper).is_some_and(|rest| rest.starts_with('/'));
+        let mut branches = self.names().filter_map(|name| name.strip_prefix("refs/heads/"));
+        branches.find(|other| is_below(branch, other) || is_below(other, branch))
+    }
+}
+
+/// The pattern that finds every branch that could clash with one under `prefix`.
+pub fn family(prefix: &str) -> String {
+    prefix.split_once('/').map_or("refs/heads".into(), |(first, _)| head_ref(first))
+}
+
+/// Applies the rules of `git check-ref-format`. A slug is always valid, so only the prefix can break them.
+pub fn check_prefix(prefix: &str) -> Result<()> {
+    let name = format!("{prefix}x");
+    let bad_part = |part: &str| part.is_empty() || part.starts_with('.') || part.ends_with(".lock");
+    let bad_char = |c: char| c.is_control() || " ~^:?*[\\".contains(c);
+    if name.starts_with('-')
+        || name.contains("..")
+        || name.contains("@{")
+        || name.contains(bad_char)
+        || name.split('/').any(bad_part)
+    {
+        return Err(Error::new(Code::Config, format!("LANE_BRANCH_PREFIX '{prefix}' cannot start a branch name"))
+            .hint("use letters, digits, '-' and '/', as in feat/"));
+    }
+    Ok(())
+}
+
+pub fn commit_of(git: &Git, revision: &str) -> Result<Option<String>> {
+    git.run(["rev-parse", "--quiet", "--verify", "--end-of-options", &format!("{revision}^{{commit}}")]).text_if_any()
+}
+
+pub fn set(git: &Git, name: &str, commit: &str) -> Result<()> {
+    git.run(["update-ref", "--no-deref", "-m", "ccam", name, commit]).done()
+}
+
+pub fn delete(git: &Git, name: &str) -> Result<()> {
+    git.run(["update-ref", "--no-deref", "-d", name]).done()
+}
+
+/// Fails, and deletes nothing, if the branch has moved from `tip`.
+pub fn delete_branch(git: &Git, branch: &str, tip: &str) -> Result<()> {
+    git.run(["update-ref", "--no-deref", "-d", &head_ref(branch), tip]).done()
+}
+
+/// Forgets a branch's upstream and the rest of its section.
+pub fn clear_branch_config(git: &Git, config: &Config, branch: &str) -> Result<()> {
+    if config.of_branch(branch).is_empty() {
+        return Ok(());
+    }
+    // The section may lie in a file other than the repository's own, which is not ours to edit.
+    let section = format!("branch.{branch}");
+    let local = git.run(["config", "--local", "--list", "--name-only"]).text()?;
+    if !local.lines().any(|name| name.rsplit_once('.').is_some_and(|(found, _)| found == section)) {
+        return Ok(());
+    }
+    git.run(["config", "--local", "--remove-section", &section]).done()
+}
+
+pub fn add_branch_config(git: &Git, branch: &str, settings: &[(String, String)]) -> Result<()> {
+    settings.iter().try_for_each(|(key, value)| {
+        git.run(["config", "--local", "--add", "--", &format!("branch.{branch}.{key}"), value]).done()
+    })
+}

@@ -1,0 +1,89 @@
+//! The repository's list of worktrees. Only one registration is ever changed at a time: nothing here prunes.
+
+use std::path::{Path, PathBuf};
+
+use ccam_protocol::Root;
+
+use super::{Git, fields, to_path};
+use crate::failure::{Context, Result, if_present};
+
+#[derive(Clone, Debug, Default)]
+pub struct Worktree {
+    pub path: PathBuf,
+    /// Absent on a branch with no commits.
+    pub head: Option<String>,
+    pub branch: Option<String>,
+    pub bare: bool,
+    pub locked: bool,
+}
+
+/// The main worktree, or the bare directory, comes first.
+#[derive(Clone, Debug)]
+pub struct Worktrees(Vec<Worktree>);
+
+impl Worktrees {
+    pub fn read(git: &Git) -> Result<Self> {
+        let listing = git.run(["worktree", "list", "--porcelain", "-z"]).bytes()?;
+        let mut all: Vec<Worktree> = Vec::new();
+        for field in fields(&listing) {
+            if let Some(path) = field.strip_prefix(b"worktree ") {
+                all.push(Worktree { path: to_path(path).into(), ..Default::default() });
+            }
+            let (Some(worktree), text) = (all.last_mut(), String::from_utf8_lossy(field)) else { continue };
+            match text.split_once(' ').unwrap_or((&text, "")) {
+                ("HEAD", commit) if commit.bytes().any(|digit| digit != b'0') => worktree.head = Some(commit.into()),
+                ("branch", name) => worktree.branch = name.strip_prefix("refs/heads/").map(Into::into),
+                ("bare", _) => worktree.bare = true,
+                ("locked", _) => worktree.locked = true,
+                _ => {}
+            }
+        }
+        Ok(Self(all))
+    }
+
+    pub fn main(&self) -> Worktree {
+        self.0.first().cloned().unwrap_or_default()
+    }
+
+    pub fn linked(&self, path: &Path) -> Option<&Worktree> {
+        self.0.iter().skip(1).find(|worktree| worktree.path == path)
+    }
+
+    /// A worktree other than `except` that has the branch checked out.
+    pub fn holder(&self, branch: &str, except: &Path) -> Option<&Worktree> {
+        self.0.iter().find(|worktree| worktree.branch.as_deref() == Some(branch) && worktree.path != except)
+    }
+}
+
+pub enum Start<'a> {
+    NewBranch { name: &'a str, commit: &'a str },
+    Branch(&'a str),
+    Detached(&'a str),
+}
+
+/// Makes an empty worktree. It takes after the one that `git` runs in, as to sparse patterns.
+pub fn register(git: &Git, path: &Path, start: Start) -> Result<()> {
+    let add = git.run(["worktree", "add", "--quiet", "--no-checkout"]);
+    match start {
+        // Tracking the base would let a plain `git push` land on it.
+        Start::NewBranch { name, commit } => add.args(["--no-track", "-b", name, "--"]).arg(path).arg(commit),
+        Start::Branch(name) => add.arg("--").arg(path).arg(name),
+        Start::Detached(commit) => add.args(["--detach", "--"]).arg(path).arg(commit),
+    }
+    .done()
+}
+
+/// The folder in which git keeps the state of the worktree at `path`, whether or not that path still exists.
+pub fn admin_dir(git_dir: &Path, path: &Path) -> Result<Option<PathBuf>> {
+    let all = git_dir.join("worktrees");
+    let points_here = |admin: &PathBuf| {
+        let pointer = std::fs::read(admin.join("gitdir")).unwrap_or_default();
+        Root::real_path(&admin.join(to_path(pointer.trim_ascii_end()))) == path.join(".git")
+    };
+    let usual = path.file_name().map(|name| all.join(name)).filter(points_here);
+    if usual.is_some() {
+        return Ok(usual);
+    }
+    let entries = if_present(all.read_dir()).at("read", &all)?;
+    Ok(entries.into_iter().flatten().flatten().map(|entry| entry.path()).find(points_here))
+}

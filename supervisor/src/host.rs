@@ -1,0 +1,186 @@
+//! What every part of one daemon shares: its root, its store, its subscribers and its per-repository locks.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use ccam_protocol::settings::Settings;
+use ccam_protocol::{Code, Environment, Error, Event, Kind, Lane, LaneId, Root, Status, Timestamp};
+use ccam_state::{Record, Store};
+use parking_lot::{ArcMutexGuard, Mutex, RawMutex};
+use tokio::sync::{broadcast, watch};
+
+use crate::failure::Result;
+use crate::process::Stack;
+use crate::requester::Requester;
+
+/// How far a subscriber may fall behind before it is told that it lagged.
+const EVENT_BACKLOG: usize = 1024;
+
+pub struct Host {
+    pub root: Root,
+    pub store: Store,
+    pub env: Arc<Environment>,
+    pub socket: PathBuf,
+    pub started_at: Timestamp,
+    /// Held while trash and undo records are deleted.
+    pub sweeping: Mutex<()>,
+    program: PathBuf,
+    in_flight: watch::Sender<()>,
+    events: broadcast::Sender<Arc<Event>>,
+    repositories: Mutex<HashMap<PathBuf, Arc<Mutex<()>>>>,
+}
+
+/// Where a slot's pid files and logs lie, out of reach of a reset.
+pub struct SlotDir(PathBuf);
+
+impl SlotDir {
+    pub fn of(root: &Root, slot: u16) -> Self {
+        Self(root.state_dir().join(format!("lane{slot}")))
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+
+    pub fn run(&self) -> PathBuf {
+        self.0.join("run")
+    }
+
+    pub fn logs(&self) -> PathBuf {
+        self.0.join("logs")
+    }
+
+    pub fn log(&self, name: &str) -> PathBuf {
+        self.logs().join(format!("{name}.log"))
+    }
+
+    pub fn last_error(&self) -> PathBuf {
+        self.0.join("last-error.json")
+    }
+}
+
+impl Host {
+    pub fn new(root: Root, store: Store, env: Environment, socket: PathBuf, program: PathBuf) -> Self {
+        Self {
+            root,
+            store,
+            env: env.into(),
+            socket,
+            started_at: now(),
+            sweeping: Mutex::default(),
+            program,
+            in_flight: watch::Sender::new(()),
+            events: broadcast::Sender::new(EVENT_BACKLOG),
+            repositories: Mutex::default(),
+        }
+    }
+
+    /// Read afresh, so that an edit of `config.toml` needs no restart.
+    pub fn settings(&self) -> Result<Settings> {
+        Settings::load(&self.root, &self.env)
+    }
+
+    /// For what the daemon does unasked.
+    pub fn own_requester(&self) -> Requester {
+        Requester::new((*self.env).clone(), None, None)
+    }
+
+    /// A daemon that is told to stop waits, for a while, until every one of these is dropped.
+    pub fn in_flight(&self) -> impl Send + use<> {
+        self.in_flight.subscribe()
+    }
+
+    pub async fn drained(&self) {
+        self.in_flight.closed().await;
+    }
+
+    pub fn record(&self, id: LaneId) -> Result<Record> {
+        self.store.read(|tables| tables.lane(id))?.ok_or_else(|| no_such_lane(id))
+    }
+
+    pub fn records(&self) -> Result<Vec<Record>> {
+        Ok(self.store.read(|tables| tables.lanes())?)
+    }
+
+    pub fn lane(&self, id: LaneId) -> Result<Lane> {
+        self.record(id).map(observed)
+    }
+
+    pub fn slot_dir(&self, lane: &Lane) -> Option<SlotDir> {
+        lane.slot.map(|slot| SlotDir::of(&self.root, slot))
+    }
+
+    /// A lane without a slot has never run anything.
+    pub fn stack(&self, lane: &Lane) -> Option<Stack> {
+        self.slot_dir(lane).map(|dir| self.stack_in(&dir, lane.id))
+    }
+
+    pub fn stack_in(&self, dir: &SlotDir, lane: LaneId) -> Stack {
+        Stack::new(dir.run(), dir.logs(), self.program.clone(), self.owner(lane))
+    }
+
+    /// Names the lane among those of every root.
+    pub fn owner(&self, lane: LaneId) -> String {
+        format!("{}{lane}", self.root.mark_prefix())
+    }
+
+    pub fn subscribe(&self) -> broadcast::Receiver<Arc<Event>> {
+        self.events.subscribe()
+    }
+
+    pub fn publish(&self, event: Event) {
+        let _ = self.events.send(event.into());
+    }
+
+    /// Tells subscribers how the lane now stands, and returns the same.
+    pub fn publish_lane(&self, id: LaneId) -> Result<Lane> {
+        let lane = self.lane(id)?;
+        self.publish(Event::LaneUpdate { lane: lane.clone().into() });
+        Ok(lane)
+    }
+
+    /// Held while refs, configuration or the list of worktrees change, which git does not make safe by itself.
+    pub fn lock_repository(&self, git_dir: &Path) -> ArcMutexGuard<RawMutex, ()> {
+        let lock = self.repositories.lock().entry(git_dir.into()).or_default().clone();
+        lock.lock_arc()
+    }
+
+    /// Two fetches would fight over the same refs. It is a lock of its own, so that a slow network delays no `add`.
+    pub fn lock_fetching(&self, git_dir: &Path) -> ArcMutexGuard<RawMutex, ()> {
+        self.lock_repository(&git_dir.join("refs/remotes"))
+    }
+}
+
+/// Adds what is never stored: that the directory is gone, and the branch that an adopted one is on now.
+pub fn observed(Record { mut lane, git_dir, .. }: Record) -> Lane {
+    if !matches!(lane.status, Status::Provisioning | Status::Failed) && !lane.cwd.is_dir() {
+        lane.status = Status::Missing;
+    }
+    if lane.kind == Kind::Adopted
+        && let Some(Ok(head)) = git_dir.map(|dir| std::fs::read_to_string(dir.join("HEAD")))
+        // The reftable format leaves this placeholder in the file.
+        && !head.contains("/.invalid")
+    {
+        lane.branch = head.trim_end().strip_prefix("ref: refs/heads/").map(Into::into);
+    }
+    lane
+}
+
+pub fn no_such_lane(id: LaneId) -> Error {
+    Error::new(Code::NoLane, format!("lane {id} no longer exists")).hint("`ccamctl list` shows the lanes")
+}
+
+/// How errors name a lane.
+pub fn label(lane: &Lane) -> String {
+    format!("lane {} ({})", lane.id, lane.slug)
+}
+
+pub fn now() -> Timestamp {
+    now_ns() / 1_000_000_000
+}
+
+pub fn now_ns() -> i64 {
+    SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |elapsed| elapsed.as_nanos() as i64)
+}

@@ -1,0 +1,70 @@
+//! A lane as git sees it.
+
+use std::path::{Path, PathBuf};
+
+use ccam_state::Record;
+
+use crate::failure::Result;
+use crate::git::worktrees::{self, Worktree, Worktrees};
+use crate::git::{Git, Location, base};
+use crate::parallel;
+
+#[derive(Clone)]
+pub struct Checkout {
+    pub path: PathBuf,
+    /// Whether the directory is there.
+    pub is_present: bool,
+    pub git_dir: PathBuf,
+    /// Absent if git has no registration for it.
+    pub admin_dir: Option<PathBuf>,
+    pub worktree: Worktree,
+    pub worktrees: Worktrees,
+    /// Runs on the repository, outside any worktree.
+    pub repo: Git,
+}
+
+impl Checkout {
+    /// The worktree that holds `dir`, if one does.
+    pub fn around(git: &Git, dir: &Path) -> Result<Option<Self>> {
+        let git = git.at(dir);
+        let (location, worktrees) = parallel::both(|| Location::of(&git), || Worktrees::read(&git));
+        let Location { git_dir, admin_dir, top: Some(path) } = location? else { return Ok(None) };
+        let worktrees = worktrees?;
+        let worktree = worktrees.linked(&path).cloned().unwrap_or_else(|| worktrees.main());
+        let repo = git.on(&git_dir);
+        Ok(Some(Self { path, is_present: true, git_dir, admin_dir: Some(admin_dir), worktree, worktrees, repo }))
+    }
+
+    /// What the repository at `git_dir` knows of `path`, without looking there.
+    pub fn listed(git: &Git, git_dir: &Path, path: &Path) -> Result<Self> {
+        let repo = git.on(git_dir);
+        let worktrees = Worktrees::read(&repo)?;
+        let worktree = worktrees.linked(path).cloned();
+        Ok(Self {
+            path: path.into(),
+            is_present: path.exists(),
+            git_dir: git_dir.into(),
+            admin_dir: if worktree.is_some() { worktrees::admin_dir(git_dir, path)? } else { None },
+            worktree: worktree.unwrap_or_default(),
+            worktrees,
+            repo,
+        })
+    }
+
+    /// We made the lane's branch, and nothing else needs it.
+    pub fn may_delete_branch(&self, Record { lane, owns_branch, .. }: &Record) -> bool {
+        let is_needed = |name: &str| {
+            base::is_protected(name, lane.base_branch.as_deref()) || self.worktrees.holder(name, &self.path).is_some()
+        };
+        *owns_branch && !lane.branch.as_deref().is_none_or(is_needed)
+    }
+
+    /// Git in the worktree; or, once that is gone, on what is left of it.
+    pub fn git(&self) -> Git {
+        match &self.admin_dir {
+            Some(_) if self.is_present => self.repo.at(&self.path),
+            Some(admin_dir) => self.repo.on(admin_dir),
+            None => self.repo.clone(),
+        }
+    }
+}

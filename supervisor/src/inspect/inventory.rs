@@ -1,0 +1,137 @@
+//! Everything in a worktree that a fresh checkout of its HEAD would not bring back.
+//!
+//! One inventory gives the counts, the fingerprint, the files to save and the files to discard, so they cannot disagree.
+
+use std::collections::BTreeSet;
+use std::fs::Metadata;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use super::Checkout;
+use super::scan::Scan;
+use crate::failure::Result;
+use crate::files;
+use crate::git::index::Change;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Class {
+    Dirty,
+    Untracked,
+    Ignored,
+    /// Saved but not counted: the inside of a nested `.git`, a submodule's files, and a tracked file that was written
+    /// since the checkout, whose bytes a filter or a line-end rule may hide from git.
+    Unlisted,
+}
+
+pub struct File {
+    pub path: PathBuf,
+    pub class: Class,
+    pub metadata: Metadata,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Submodule {
+    pub path: PathBuf,
+    /// Relative to the worktree's admin folder.
+    pub clone: PathBuf,
+}
+
+/// What becomes of ignored files.
+#[derive(Clone, Copy)]
+pub enum Ignored<'a> {
+    Discarded,
+    /// They stay, and so do these paths, whether or not a rule still matches them.
+    Kept(&'a [PathBuf]),
+}
+
+/// Paths are relative to the worktree.
+#[derive(Default)]
+pub struct Inventory {
+    pub changes: Vec<Change>,
+    pub files: Vec<File>,
+    /// Folders that hold no tracked file, each before those inside it.
+    pub folders: Vec<PathBuf>,
+    /// Tracked files that are not there.
+    pub absent: Vec<PathBuf>,
+    /// Ignored files and folders that were not looked into. When ignored files are discarded, only caches.
+    pub kept: BTreeSet<PathBuf>,
+    pub nested_repositories: Vec<PathBuf>,
+    pub submodules: Vec<Submodule>,
+    /// Sockets, pipes and devices, which cannot be saved.
+    pub special: Vec<PathBuf>,
+    /// Tracked files that git was told not to look at.
+    pub flagged: Vec<PathBuf>,
+    /// The objects that the index holds for changed paths. Nothing else may keep them from `git gc`.
+    pub staged_objects: BTreeSet<String>,
+}
+
+impl Inventory {
+    pub fn take(checkout: &Checkout, ignored: Ignored) -> Result<Self> {
+        let mut inventory = Self::default();
+        if let Some(admin_dir) = checkout.admin_dir.as_ref().filter(|_| checkout.is_present) {
+            Scan::new(&mut inventory, &checkout.path, admin_dir, ignored).worktree(&checkout.git())?;
+        }
+        inventory.files.sort_unstable_by(|a, b| a.path.as_os_str().cmp(b.path.as_os_str()));
+        Ok(inventory)
+    }
+
+    /// Adds the ignored files that would be overwritten by writing a file at each of `arriving`.
+    pub fn add_obstacles(&mut self, top: &Path, arriving: &[PathBuf]) -> Result<()> {
+        let mut obstacles = BTreeSet::new();
+        for path in arriving {
+            obstacles.extend(self.kept.range(path.clone()..).take_while(|kept| kept.starts_with(path)).cloned());
+            if path.ancestors().skip(1).any(|folder| self.kept.contains(folder)) {
+                obstacles.extend(first_in_the_way(top, path)?);
+            }
+        }
+        let mut last: Option<&PathBuf> = None;
+        for obstacle in &obstacles {
+            if !last.is_some_and(|outer| obstacle.starts_with(outer)) {
+                self.kept.remove(obstacle);
+                Scan::new(self, top, top, Ignored::Discarded).whole(obstacle, Class::Ignored)?;
+                last = Some(obstacle);
+            }
+        }
+        Ok(())
+    }
+
+    pub fn of_class(&self, class: Class) -> impl Iterator<Item = &File> {
+        self.files.iter().filter(move |file| file.class == class)
+    }
+
+    /// Changes with any edit to a dirty or untracked file, and with none to an ignored one.
+    pub fn digest(&self, hasher: &mut Sha256) {
+        for change in &self.changes {
+            hasher.update([&change.state, change.path.as_os_str().as_bytes(), b"\0"].concat());
+        }
+        for File { path, metadata, .. } in self.of_class(Class::Dirty).chain(self.of_class(Class::Untracked)) {
+            hasher.update([path.as_os_str().as_bytes(), b"\0"].concat());
+            for fact in [
+                metadata.size() as i64,
+                metadata.mode().into(),
+                files::modified_ns(metadata),
+                files::changed_ns(metadata),
+            ] {
+                hasher.update(fact.to_le_bytes());
+            }
+        }
+    }
+}
+
+/// Whatever lies at `path`, or the file or link that lies where one of its folders must be.
+fn first_in_the_way(top: &Path, path: &Path) -> Result<Option<PathBuf>> {
+    let mut reached = PathBuf::new();
+    for part in path {
+        reached.push(part);
+        match files::lstat(&top.join(&reached))? {
+            None => return Ok(None),
+            Some(found) if !found.is_dir() => break,
+            Some(_) => {}
+        }
+    }
+    Ok(Some(reached))
+}

@@ -1,0 +1,14 @@
+//! Facts about lanes. Nothing here changes anything.
+
+mod checkout;
+pub mod follow;
+pub mod inventory;
+pub mod last_error;
+pub mod logs;
+pub mod preflight;
+pub mod runtime;
+mod scan;
+pub mod select;
+pub mod survey;
+
+pub use checkout::Checkout;

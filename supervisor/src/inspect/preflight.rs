@@ -1,0 +1,167 @@
+//! Puts a survey into words: the counts, and whatever blocks the verb or deserves a warning.
+
+use std::path::{Path, PathBuf};
+
+use ccam_protocol::{Action, Blocker, Counts, Finding, Kind, Lane, Preflight, Samples, Warning};
+use ccam_state::Record;
+
+use super::Checkout;
+use super::inventory::Class;
+use super::survey::{Purpose, Survey};
+use crate::failure::{Context, Result, count};
+use crate::git::short;
+use crate::host::Host;
+use crate::process::{self, Identity};
+use crate::requester::Requester;
+
+const SAMPLES: usize = 5;
+
+/// For a lane of which git knows nothing.
+pub fn bare(action: Action, lane: &Lane) -> Preflight {
+    let mut report = Preflight {
+        action,
+        lane: lane.id,
+        slug: lane.slug.clone(),
+        kind: lane.kind,
+        branch: lane.branch.clone(),
+        head: None,
+        counts: Counts::default(),
+        samples: Samples::default(),
+        blocked: Vec::new(),
+        warnings: Vec::new(),
+        findings: Vec::new(),
+        stops: Vec::new(),
+        drops: Vec::new(),
+        not_undoable: Vec::new(),
+        fingerprint: format!("{:016x}", lane.id.0),
+    };
+    if lane.kind == Kind::Adopted {
+        block(&mut report, Blocker::Adopted, "its folder was yours before it was a lane".into());
+    }
+    if action == Action::Reset && !lane.cwd.exists() {
+        block(&mut report, Blocker::Missing, format!("{} is gone", lane.cwd.display()));
+    }
+    report
+}
+
+pub struct Subject<'a> {
+    pub record: &'a Record,
+    pub checkout: &'a Checkout,
+    pub survey: &'a Survey,
+    pub purpose: Purpose<'a>,
+}
+
+pub fn report(host: &Host, requester: &Requester, subject: &Subject) -> Result<Preflight> {
+    let Subject { record, checkout, survey, purpose } = *subject;
+    let (inventory, history) = (&survey.inventory, &survey.history);
+    let action = if let Purpose::Remove = purpose { Action::Remove } else { Action::Reset };
+    let of_class = |class| first(inventory.of_class(class).map(|file| file.path.as_path()));
+    let mut report = Preflight {
+        head: history.head.clone(),
+        counts: survey.counts(),
+        samples: Samples {
+            dirty: first(inventory.changes.iter().map(|change| change.path.as_path())),
+            untracked: of_class(Class::Untracked),
+            unpushed: history
+                .unpushed
+                .iter()
+                .take(SAMPLES)
+                .map(|it| format!("{} {}", short(&it.id), it.subject))
+                .collect(),
+            ignored: of_class(Class::Ignored),
+        },
+        fingerprint: survey.fingerprint(record, checkout),
+        ..bare(action, &record.lane)
+    };
+    blockers(&mut report, subject);
+    warnings(&mut report, requester, subject)?;
+
+    let services = host.stack(&record.lane).map(|stack| stack.services()).transpose().to("read the lane's services")?;
+    report.stops.extend(services.into_iter().flatten().filter(|it| it.alive).map(|it| format!("service {}", it.name)));
+    if action == Action::Remove {
+        let branch = record.lane.branch.as_ref().filter(|_| history.may_delete_branch && history.tip.is_some());
+        report.drops.extend(branch.map(|branch| format!("branch {branch}")));
+        report.drops.extend((!inventory.kept.is_empty()).then(|| format!("caches: {}", named(inventory.kept.iter()))));
+    }
+    if !inventory.special.is_empty() {
+        report.not_undoable.push(format!("sockets and pipes: {}", named(inventory.special.iter())));
+    }
+    Ok(report)
+}
+
+fn blockers(report: &mut Preflight, Subject { record, checkout, survey, purpose }: &Subject) {
+    let branch = record.lane.branch.as_deref().unwrap_or("the lane");
+    if let unpushed @ 1.. = report.counts.unpushed {
+        let verb = if unpushed == 1 { "exists" } else { "exist" };
+        block(report, Blocker::UnpushedCommits, format!("{} {verb} nowhere else", count(unpushed, "commit")));
+    }
+    if let Some(operation) = survey.operation {
+        block(report, Blocker::OperationInProgress, format!("{operation} is in progress"));
+    }
+    if let nested @ [_, ..] = &survey.inventory.nested_repositories[..] {
+        block(report, Blocker::NestedRepository, format!("another repository lies in {}", named(nested.iter())));
+    }
+    if !survey.submodule_commits.is_empty() {
+        let names = named(survey.submodule_commits.iter().map(|(path, _)| path));
+        block(report, Blocker::SubmoduleCommits, format!("submodule {names} has commits that exist nowhere else"));
+    }
+    if checkout.worktree.locked {
+        block(report, Blocker::Locked, "the worktree is locked".into());
+    }
+    let is_borrowed = record.lane.kind == Kind::Managed && !record.owns_branch;
+    if is_borrowed && matches!(purpose, Purpose::Reset { on_new_branch: false }) {
+        block(report, Blocker::BorrowedBranch, format!("{branch} existed before the lane, and would be moved"));
+    }
+}
+
+fn warnings(
+    report: &mut Preflight,
+    requester: &Requester,
+    Subject { record, checkout, survey, .. }: &Subject,
+) -> Result<()> {
+    let history = &survey.history;
+    if !history.config.has_remote() {
+        warn(report, Warning::NoRemote, "the repository has no remote".into());
+    }
+    let family = requester.family();
+    let is_bystander = |found: &Identity| !family.contains(found) && !found.is_ours();
+    let mut inside = process::processes_inside(&checkout.path);
+    inside.retain(|occupant| Identity::of(occupant.pid).as_ref().is_some_and(is_bystander));
+    if !inside.is_empty() {
+        let names: Vec<_> = inside.iter().take(SAMPLES).map(|it| format!("{} (pid {})", it.name, it.pid)).collect();
+        warn(report, Warning::ProcessesInside, format!("left running in the lane: {}", names.join(", ")));
+    }
+    let Some(branch) = &record.lane.branch else { return Ok(()) };
+    if history.has_stashes_of(checkout, branch)? {
+        warn(report, Warning::Stashes, format!("stashes made on {branch} stay in `git stash list`"));
+    }
+    if let Some(remote) = history.remote_branch(branch).filter(|_| report.action == Action::Reset) {
+        warn(
+            report,
+            Warning::RemoteBranchExists,
+            format!("{remote} keeps the old work; --slug starts on a new branch"),
+        );
+    }
+    Ok(())
+}
+
+fn block(report: &mut Preflight, blocker: Blocker, message: String) {
+    report.blocked.push(blocker);
+    report.findings.push(Finding { name: blocker.to_string(), message });
+}
+
+fn warn(report: &mut Preflight, warning: Warning, message: String) {
+    report.warnings.push(warning);
+    report.findings.push(Finding { name: warning.to_string(), message });
+}
+
+fn first<'a>(paths: impl Iterator<Item = &'a Path>) -> Vec<String> {
+    paths.take(SAMPLES).map(|path| path.to_string_lossy().into()).collect()
+}
+
+/// "a, b, c and 4 more".
+pub fn named<'a>(paths: impl ExactSizeIterator<Item = &'a PathBuf>) -> String {
+    let more = paths.len().saturating_sub(SAMPLES);
+    let names = first(paths.map(PathBuf::as_path)).join(", ");
+    if more == 0 { names } else { format!("{names} and {more} more") }
+}

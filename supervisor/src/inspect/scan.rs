@@ -1,0 +1,242 @@
+//! Walks a worktree to fill an [`Inventory`]. It follows no link, and enters no cache.
+//!
+//! `git status` alone would miss empty folders, a `.git` in a tracked folder, files flagged as unchanged, and bytes
+//! that a filter cleans away. So git says what is tracked, changed and ignored, and the walk says what is there.
+
+use std::collections::{HashMap, HashSet};
+use std::ffi::OsStr;
+use std::fs::Metadata;
+use std::path::{Path, PathBuf};
+
+use super::inventory::{Class, File, Ignored, Inventory, Submodule};
+use crate::failure::{Context, Result, if_present};
+use crate::git::index::{self, Entry, Index};
+use crate::git::{Git, Location, checkout};
+use crate::{files, parallel};
+
+const CACHE_NAMES: [&str; 5] = ["node_modules", ".venv", "__pycache__", ".next", ".turbo"];
+
+pub(super) struct Scan<'a> {
+    found: &'a mut Inventory,
+    top: &'a Path,
+    admin_dir: &'a Path,
+    ignored: Ignored<'a>,
+}
+
+/// Something that git does not track.
+struct Loose {
+    path: PathBuf,
+    metadata: Metadata,
+    in_cache: bool,
+}
+
+#[derive(Default)]
+struct Walked {
+    /// Tracked files that changed since the checkout.
+    touched: Vec<(PathBuf, Metadata)>,
+    loose: Vec<Loose>,
+    absent: Vec<PathBuf>,
+    flagged: Vec<PathBuf>,
+    submodules: Vec<PathBuf>,
+}
+
+impl<'a> Scan<'a> {
+    pub fn new(found: &'a mut Inventory, top: &'a Path, admin_dir: &'a Path, ignored: Ignored<'a>) -> Self {
+        Self { found, top, admin_dir, ignored }
+    }
+
+    pub fn worktree(&mut self, git: &Git) -> Result<()> {
+        let stamp = files::lstat(&checkout::stamp_path(self.admin_dir))?;
+        self.repository(git, Path::new(""), self.admin_dir, stamp.as_ref().map_or(i64::MIN, files::modified_ns))
+    }
+
+    /// The worktree itself, or the submodule at `prefix`.
+    fn repository(&mut self, git: &Git, prefix: &Path, admin_dir: &Path, checked_out_at: i64) -> Result<()> {
+        let root = git.dir();
+        let walk = || Index::read(git).and_then(|index| Ok((walk_tracked(root, &index, checked_out_at)?, index)));
+        let (changes, walked) = parallel::both(|| index::changes(git, None), walk);
+        let (Walked { touched, mut loose, absent, flagged, submodules }, index) = walked?;
+        let changes =
+            if flagged.is_empty() { changes? } else { index::changes_with_flagged(git, admin_dir, &flagged)? };
+
+        let changed: HashSet<&OsStr> = changes.iter().map(|change| change.path.as_os_str()).collect();
+        let loose_files: HashSet<&Path> = loose.iter().map(|it| it.path.as_path()).collect();
+        for (path, metadata) in touched.into_iter().filter(|(path, _)| !changed.contains(path.as_os_str())) {
+            self.file(prefix.join(path), Class::Unlisted, metadata);
+        }
+        let mut is_indexed = HashSet::new();
+        for entry in index.entries().filter(|entry| changed.contains(entry.path.as_os_str())) {
+            is_indexed.insert(entry.path);
+            if !entry.is_submodule && prefix.as_os_str().is_empty() {
+                self.found.staged_objects.insert(String::from_utf8_lossy(entry.object).into());
+            }
+        }
+        let is_absent: HashSet<&Path> = absent.iter().map(PathBuf::as_path).collect();
+        for change in &changes {
+            let path = change.path.as_path();
+            if !is_indexed.contains(path) {
+                self.found.absent.push(prefix.join(path));
+            } else if !is_absent.contains(path)
+                && !loose_files.contains(path)
+                && let Some(metadata) = files::lstat(&root.join(path))?.filter(|found| !found.is_dir())
+            {
+                self.file(prefix.join(path), Class::Dirty, metadata);
+            }
+        }
+        self.found.absent.extend(absent.iter().map(|path| prefix.join(path)));
+        self.found.changes.extend(changes.iter().map(|it| index::Change { path: prefix.join(&it.path), ..it.clone() }));
+        if prefix.as_os_str().is_empty() {
+            self.found.flagged = flagged;
+        }
+        for path in submodules {
+            if !self.submodule(git, &prefix.join(&path))? {
+                loose.extend(files::lstat(&root.join(&path))?.map(|metadata| Loose {
+                    path,
+                    metadata,
+                    in_cache: false,
+                }));
+            }
+        }
+        self.untracked(git, prefix, loose)
+    }
+
+    /// False unless the folder is filled from a clone in the admin folder; anything else there is just files.
+    fn submodule(&mut self, git: &Git, path: &Path) -> Result<bool> {
+        let git = git.at(&self.top.join(path));
+        let Some(pointer) = files::lstat(&git.dir().join(".git"))?.filter(Metadata::is_file) else { return Ok(false) };
+        let Ok(Location { admin_dir, .. }) = Location::of(&git) else { return Ok(false) };
+        let Ok(clone) = admin_dir.strip_prefix(self.admin_dir) else { return Ok(false) };
+        self.found.submodules.push(Submodule { path: path.into(), clone: clone.into() });
+        self.file(path.join(".git"), Class::Unlisted, pointer);
+        self.repository(&git, path, &admin_dir, i64::MIN).map(|()| true)
+    }
+
+    /// Goes down one level at a time, so that git is asked once for each level and ignored folders stay shut.
+    fn untracked(&mut self, git: &Git, prefix: &Path, mut level: Vec<Loose>) -> Result<()> {
+        while !level.is_empty() {
+            let asked = level.iter().map(|loose| loose.path.as_path()).filter(|path| !path.ends_with(".git"));
+            let ignored = index::ignored(git, asked)?;
+            let mut next = Vec::new();
+            for Loose { path: inner, metadata, in_cache } in level {
+                let path = prefix.join(&inner);
+                let is_kept = matches!(self.ignored, Ignored::Kept(also) if also.contains(&path));
+                if is_kept || ignored.contains(&inner) {
+                    self.ignored(path, &metadata, in_cache)?;
+                } else if path.ends_with(".git") || metadata.is_dir() && self.holds(&path, ".git") {
+                    self.whole(&path, Class::Untracked)?;
+                } else if metadata.is_dir() {
+                    let in_cache = in_cache || self.is_cache(&path);
+                    let children = list(git.dir(), &inner)?;
+                    next.extend(children.into_iter().map(|(path, metadata)| Loose { path, metadata, in_cache }));
+                    self.found.folders.push(path);
+                } else {
+                    self.file(path, Class::Untracked, metadata);
+                }
+            }
+            level = next;
+        }
+        Ok(())
+    }
+
+    fn ignored(&mut self, path: PathBuf, metadata: &Metadata, in_cache: bool) -> Result<()> {
+        if let Ignored::Kept(_) = self.ignored {
+            self.found.kept.insert(path);
+        } else if in_cache || metadata.is_dir() && self.is_cache(&path) {
+            // pip clones editable packages here, and people work in them.
+            let sources = if path.ends_with(".venv/src") { path.clone() } else { path.join("src") };
+            if sources.ends_with(".venv/src") && metadata.is_dir() {
+                self.whole(&sources, Class::Ignored)?;
+            }
+            self.found.kept.insert(path);
+        } else if metadata.is_dir() && !self.holds(&path, ".git") {
+            self.found.folders.push(path.clone());
+            for (child, metadata) in list(self.top, &path)? {
+                self.ignored(child, &metadata, false)?;
+            }
+        } else {
+            self.whole(&path, Class::Ignored)?;
+        }
+        Ok(())
+    }
+
+    /// All that lies at `path`, caches included.
+    pub fn whole(&mut self, path: &Path, class: Class) -> Result<()> {
+        let mut pending = Vec::from_iter(files::lstat(&self.top.join(path))?.map(|found| (path.to_owned(), found)));
+        while let Some((path, metadata)) = pending.pop() {
+            if path.ends_with(".git") {
+                self.found.nested_repositories.extend(path.parent().map(Into::into));
+            }
+            if metadata.is_dir() {
+                pending.extend(list(self.top, &path)?);
+                self.found.folders.push(path);
+            } else {
+                let is_internal = path.iter().any(|part| part == ".git");
+                self.file(path, if is_internal { Class::Unlisted } else { class }, metadata);
+            }
+        }
+        Ok(())
+    }
+
+    fn file(&mut self, path: PathBuf, class: Class, metadata: Metadata) {
+        if metadata.is_file() || metadata.is_symlink() {
+            self.found.files.push(File { path, class, metadata });
+        } else {
+            self.found.special.push(path);
+        }
+    }
+
+    fn holds(&self, folder: &Path, name: &str) -> bool {
+        self.top.join(folder).join(name).symlink_metadata().is_ok()
+    }
+
+    fn is_cache(&self, folder: &Path) -> bool {
+        CACHE_NAMES.iter().any(|name| folder.ends_with(name)) || self.holds(folder, "CACHEDIR.TAG")
+    }
+}
+
+/// Visits the folders that hold tracked files.
+fn walk_tracked(root: &Path, index: &Index, checked_out_at: i64) -> Result<Walked> {
+    let mut unseen: HashMap<&OsStr, Entry> = index.entries().map(|entry| (entry.path.as_os_str(), entry)).collect();
+    let mut folders: HashSet<&OsStr> = HashSet::new();
+    for entry in index.entries() {
+        entry.path.ancestors().skip(1).take_while(|folder| folders.insert(folder.as_os_str())).for_each(drop);
+    }
+    let (mut walked, mut pending) = (Walked::default(), vec![PathBuf::new()]);
+    while let Some(folder) = pending.pop() {
+        for (path, metadata) in list(root, &folder)? {
+            let fits = |entry: &Entry| entry.is_submodule == metadata.is_dir();
+            let entry = unseen.get(path.as_os_str()).is_some_and(fits).then(|| unseen.remove(path.as_os_str()));
+            match entry.flatten() {
+                Some(entry) if entry.is_submodule => walked.submodules.push(path),
+                Some(entry) => {
+                    if entry.skips_worktree || entry.assumed_unchanged {
+                        walked.flagged.push(path.clone());
+                    }
+                    if files::changed_ns(&metadata) > checked_out_at {
+                        walked.touched.push((path, metadata));
+                    }
+                }
+                None if metadata.is_dir() && folders.contains(path.as_os_str()) => pending.push(path),
+                None if path.as_os_str() == ".git" => {}
+                None => walked.loose.push(Loose { path, metadata, in_cache: false }),
+            }
+        }
+    }
+    for entry in unseen.into_values().filter(|entry| !entry.skips_worktree) {
+        walked.flagged.extend(entry.assumed_unchanged.then(|| entry.path.into()));
+        walked.absent.push(entry.path.into());
+    }
+    Ok(walked)
+}
+
+/// What vanishes while it is being listed was never there.
+fn list(root: &Path, folder: &Path) -> Result<Vec<(PathBuf, Metadata)>> {
+    let full = root.join(folder);
+    let mut children = Vec::new();
+    for entry in if_present(full.read_dir()).at("read", &full)?.into_iter().flatten() {
+        let entry = entry.at("read", &full)?;
+        let metadata = if_present(entry.metadata()).at("read", &full)?;
+        children.extend(metadata.map(|metadata| (folder.join(entry.file_name()), metadata)));
+    }
+    Ok(children)
+}

@@ -1,0 +1,183 @@
+//! One look at a lane: its files, its commits, and the state of its repository.
+
+use std::path::{Path, PathBuf};
+
+use ccam_protocol::Counts;
+use ccam_state::Record;
+use sha2::{Digest, Sha256};
+
+use super::Checkout;
+use super::inventory::{Class, Ignored, Inventory};
+use crate::failure::Result;
+use crate::git::base::{self, Base};
+use crate::git::refs::{Refs, head_ref, origin_ref};
+use crate::git::unpushed::{self, Commit, Question};
+use crate::git::{Config, Location, index, submodules};
+use crate::parallel;
+
+/// A file in the admin folder, and what it shows to be under way.
+pub const OPERATIONS: [(&str, &str); 8] = [
+    ("rebase-merge", "a rebase"),
+    ("rebase-apply", "a rebase or `git am`"),
+    ("MERGE_HEAD", "a merge"),
+    ("CHERRY_PICK_HEAD", "a cherry-pick"),
+    ("REVERT_HEAD", "a revert"),
+    ("sequencer", "a cherry-pick or revert"),
+    ("BISECT_LOG", "a bisect"),
+    ("index.lock", "another git command"),
+];
+
+/// What is about to happen decides what counts.
+#[derive(Clone, Copy)]
+pub enum Purpose<'a> {
+    /// Only to show the counts.
+    Look,
+    Remove,
+    /// `on_new_branch` leaves a borrowed branch where it is.
+    Reset {
+        on_new_branch: bool,
+    },
+    /// Going to `commit`, then writing `files`, and leaving `kept` alone.
+    Rewind {
+        commit: &'a str,
+        files: &'a [PathBuf],
+        kept: &'a [PathBuf],
+    },
+}
+
+pub struct Survey {
+    pub inventory: Inventory,
+    pub history: History,
+    /// Submodules with commits that exist nowhere else, and those commits.
+    pub submodule_commits: Vec<(PathBuf, Vec<String>)>,
+    pub operation: Option<&'static str>,
+}
+
+pub struct History {
+    pub config: Config,
+    pub refs: Refs,
+    pub head: Option<String>,
+    /// Where the lane's own branch is, if it still exists.
+    pub tip: Option<String>,
+    pub base: Option<Base>,
+    pub unpushed: Vec<Commit>,
+    pub may_delete_branch: bool,
+}
+
+impl Survey {
+    pub fn take(record: &Record, checkout: &Checkout, purpose: Purpose) -> Result<Self> {
+        let ignored = match purpose {
+            Purpose::Remove => Ignored::Discarded,
+            Purpose::Rewind { kept, .. } => Ignored::Kept(kept),
+            Purpose::Look | Purpose::Reset { .. } => Ignored::Kept(&[]),
+        };
+        let (history, inventory) =
+            parallel::both(|| History::read(record, checkout, purpose), || Inventory::take(checkout, ignored));
+        let (history, mut inventory) = (history?, inventory?);
+        let destination = match purpose {
+            Purpose::Reset { .. } => history.base.as_ref().map(|base| (base.commit.as_str(), &[][..])),
+            Purpose::Rewind { commit, files, .. } => Some((commit, files)),
+            Purpose::Look | Purpose::Remove => None,
+        };
+        if let Some((commit, files)) = destination.filter(|_| !inventory.kept.is_empty()) {
+            let arriving = [&index::arriving(&checkout.git(), commit)?, files].concat();
+            inventory.add_obstacles(&checkout.path, &arriving)?;
+        }
+        let is_under_way = |name: &str| checkout.admin_dir.as_ref().is_some_and(|dir| dir.join(name).exists());
+        Ok(Self {
+            submodule_commits: submodule_commits(record, checkout, &inventory)?,
+            operation: OPERATIONS.into_iter().find(|(name, _)| is_under_way(name)).map(|(_, what)| what),
+            inventory,
+            history,
+        })
+    }
+
+    pub fn counts(&self) -> Counts {
+        Counts {
+            dirty: self.inventory.changes.len() as u64,
+            untracked: self.inventory.of_class(Class::Untracked).count() as u64,
+            unpushed: self.history.unpushed.len() as u64,
+            ignored: self.inventory.of_class(Class::Ignored).count() as u64,
+        }
+    }
+
+    /// Nothing would be lost if the worktree were checked out afresh.
+    pub fn is_pristine(&self) -> bool {
+        self.counts() == Counts::default() && self.inventory.files.is_empty() && self.operation.is_none()
+    }
+
+    pub fn fingerprint(&self, record: &Record, checkout: &Checkout) -> String {
+        let History { head, tip, unpushed, .. } = &self.history;
+        let place = (record.lane.id, head, &checkout.worktree.branch, tip, unpushed.len(), &self.submodule_commits);
+        let mut hasher = Sha256::new_with_prefix(format!("{place:?}"));
+        self.inventory.digest(&mut hasher);
+        format!("{:.16x}", hasher.finalize())
+    }
+}
+
+impl History {
+    fn read(record: &Record, checkout: &Checkout, purpose: Purpose) -> Result<Self> {
+        let (git, lane) = (&checkout.repo, &record.lane);
+        let (branch, base_name) = (lane.branch.as_deref(), lane.base_branch.as_deref());
+        let mut patterns = vec!["refs/stash".to_owned()];
+        patterns.extend(branch.into_iter().flat_map(|name| [head_ref(name), format!("refs/remotes/*/{name}")]));
+        patterns.extend(base_name.into_iter().flat_map(|name| [head_ref(name), origin_ref(name)]));
+        let read_config =
+            || if let Purpose::Look = purpose { Ok(Config::default()) } else { Config::read(&checkout.git()) };
+        let (config, refs) = parallel::both(read_config, || Refs::read(git, &patterns));
+        let (config, refs) = (config?, refs?);
+
+        let head = checkout.worktree.head.clone();
+        let tip = branch.and_then(|name| refs.branch(name)).map(String::from);
+        let base = base_name.map(|name| base::lookup(git, &refs, name)).transpose()?.flatten();
+        let may_delete_branch = checkout.may_delete_branch(record);
+        let loses_branch = match purpose {
+            Purpose::Remove | Purpose::Reset { on_new_branch: true } => may_delete_branch,
+            Purpose::Look | Purpose::Reset { on_new_branch: false } | Purpose::Rewind { .. } => true,
+        };
+        let tips: Vec<&str> =
+            head.iter().chain(tip.iter().filter(|tip| head.as_ref() != Some(tip))).map(String::as_str).collect();
+        // A lane that sits on its base holds that branch's commits itself.
+        let local_base = base.as_ref().and_then(|base| base.local.as_deref()).filter(|_| branch != base_name);
+        let bases: Vec<&str> = base.iter().map(|base| base.commit.as_str()).chain(local_base).collect();
+        let question = Question { tips: &tips, doomed_branch: branch.filter(|_| loses_branch), bases: &bases };
+        let unpushed = unpushed::commits(git, question)?;
+        Ok(Self { config, refs, head, tip, base, unpushed, may_delete_branch })
+    }
+
+    /// The commits that HEAD and the lane's branch are on.
+    pub fn tips(&self) -> Vec<String> {
+        self.head.iter().chain(&self.tip).cloned().collect()
+    }
+
+    pub fn has_stashes_of(&self, checkout: &Checkout, branch: &str) -> Result<bool> {
+        if self.refs.get("refs/stash").is_none() {
+            return Ok(false);
+        }
+        let subjects = checkout.repo.run(["log", "--walk-reflogs", "--format=%gs", "refs/stash", "--"]).text()?;
+        Ok(subjects.lines().any(|line| line.split_once(':').is_some_and(|(on, _)| on.ends_with(&format!(" {branch}")))))
+    }
+
+    pub fn remote_branch(&self, branch: &str) -> Option<&str> {
+        let mut remotes = self.refs.names().filter_map(|name| name.strip_prefix("refs/remotes/"));
+        remotes.find(|name| name.split_once('/').is_some_and(|(_, rest)| rest == branch))
+    }
+}
+
+fn submodule_commits(
+    record: &Record,
+    checkout: &Checkout,
+    inventory: &Inventory,
+) -> Result<Vec<(PathBuf, Vec<String>)>> {
+    let twin = |path: &Path| {
+        let folder = record.lane.source_repo.as_ref().filter(|source| **source != checkout.path)?.join(path);
+        folder.join(".git").exists().then(|| Location::of(&checkout.repo.at(&folder)).ok())?
+    };
+    let mut found = Vec::new();
+    for submodule in &inventory.submodules {
+        let git = checkout.repo.at(&checkout.path.join(&submodule.path));
+        let commits = submodules::own_commits(&git, twin(&submodule.path).as_ref())?;
+        found.extend((!commits.is_empty()).then(|| (submodule.path.clone(), commits)));
+    }
+    Ok(found)
+}

@@ -1,0 +1,83 @@
+//! The steps that reset and remove share before they save: count, check, stop the stack, and count again.
+
+use ccam_protocol::{Blocker, Code, Details, Error, Force, Preflight};
+
+use super::{Job, down};
+use crate::destroy::Destroyable;
+use crate::failure::Result;
+use crate::inspect::preflight::{self, Subject};
+use crate::inspect::survey::{Purpose, Survey};
+
+pub struct Consent<'a> {
+    pub confirm: bool,
+    pub force: &'a Force,
+    pub expect: Option<&'a str>,
+}
+
+/// A refusal by the first count stops nothing.
+pub fn clear(job: &Job, lane: Destroyable, purpose: Purpose, consent: &Consent) -> Result<(Destroyable, Survey)> {
+    lane.check_holds_no_other_lane(&job.host)?;
+    let survey = count(job, &lane, purpose, consent)?;
+    if !down::stop_stack(job)? {
+        return Ok((lane, survey));
+    }
+    let lane = job.guard()?;
+    let survey = count(job, &lane, purpose, consent)
+        .map_err(|error| Error { message: format!("{error} (found after its stack was stopped)"), ..error })?;
+    Ok((lane, survey))
+}
+
+fn count(job: &Job, lane: &Destroyable, purpose: Purpose, consent: &Consent) -> Result<Survey> {
+    job.progress("counting");
+    let (record, checkout) = (lane.record(), lane.checkout());
+    let survey = Survey::take(record, checkout, purpose)?;
+    check(
+        preflight::report(&job.host, &job.requester, &Subject { record, checkout, survey: &survey, purpose })?,
+        consent,
+    )?;
+    Ok(survey)
+}
+
+pub fn check(report: Preflight, consent: &Consent) -> Result<()> {
+    let attempt = format!("cannot {} lane {} ({})", report.action, report.lane, report.slug);
+    let standing: Vec<Blocker> = report.blocked.iter().copied().filter(|it| !consent.force.lifts(*it)).collect();
+    let error = if consent.expect.is_some_and(|expected| expected != report.fingerprint) {
+        Error::new(Code::Stale, format!("{attempt}: it has changed since it was counted"))
+            .hint("look at the new counts, and try again")
+    } else if let Some(&first) = standing.first() {
+        let names: Vec<_> = standing.iter().map(Blocker::to_string).collect();
+        let facts: Vec<_> =
+            report.findings.iter().filter(|it| names.contains(&it.name)).map(|it| it.message.as_str()).collect();
+        let all: Vec<_> = report.blocked.iter().map(Blocker::to_string).collect();
+        let forcing = if first.is_final() {
+            String::new()
+        } else {
+            format!(", or add --force={} to go ahead; `ccamctl undo` brings the work back", all.join(","))
+        };
+        Error::new(
+            if first == Blocker::UnpushedCommits { Code::Unpushed } else { Code::Blocked },
+            format!("{attempt}: {}", facts.join("; ")),
+        )
+        .hint(format!("{}{forcing}", way_out(first)))
+    } else if !consent.confirm {
+        Error::new(Code::Confirm, format!("{attempt} without confirmation"))
+            .hint("add --yes; on the socket, send `confirm: true`")
+    } else {
+        return Ok(());
+    };
+    Err(error.details(Details::Preflight(report.into())))
+}
+
+fn way_out(blocker: Blocker) -> &'static str {
+    match blocker {
+        Blocker::Adopted => "`ccamctl forget` drops the lane and touches no file",
+        Blocker::Missing => "put the folder back, or remove the lane",
+        Blocker::UnpushedCommits => "push or merge first",
+        Blocker::OperationInProgress => "finish or abort it first",
+        Blocker::NestedRepository => "move it out of the lane first",
+        Blocker::SubmoduleCommits => "push them from the submodule first",
+        Blocker::Locked => "run `git worktree unlock` first",
+        Blocker::AgentActive => "end that session first",
+        Blocker::BorrowedBranch => "start on a new branch with --slug",
+    }
+}

@@ -1,0 +1,27 @@
+//! `forget`: stops the stack and drops the lane's row. It touches no file of the lane.
+
+use ccam_protocol::{Code, Error, Reply, Status};
+
+use super::{Job, down, remove};
+use crate::failure::Result;
+use crate::host::label;
+
+pub fn run(job: &Job) -> Result<Reply> {
+    let lane = job.host.lane(job.lane)?;
+    let is_removable = !matches!(lane.status, Status::Failed | Status::Missing)
+        && match job.guard() {
+            Ok(_) => true,
+            Err(refusal) if matches!(refusal.code, Code::NotManaged | Code::OutsideRoot | Code::NotWorktree) => false,
+            Err(failure) => return Err(failure),
+        };
+    if is_removable {
+        return Err(Error::new(
+            Code::Blocked,
+            format!("{} is managed, and forgetting it would strand its worktree", label(&lane)),
+        )
+        .hint(format!("use `ccamctl remove {}`, which can be undone", lane.id)));
+    }
+    down::stop_stack(job)?;
+    remove::drop_lane(job, &lane, |_| Ok(true))?;
+    Ok(Reply::Lane(lane.into()))
+}

@@ -1,0 +1,111 @@
+//! What an operation on one lane has to work with.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use ccam_protocol::{Code, Error, Event, LaneId, Notice, Status};
+use ccam_state::{Entry, Intent, Record, StoreError, Tables};
+use parking_lot::Mutex;
+
+use crate::destroy::Destroyable;
+use crate::failure::Result;
+use crate::git::Git;
+use crate::host::{Host, label, observed};
+use crate::process::Interrupt;
+use crate::profile::PortSpec;
+use crate::requester::Requester;
+
+pub enum Need {
+    /// A slot, and whichever of these ports the lane lacks. With its stack down, busy ones are replaced too.
+    Ports { declared: Vec<PortSpec>, is_down: bool },
+    /// What the lane held before it was removed, as far as that is free.
+    Former { slot: u16, ports: BTreeMap<String, u16> },
+}
+
+/// The registry, which alone hands out slots and ports.
+pub trait Allocator: Send + Sync {
+    fn allocate(&self, lane: LaneId, need: Need) -> Result<()>;
+}
+
+pub struct Job {
+    pub host: Arc<Host>,
+    pub lane: LaneId,
+    pub requester: Requester,
+    /// Raised by `down`. It ends a hook or a health check, and never a step of git's.
+    pub interrupt: Interrupt,
+    pub allocator: Arc<dyn Allocator>,
+    pub notices: Mutex<Vec<Notice>>,
+}
+
+impl Job {
+    pub fn for_requester(&self, requester: Requester) -> Self {
+        let (host, interrupt, allocator) = (self.host.clone(), self.interrupt.clone(), self.allocator.clone());
+        Self { host, lane: self.lane, requester, interrupt, allocator, notices: Mutex::default() }
+    }
+
+    pub fn record(&self) -> Result<Record> {
+        self.host.record(self.lane)
+    }
+
+    /// The lane, if it has a directory to run things in.
+    pub fn usable_lane(&self) -> Result<ccam_protocol::Lane> {
+        usable(self.record()?)
+    }
+
+    pub fn git(&self) -> Result<Git> {
+        Ok(Git::find(&self.requester.env)?.working_for(self.host.owner(self.lane)))
+    }
+
+    pub fn guard(&self) -> Result<Destroyable> {
+        let record = self.record()?;
+        crate::destroy::check_kind_and_root(&self.host, &record.lane)?;
+        Destroyable::check(&self.host, &self.git()?, record)
+    }
+
+    pub fn write<T>(&self, change: impl FnOnce(&Tables) -> Result<T, StoreError>) -> Result<T> {
+        Ok(self.host.store.write(change)?)
+    }
+
+    pub fn journal(&self, tables: &Tables, intent: Intent) -> Result<bool, StoreError> {
+        tables.journal(self.lane, &Entry { intent, env: self.requester.journalled_env() })
+    }
+
+    pub fn emit(&self, event: Event) {
+        self.requester.tell(event.clone());
+        self.host.publish(event);
+    }
+
+    pub fn progress(&self, message: impl Into<String>) {
+        self.emit(Event::Progress { lane: self.lane, message: message.into() });
+    }
+
+    pub fn note(&self, message: impl Into<String>) {
+        self.notices.lock().push(Notice { warning: false, message: message.into() });
+    }
+
+    pub fn warn(&self, messages: impl IntoIterator<Item = String>) {
+        self.notices.lock().extend(messages.into_iter().map(|message| Notice { warning: true, message }));
+    }
+
+    pub fn take_notices(&self) -> Vec<Notice> {
+        std::mem::take(&mut self.notices.lock())
+    }
+}
+
+pub fn usable(record: Record) -> Result<ccam_protocol::Lane> {
+    let lane = observed(record);
+    let clear = format!(
+        "clear it with `ccamctl {} {}`",
+        if lane.kind == ccam_protocol::Kind::Managed { "remove" } else { "forget" },
+        lane.id
+    );
+    let (fact, hint) = match lane.status {
+        Status::Failed => (format!("could not be made: {}", lane.notes.as_deref().unwrap_or("see its notes")), clear),
+        Status::Missing => {
+            (format!("has lost its folder, {}", lane.cwd.display()), format!("put the folder back, or {clear}"))
+        }
+        Status::Provisioning => ("is still being made".into(), "try again in a moment".into()),
+        Status::Idle | Status::Running | Status::Waiting => return Ok(lane),
+    };
+    Err(Error::new(Code::NotReady, format!("{} {fact}", label(&lane))).hint(hint))
+}

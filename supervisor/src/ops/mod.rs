@@ -1,0 +1,67 @@
+//! The verbs, one file each. They are plain blocking code, and know nothing of actors or sockets.
+//!
+//! Those in [`Op`] change a lane, and run one at a time for it. The rest only read, or write one row.
+
+pub mod add;
+pub mod adopt;
+mod confirm;
+mod down;
+pub mod env;
+mod forget;
+pub mod gc;
+pub mod hook;
+mod job;
+pub mod list;
+mod naming;
+pub mod preflight;
+mod provision;
+mod recover;
+mod remove;
+mod reset;
+pub mod set;
+pub mod undo;
+mod up;
+
+use ccam_protocol::{Hook, Reply, UndoId, request};
+pub use job::{Allocator, Job, Need};
+
+use crate::failure::Result;
+
+#[derive(strum::EnumDiscriminants)]
+#[strum_discriminants(name(Verb), derive(strum::Display), strum(serialize_all = "snake_case"))]
+pub enum Op {
+    /// Finishes or rolls back whatever a dead daemon left half done.
+    Recover,
+    Add(Box<add::Work>),
+    Up {
+        build: bool,
+    },
+    Hook {
+        hook: Hook,
+        args: Vec<String>,
+    },
+    Down,
+    Reset(request::Reset),
+    Remove(request::Remove),
+    Undo(UndoId),
+    Forget,
+}
+
+/// Writes a new lane's row, and says what to do first. The registry runs it, so no two pick one name.
+pub type Admission = Box<dyn FnOnce(&crate::host::Host) -> Result<(ccam_protocol::LaneId, Option<Op>)> + Send>;
+
+impl Op {
+    pub fn run(self, job: &Job) -> Result<Reply> {
+        match self {
+            Self::Recover => recover::run(job),
+            Self::Add(work) => add::run(job, *work),
+            Self::Up { build } => up::run(job, build).map(|runtime| Reply::Runtime(runtime.into())),
+            Self::Hook { hook, args } => hook::run(job, hook, &args),
+            Self::Down => down::run(job),
+            Self::Reset(request) => reset::run(job, request),
+            Self::Remove(request) => remove::run(job, request),
+            Self::Undo(record) => undo::run(job, record),
+            Self::Forget => forget::run(job),
+        }
+    }
+}

@@ -1,0 +1,29 @@
+//! `preflight`: what a reset or a remove would discard. It changes nothing.
+
+use ccam_protocol::{Action, LaneId, Preflight};
+use ccam_state::Record;
+
+use super::{list, remove};
+use crate::failure::Result;
+use crate::git::Git;
+use crate::host::{Host, observed};
+use crate::inspect::preflight::{self, Subject};
+use crate::inspect::survey::{Purpose, Survey};
+use crate::requester::Requester;
+
+pub fn run(host: &Host, requester: &Requester, id: LaneId, action: Action) -> Result<Preflight> {
+    let stored = host.record(id)?;
+    let record = Record { lane: observed(stored.clone()), ..stored.clone() };
+    let checkout = if remove::is_only_a_row(&stored) {
+        None
+    } else {
+        list::checkout_of(host, &Git::find(&requester.env)?, &record)?
+    };
+    let Some(checkout) = checkout else { return Ok(preflight::bare(action, &record.lane)) };
+    let purpose = match action {
+        Action::Reset => Purpose::Reset { on_new_branch: false },
+        Action::Remove => Purpose::Remove,
+    };
+    let survey = Survey::take(&record, &checkout, purpose)?;
+    preflight::report(host, requester, &Subject { record: &record, checkout: &checkout, survey: &survey, purpose })
+}

@@ -1,0 +1,108 @@
+//! Finishes or rolls back what a dead daemon left half done in a lane. It runs before anything is answered for it.
+
+use std::time::{Duration, Instant};
+
+use ccam_protocol::{Code, Error, Reply, Status, UndoId};
+use ccam_state::{Entry, Intent, Rewind, UndoState};
+
+use super::{Job, provision, remove, reset, undo};
+use crate::destroy::Destroyable;
+use crate::destroy::record::Saved;
+use crate::destroy::save::{self, Pending};
+use crate::failure::{Context, Result};
+use crate::git::{WORKS_FOR, index};
+use crate::inspect::inventory::Class;
+use crate::inspect::survey::Survey;
+use crate::inspect::{last_error, logs};
+use crate::process;
+use crate::requester::Requester;
+
+/// How long a git command that the last daemon left running gets to finish.
+const ORPHAN_PATIENCE: Duration = Duration::from_secs(60);
+
+pub fn run(job: &Job) -> Result<Reply> {
+    if let Some(dir) = job.host.slot_dir(&job.record()?.lane) {
+        // Nobody is left to time them out or to read their result.
+        for hook in job.host.stack_in(&dir, job.lane).end_unfinished_hooks().to("end the lane's hooks")? {
+            let error = Error::new(
+                Code::Interrupted,
+                format!("the {hook} hook was ended, since the daemon stopped while it ran"),
+            );
+            last_error::keep(&dir, hook.parse().ok(), error.details(logs::evidence(&dir, &hook)));
+        }
+    }
+    if let Some(Entry { intent, env }) = job.host.store.read(|tables| tables.unfinished(job.lane))? {
+        tracing::info!(lane = %job.lane, ?intent, "recovering");
+        await_orphaned_git(job)?;
+        let mut merged = (*job.host.env).clone();
+        merged.extend(env.into_iter().map(|(name, value)| (name.into(), value.into())));
+        resume(&job.for_requester(Requester::new(merged, None, None)), intent)?;
+    }
+    Ok(Reply::Accepted { lane: job.lane })
+}
+
+fn resume(job: &Job, intent: Intent) -> Result<()> {
+    match intent {
+        Intent::Add { from, commit } => provision::resume(job, &from, commit.as_deref()),
+        Intent::Revive { record } => undo::revive(job, record),
+        Intent::Remove { record, trash } => remove::resume(job, record, trash).or_else(|error| {
+            // All of it is in the record, so the lane may stay, as one that is missing.
+            job.write(|tables| Pending::publish(record, tables).and_then(|_| tables.close_journal(job.lane)))
+                .and(Err(error))
+        }),
+        Intent::Reset { rewind } => reset::resume(job, &rewind)
+            .map_err(|error| stopped_halfway(job, error, rewind.saved_in.unwrap_or(UndoId(0)))),
+        Intent::Undo { record, rewind } => {
+            undo::resume(job, record, &rewind).map_err(|error| stopped_halfway(job, error, record))
+        }
+    }
+}
+
+fn await_orphaned_git(job: &Job) -> Result<()> {
+    let orphans = process::processes_with("git", WORKS_FOR, &job.host.owner(job.lane)).to("list processes")?;
+    let deadline = Instant::now() + ORPHAN_PATIENCE;
+    let hung: Vec<_> = orphans.into_iter().filter(|git| !git.exits_by(deadline).unwrap_or(false)).collect();
+    process::end_trees(&hung, &[], Duration::from_secs(2)).to("end git")
+}
+
+/// The lane may have been worked in between the crash and now. Whatever no record holds is saved before it goes.
+pub fn save_newer_work(
+    job: &Job,
+    lane: &Destroyable,
+    survey: &Survey,
+    plan: &Rewind,
+    restoring: Option<&Saved>,
+) -> Result<()> {
+    let earlier = plan.saved_in.and_then(|id| Saved::open(&job.host.root, id).ok());
+    let differing = index::differing(&lane.checkout().git(), &plan.commit)?;
+    let mut files = survey.inventory.files.iter().filter(|file| match file.class {
+        Class::Dirty => differing.contains(&file.path),
+        Class::Untracked | Class::Ignored => true,
+        Class::Unlisted => false,
+    });
+    let has_new_files =
+        files.any(|file| !earlier.iter().chain(restoring).any(|record| record.holds(lane.path(), file)));
+    let restored_tip = restoring.and_then(|saved| saved.manifest.tip.as_ref());
+    let is_known = |tip: &String| *tip == plan.commit || plan.saved_tips.contains(tip) || Some(tip) == restored_tip;
+    if has_new_files || !survey.history.tips().iter().all(is_known) {
+        let Pending { id } = save::save(&job.host, lane, survey, "recovery")?;
+        job.write(|tables| Pending::publish(id, tables))?;
+        tracing::warn!(lane = %job.lane, record = %id, "saved work that was done after the crash");
+    }
+    Ok(())
+}
+
+/// A reset or an undo that cannot go on is closed, so that the lane answers again, and its record stays usable.
+pub fn stopped_halfway(job: &Job, error: Error, record: UndoId) -> Error {
+    let closed = job.write(|tables| {
+        tables.move_undo_record(record, UndoState::Restoring, UndoState::Saved)?;
+        if tables.lane(job.lane)?.is_some_and(|it| it.lane.status == Status::Provisioning) {
+            tables.set_status(job.lane, Status::Failed)?;
+        }
+        tables.close_journal(job.lane)
+    });
+    if let Err(failure) = closed {
+        tracing::error!("{failure}");
+    }
+    error.hint(format!("no work is lost: fix the cause, and `ccamctl undo {record}` brings it back"))
+}

@@ -1,0 +1,98 @@
+//! `remove`: takes away the worktree, the branch if we made it, and the lane.
+//!
+//! Moving the worktree into the trash is the point of no return. Until then a crash rolls back, so work that is done
+//! in the lane before the next daemon starts is never discarded uncounted.
+
+use ccam_protocol::{Action, Counts, Discarded, Error, Event, Lane, Reply, Status, UndoId, request};
+use ccam_state::{Intent, Record, StoreError, Tables, TrashId};
+
+use super::confirm::{self, Consent};
+use super::{Job, down};
+use crate::destroy::record::Saved;
+use crate::destroy::save::{self, Pending};
+use crate::destroy::{self, Destroyable, Ours, unregister};
+use crate::failure::Result;
+use crate::fault;
+use crate::git::Config;
+use crate::git::refs::{self, head_ref};
+use crate::inspect::preflight;
+use crate::inspect::survey::Purpose;
+
+/// A lane that was never made, or whose folder and repository are both gone, has nothing to count or save.
+pub fn is_only_a_row(Record { lane, git_dir, owns_branch }: &Record) -> bool {
+    let was_unwound = lane.status == Status::Failed && !owns_branch;
+    lane.cwd.symlink_metadata().is_err() && (was_unwound || !git_dir.as_ref().is_some_and(|dir| dir.is_dir()))
+}
+
+pub fn run(job: &Job, request: request::Remove) -> Result<Reply> {
+    let consent = Consent { confirm: request.confirm, force: &request.force, expect: request.expect.as_deref() };
+    let record = job.record()?;
+    let reply = |lane, counts, undo| {
+        Reply::Discarded(Discarded { action: Action::Remove, lane, counts, undo, notices: job.take_notices() }.into())
+    };
+    if is_only_a_row(&record) {
+        destroy::check_kind_and_root(&job.host, &record.lane)?;
+        confirm::check(preflight::bare(Action::Remove, &record.lane), &consent)?;
+        down::stop_stack(job)?;
+        drop_lane(job, &record.lane, |_| Ok(true))?;
+        return Ok(reply(record.lane, Counts::default(), None));
+    }
+    let (lane, survey) = confirm::clear(job, job.guard()?, Purpose::Remove, &consent)?;
+    job.progress("saving for undo");
+    let Pending { id: record } = save::save(&job.host, &lane, &survey, "remove")?;
+    let trash = job.write(|tables| {
+        let trash = tables.new_trash()?;
+        job.journal(tables, Intent::Remove { record, trash }).map(|_| trash)
+    })?;
+    fault::checkpoint("remove:journalled");
+    let moved = Ours::trash(&job.host.root, trash).and_then(|folder| unregister::move_to_trash(&lane, &folder));
+    fault::checkpoint("remove:trashed");
+    if let Err(error) = moved.and_then(|()| unregister::worktree(&job.host, &lane)) {
+        roll_back(job, &lane, record, trash)?;
+        return Err(Error { hint: Some("the lane is as it was; fix the cause, and remove it again".into()), ..error });
+    }
+    finish(job, &lane, record, &survey.history.config, survey.history.tip.as_deref())?;
+    Ok(reply(lane.lane().clone(), survey.counts(), Some(record)))
+}
+
+pub fn resume(job: &Job, record: UndoId, trash: TrashId) -> Result<()> {
+    if job.record()?.lane.cwd.exists() && Ours::trash(&job.host.root, trash)?.is_vacant()? {
+        return give_up(job, record);
+    }
+    let lane = job.guard()?;
+    if !lane.checkout().is_present {
+        unregister::worktree(&job.host, &lane)?;
+    }
+    let (repo, saved_tip) = (&lane.checkout().repo, Saved::open(&job.host.root, record)?.manifest.tip);
+    let tip = refs::commit_of(repo, &head_ref(lane.lane().branch.as_deref().unwrap_or_default()))?;
+    finish(job, &lane, record, &Config::read(repo)?, saved_tip.as_deref().filter(|_| tip.is_some()))
+}
+
+fn roll_back(job: &Job, lane: &Destroyable, record: UndoId, trash: TrashId) -> Result<()> {
+    unregister::take_back(lane, &Ours::trash(&job.host.root, trash)?)?;
+    give_up(job, record)
+}
+
+fn give_up(job: &Job, record: UndoId) -> Result<()> {
+    job.write(|tables| Pending::abandon(record, tables).and_then(|_| tables.close_journal(job.lane))).map(drop)
+}
+
+fn finish(job: &Job, lane: &Destroyable, record: UndoId, config: &Config, tip: Option<&str>) -> Result<()> {
+    fault::checkpoint("remove:unregistered");
+    let kept = unregister::branch(&job.host, lane, config, tip).err();
+    job.warn(kept.map(|failure| format!("the branch was left in place: {failure}")));
+    fault::checkpoint("remove:branch-deleted");
+    drop_lane(job, lane.lane(), |tables| Pending::publish(record, tables))
+}
+
+/// Deletes the lane's row, which frees its slot and ports, in one transaction with `also`.
+pub(super) fn drop_lane(job: &Job, lane: &Lane, also: impl FnOnce(&Tables) -> Result<bool, StoreError>) -> Result<()> {
+    if let Some(slot) = job.record()?.lane.slot {
+        job.warn(
+            Ours::slot(&job.host.root, slot).and_then(|folder| folder.delete()).err().map(|failure| failure.message),
+        );
+    }
+    job.write(|tables| also(tables).and_then(|_| tables.delete_lane(lane.id)))?;
+    job.host.publish(Event::LaneRemoved { lane: lane.id });
+    Ok(())
+}

@@ -1,0 +1,140 @@
+//! `reset`: puts the lane's branch at the current base with a clean tree. Once it is journalled it only goes forward.
+
+use ccam_protocol::{Action, Code, Discarded, Error, Reply, Slug, request};
+use ccam_state::{Intent, Rewind};
+
+use super::confirm::{self, Consent};
+use super::{Job, naming, recover, remove, set};
+use crate::destroy::record::{KEPT, Saved};
+use crate::destroy::save::{self, Pending};
+use crate::destroy::{self, Destroyable, rewind};
+use crate::failure::Result;
+use crate::fault;
+use crate::git::refs::{self, Refs};
+use crate::git::{Config, base, checkout, index, submodules};
+use crate::host::label;
+use crate::inspect::preflight::{self, named};
+use crate::inspect::survey::{Purpose, Survey};
+
+pub fn run(job: &Job, request: request::Reset) -> Result<Reply> {
+    let consent = Consent { confirm: request.confirm, force: &request.force, expect: request.expect.as_deref() };
+    let record = job.record()?;
+    destroy::check_kind_and_root(&job.host, &record.lane)?;
+    if remove::is_only_a_row(&record) || record.lane.cwd.symlink_metadata().is_err() {
+        confirm::check(preflight::bare(Action::Reset, &record.lane), &Consent { expect: None, ..consent })?;
+    }
+    let lane = job.guard()?;
+    let new_slug = request.slug.clone().map(Slug::try_from).transpose()?.filter(|slug| *slug != lane.lane().slug);
+    let on_new_branch = new_slug.is_some();
+    let (slug, branch, owns_branch) = match new_slug {
+        Some(slug) => new_branch(job, &lane, &slug).map(|branch| (slug, branch, true))?,
+        None => (lane.lane().slug.clone(), own_branch(&lane)?, lane.record().owns_branch),
+    };
+    if request.confirm {
+        job.progress("fetching");
+        let (git, _fetching) = (lane.checkout().git(), job.host.lock_fetching(&lane.checkout().git_dir));
+        job.warn(base::fetch(&git, &Config::read(&git)?, true));
+    }
+    let (lane, survey) = confirm::clear(job, lane, Purpose::Reset { on_new_branch }, &consent)?;
+    let base = survey.history.base.clone().ok_or_else(|| no_base(&lane))?;
+
+    job.progress("saving for undo");
+    let Pending { id } = save::save(&job.host, &lane, &survey, "reset")?;
+    let plan = Rewind {
+        commit: base.commit.clone(),
+        slug,
+        branch,
+        owns_branch,
+        saved_in: Some(id),
+        saved_tips: survey.history.tips(),
+    };
+    job.write(|tables| {
+        Pending::publish(id, tables).and_then(|_| job.journal(tables, Intent::Reset { rewind: plan.clone() }))
+    })?;
+    fault::checkpoint("reset:journalled");
+    job.note(format!("now at {}", base.describe()));
+    job.warn(base.local_lead(&lane.checkout().repo)?);
+    act(job, &lane, &survey, &plan).map_err(|error| recover::stopped_halfway(job, error, id))?;
+
+    let lane = job.host.lane(job.lane)?;
+    Ok(Reply::Discarded(
+        Discarded { action: Action::Reset, lane, counts: survey.counts(), undo: Some(id), notices: job.take_notices() }
+            .into(),
+    ))
+}
+
+pub fn resume(job: &Job, plan: &Rewind) -> Result<()> {
+    let lane = job.guard()?;
+    // The base's rules may be in force already, and must not turn what was ignored into something to discard.
+    let kept = plan.saved_in.map(|id| Saved::open(&job.host.root, id)?.paths(KEPT)).transpose()?.unwrap_or_default();
+    let survey = Survey::take(
+        lane.record(),
+        lane.checkout(),
+        Purpose::Rewind { commit: &plan.commit, files: &[], kept: &kept },
+    )?;
+    recover::save_newer_work(job, &lane, &survey, plan, None)?;
+    act(job, &lane, &survey, plan)
+}
+
+fn act(job: &Job, lane: &Destroyable, survey: &Survey, plan: &Rewind) -> Result<()> {
+    job.progress("checking out");
+    let (git, history) = (lane.checkout().git(), &survey.history);
+    rewind::discard(lane, survey)?;
+    rewind::check_out(lane, &plan.commit)?;
+    rewind::move_branch(&job.host, lane, survey, plan, &plan.commit, &[])?;
+    rewind::attach_head(lane, &plan.branch)?;
+    job.warn(submodules::populate(&git, lane.lane().source_repo.as_deref()));
+    fault::checkpoint("reset:done");
+    job.write(|tables| {
+        tables.set_branch(job.lane, &plan.slug, &plan.branch, plan.owns_branch)?;
+        set::start_afresh(tables, job.lane)?;
+        tables.close_journal(job.lane)
+    })?;
+    job.host.publish_lane(job.lane)?;
+    job.warn(checkout::run_hook(
+        &git,
+        &history.config,
+        &lane.checkout().git_dir,
+        history.head.as_deref(),
+        &plan.commit,
+    ));
+
+    // A path inside a submodule is a matter for that submodule's rules.
+    let is_own = |path: &&std::path::PathBuf| !survey.inventory.submodules.iter().any(|it| path.starts_with(&it.path));
+    let survivors: Vec<_> = survey.inventory.kept.iter().filter(is_own).collect();
+    let still_ignored = index::ignored(&git, survivors.iter().map(|path| path.as_path())).unwrap_or_default();
+    let exposed: Vec<_> = survivors.into_iter().filter(|path| !still_ignored.contains(*path)).collect();
+    job.warn(
+        (!exposed.is_empty()).then(|| format!("kept, but the base does not ignore: {}", named(exposed.into_iter()))),
+    );
+    Ok(())
+}
+
+fn own_branch(lane: &Destroyable) -> Result<String> {
+    let branch = lane.lane().branch.clone().unwrap_or_default();
+    if base::is_protected(&branch, lane.lane().base_branch.as_deref()) {
+        return Err(Error::new(Code::Blocked, format!("{} is on {branch}, which is never moved", label(lane.lane())))
+            .hint("start on a new branch with --slug"));
+    }
+    naming::check_branch(&Refs::default(), &lane.checkout().worktrees, &branch, lane.path())?;
+    Ok(branch)
+}
+
+fn new_branch(job: &Job, lane: &Destroyable, slug: &Slug) -> Result<String> {
+    let settings = job.requester.settings(&job.host.root)?;
+    refs::check_prefix(settings.branch_prefix())?;
+    let branch = format!("{}{slug}", settings.branch_prefix());
+    let refs = Refs::read(&lane.checkout().repo, &[refs::family(settings.branch_prefix())])?;
+    let is_a_lane = job.host.records()?.iter().any(|it| it.lane.slug == *slug && it.git_dir == lane.record().git_dir);
+    if naming::check_branch(&refs, &lane.checkout().worktrees, &branch, lane.path())? || is_a_lane {
+        return Err(Error::new(Code::Exists, format!("a lane called {slug} or a branch {branch} exists already"))
+            .hint("choose another --slug"));
+    }
+    Ok(branch)
+}
+
+fn no_base(lane: &Destroyable) -> Error {
+    let base = lane.lane().base_branch.as_deref().unwrap_or_default();
+    Error::new(Code::BadBase, format!("the base of {}, '{base}', no longer exists", label(lane.lane())))
+        .hint("make that branch again, or remove the lane and add a new one")
+}

@@ -1,0 +1,96 @@
+//! `up`: down, directories, build, boot, health. A stack that is not healthy is left running, as evidence.
+
+use ccam_protocol::{Code, Error, Hook, Kind, Runtime};
+
+use super::hook::Hooks;
+use super::{Job, down};
+use crate::failure::{Context, Result};
+use crate::host::label;
+use crate::inspect::{last_error, logs, runtime};
+use crate::process::{Interrupt, Readiness, Service};
+use crate::profile::Profile;
+use crate::{files, parallel, ports};
+
+pub fn run(job: &Job, build: bool) -> Result<Runtime> {
+    let lane = job.usable_lane()?;
+    let profile = Profile::require(&lane)?;
+    profile.require_script(Hook::Boot)?;
+    if build {
+        profile.require_script(Hook::Build)?;
+    }
+    down::stop_stack(job)?;
+    let hooks = Hooks::prepare(job, lane, profile, true)?;
+    last_error::clear(&hooks.dir);
+    if hooks.lane.kind == Kind::Managed {
+        hooks.profile.keys.lane_dirs.iter().try_for_each(|dir| files::create_dirs_inside(&hooks.lane.cwd, dir))?;
+    }
+    if build {
+        hooks.run(Hook::Build, &[])?;
+    }
+    hooks.run(Hook::Boot, &[])?;
+    match hooks.profile.script(Hook::Health) {
+        Some(_) => ask_health_hook(job, &hooks)?,
+        None => await_ports(job, &hooks)?,
+    }
+    runtime::observe(&job.host, job.lane)
+}
+
+fn ask_health_hook(job: &Job, hooks: &Hooks) -> Result<()> {
+    let done = Interrupt::new().to("make a pipe")?;
+    let watch = || hooks.stack.await_failure(&done).inspect(|died| died.iter().for_each(|_| job.interrupt.raise()));
+    let ask = || {
+        let verdict = hooks.run_within(Hook::Health, &[], hooks.profile.keys.health_timeout);
+        done.raise();
+        verdict
+    };
+    match parallel::both(watch, ask) {
+        (Ok(Some(service)), _) => Err(last_error::keep(&hooks.dir, None, died(hooks, &service))),
+        (_, verdict) => verdict,
+    }
+}
+
+fn await_ports(job: &Job, hooks: &Hooks) -> Result<()> {
+    job.progress("waiting for the ports");
+    let (lane, timeout) = (&hooks.lane, hooks.profile.keys.health_timeout);
+    let numbers: Vec<u16> = lane.ports.values().copied().collect();
+    let named = |port: u16| {
+        let name = lane.ports.iter().find(|(_, number)| **number == port).map_or("", |(name, _)| name);
+        format!("{port} (${})", crate::profile::port_variable(name))
+    };
+    let unhealthy = |fact: String| Error::new(Code::Unhealthy, format!("{} is not healthy: {fact}", label(lane)));
+    let error =
+        match hooks.stack.await_ports(&numbers, timeout, &job.interrupt, &|_| false).to("check the lane's ports")? {
+            Readiness::Ready => return Ok(()),
+            Readiness::Interrupted => {
+                return Err(Error::new(Code::Interrupted, format!("`up` of {} was interrupted", label(lane))));
+            }
+            Readiness::ServiceDied(service) => died(hooks, &service),
+            Readiness::Stranger { port, occupant } => unhealthy(format!(
+                "port {} is held by {}, which the lane did not start",
+                named(port),
+                ports::describe(occupant.as_ref())
+            ))
+            .hint(format!("run `ccamctl up {}` again, and the lane moves to a free port", lane.id)),
+            Readiness::TimedOut { silent } => {
+                let services = hooks.stack.services().unwrap_or_default();
+                let is_silent = |name: &String| lane.ports.get(name).is_some_and(|port| silent.contains(port));
+                let suspect =
+                    services.iter().find(|it| is_silent(&it.name)).or(services.first()).map_or("boot", |it| &it.name);
+                let silent: Vec<_> = silent.iter().copied().map(named).collect();
+                unhealthy(format!("nothing listens on {} after {} s", silent.join(", "), timeout.as_secs_f64()))
+                    .hint(format!(
+                        "have the service listen on that variable, or raise HEALTH_TIMEOUT; its log is {}",
+                        hooks.dir.log(suspect).display()
+                    ))
+                    .details(logs::evidence(&hooks.dir, suspect))
+            }
+        };
+    Err(last_error::keep(&hooks.dir, None, error))
+}
+
+fn died(hooks: &Hooks, Service { name, exit, .. }: &Service) -> Error {
+    let how = exit.map_or("died".into(), |exit| format!("exited with {exit}"));
+    Error::new(Code::Unhealthy, format!("{} is not healthy: its service {name} {how}", label(&hooks.lane)))
+        .hint(format!("its log is {}", hooks.dir.log(name).display()))
+        .details(logs::evidence(&hooks.dir, name))
+}

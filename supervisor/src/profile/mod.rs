@@ -1,0 +1,91 @@
+//! A project's `.ccam/profile/`: its settings and its hooks.
+
+pub mod dotenv;
+mod keys;
+pub mod variables;
+
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use ccam_protocol::{Code, Error, Hook, Lane};
+pub use keys::{Keys, PortSpec, port_variable};
+
+use crate::failure::{Context, Result, if_present};
+use crate::host::label;
+
+const FOLDER: &str = ".ccam/profile";
+const MAX_FILE_BYTES: u64 = 1 << 20;
+
+pub struct Profile {
+    pub dir: PathBuf,
+    pub keys: Keys,
+}
+
+fn places(lane: &Lane) -> impl Iterator<Item = PathBuf> {
+    let source = lane.source_repo.as_ref().filter(|source| **source != lane.cwd);
+    std::iter::once(&lane.cwd).chain(source).map(|top| top.join(FOLDER))
+}
+
+impl Profile {
+    /// The lane's own, else its source repository's.
+    pub fn locate(lane: &Lane) -> Option<PathBuf> {
+        places(lane).find(|dir| dir.is_dir())
+    }
+
+    pub fn find(lane: &Lane) -> Result<Option<Self>> {
+        Self::locate(lane).map(Self::read).transpose()
+    }
+
+    pub fn require(lane: &Lane) -> Result<Self> {
+        Self::find(lane)?.ok_or_else(|| {
+            let places: Vec<_> = places(lane).map(|dir| dir.display().to_string()).collect();
+            Error::new(Code::NoProfile, format!("{} has no profile: looked in {}", label(lane), places.join(" and ")))
+                .hint(
+                    r#"make that folder, with PORTS="web" in profile.env and `harness_spawn web COMMAND…` in boot.sh"#,
+                )
+        })
+    }
+
+    pub fn read(dir: PathBuf) -> Result<Self> {
+        let keys = Keys::from_assignments(&dir.join("profile.env"), read_assignments(&dir.join("profile.env"))?)?;
+        Ok(Self { dir, keys })
+    }
+
+    pub fn script(&self, hook: Hook) -> Option<PathBuf> {
+        Some(self.dir.join(format!("{hook}.sh"))).filter(|script| script.is_file())
+    }
+
+    pub fn require_script(&self, hook: Hook) -> Result<PathBuf> {
+        self.script(hook).ok_or_else(|| {
+            let example = if hook == Hook::Boot { ", with a line such as: harness_spawn web npm run dev" } else { "" };
+            Error::new(Code::NoHook, format!("{} has no {hook}.sh", self.dir.display()))
+                .hint(format!("write it{example}"))
+        })
+    }
+}
+
+fn bad_line(file: &Path, line: usize, problem: impl std::fmt::Display) -> Error {
+    Error::new(Code::BadProfile, format!("{}:{line}: {problem}", file.display())).hint("fix that line, and try again")
+}
+
+/// A missing file reads as an empty one.
+fn read_assignments(file: &Path) -> Result<Vec<dotenv::Assignment>> {
+    let text = read_text(file)?.unwrap_or_default();
+    dotenv::parse(&text)
+        .into_iter()
+        .map(|found| found.map_err(|(line, problem)| bad_line(file, line, problem)))
+        .collect()
+}
+
+pub fn read_text(file: &Path) -> Result<Option<String>> {
+    let unusable =
+        |problem: &str, hint: &str| Error::new(Code::BadProfile, format!("{} {problem}", file.display())).hint(hint);
+    let Some(metadata) = if_present(file.metadata()).at("read", file)? else { return Ok(None) };
+    if !metadata.is_file() || metadata.len() > MAX_FILE_BYTES {
+        return Err(unusable("is not a plain file of at most 1 MiB", "check that it is the file you meant"));
+    }
+    let mut bytes = Vec::new();
+    File::open(file).and_then(|mut opened| opened.read_to_end(&mut bytes)).at("read", file)?;
+    String::from_utf8(bytes).map(Some).map_err(|_| unusable("is not UTF-8 text", "save it as UTF-8"))
+}

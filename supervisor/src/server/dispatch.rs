@@ -1,0 +1,220 @@
+//! Which code answers which request. A read is answered here or on a thread; a change goes to the lane's actor.
+
+use ccam_protocol::{Code, DaemonStatus, Error, LaneId, Listed, Prepared, Reply, Request, request, wire};
+
+use super::Server;
+use super::stream::Stream;
+use crate::actors::Ticket;
+use crate::destroy::record;
+use crate::failure::{Result, internal};
+use crate::host::{Host, SlotDir, no_such_lane, observed};
+use crate::inspect::follow::Follower;
+use crate::inspect::{logs, runtime, select};
+use crate::ops::{self, Op};
+use crate::requester::Requester;
+
+pub struct Answer {
+    pub reply: Reply,
+    pub stream: Option<Stream>,
+}
+
+/// One request being answered.
+struct Dispatch {
+    server: Server,
+    requester: Requester,
+}
+
+impl Server {
+    pub(super) async fn dispatch(self, request: Request, requester: Requester) -> Result<Answer> {
+        Dispatch { server: self, requester }.answer(request).await
+    }
+}
+
+impl Dispatch {
+    async fn answer(&self, request: Request) -> Result<Answer> {
+        let (host, lanes) = (&*self.server.host, &self.server.lanes);
+        let reply = match request {
+            Request::Add(request) => self.add(request).await?,
+            Request::Adopt(request) => {
+                let admission =
+                    self.on_thread(|host, requester| ops::adopt::admission(host, requester, request)).await?;
+                Reply::Lane(lanes.admit(admission, self.requester.clone()).await?.0.into())
+            }
+            Request::List(request) => Reply::List(self.list(request).await?),
+            Request::Show(target) => {
+                let id = self.select(&target.lane).await?;
+                let stack = lanes.settled(id).await?;
+                Reply::Show(Listed { lane: host.lane(id)?, stack, git: None, git_error: None }.into())
+            }
+            Request::Path(target) => Reply::Path { path: host.record(self.select(&target.lane).await?)?.lane.cwd },
+            Request::Set(request) => {
+                Reply::Lane(ops::set::run(host, self.select(&request.lane).await?, &request)?.into())
+            }
+            Request::Clear(target) => Reply::Lane(ops::set::clear(host, self.select(&target.lane).await?)?.into()),
+            Request::Preflight(request) => {
+                let id = self.select(&request.lane).await?;
+                let report =
+                    self.on_thread(move |host, requester| ops::preflight::run(host, requester, id, request.action));
+                Reply::Preflight(report.await?.into())
+            }
+            Request::Reset(request) => {
+                self.perform(self.select(&request.lane).await?, Op::Reset(request), false).await?
+            }
+            Request::Remove(request) => {
+                self.perform(self.select(&request.lane).await?, Op::Remove(request), false).await?
+            }
+            Request::Undo(request) => self.undo(request).await?,
+            Request::Gc(request) => {
+                lanes.all_settled().await?;
+                Reply::Gc(self.on_thread(move |host, requester| ops::gc::run(host, requester, &request)).await?)
+            }
+            Request::Forget(target) => self.perform(self.select(&target.lane).await?, Op::Forget, false).await?,
+            Request::Up(request::Up { lane, build, no_wait }) => {
+                self.perform(self.select(&lane).await?, Op::Up { build }, no_wait).await?
+            }
+            Request::Down(request) => self.down(request).await?,
+            Request::Runtime(target) => {
+                let id = self.select(&target.lane).await?;
+                Reply::Runtime(self.on_thread(move |host, _| runtime::observe(host, id)).await?.into())
+            }
+            Request::Logs(request) => return self.logs(request).await,
+            Request::Hook(request::Hook { name, lane, args, no_wait }) => {
+                let op = Op::Hook { hook: ops::hook::parse(&name)?, args };
+                self.perform(self.select(&lane).await?, op, no_wait).await?
+            }
+            Request::Env(target) => {
+                let (id, lanes) = (self.select(&target.lane).await?, lanes.clone());
+                Reply::Env(self.on_thread(move |host, _| ops::env::run(host, &lanes, id)).await?)
+            }
+            Request::Events(target) => {
+                let events = host.subscribe();
+                let lane = if target.lane.is_some() { Some(self.select(&target.lane).await?) } else { None };
+                return Ok(Answer { reply: Reply::Subscribed {}, stream: Some(Stream::Events { events, lane }) });
+            }
+            Request::Daemon(_) => Reply::Daemon(DaemonStatus {
+                pid: std::process::id(),
+                socket: host.socket.clone(),
+                root: host.root.path().into(),
+                version: env!("CARGO_PKG_VERSION").into(),
+                protocol: wire::VERSION,
+                started_at: host.started_at,
+                lanes: host.records()?.len() as u64,
+            }),
+        };
+        Ok(Answer { reply, stream: None })
+    }
+
+    /// Nothing is answered for a lane until it has been recovered.
+    async fn select(&self, name: &Option<String>) -> Result<LaneId> {
+        let find = || select::lane(&self.server.host, &self.requester, name.as_deref());
+        let id = match find() {
+            Ok(id) => id,
+            // Recovery may yet give a lane this name.
+            Err(_) => self.server.lanes.all_settled().await.and_then(|_| find())?,
+        };
+        self.server.lanes.settled(id).await.map(|_| id)
+    }
+
+    async fn on_thread<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Host, &Requester) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let (host, requester) = (self.server.host.clone(), self.requester.clone());
+        tokio::task::spawn_blocking(move || work(&host, &requester)).await.map_err(internal)?
+    }
+
+    async fn perform(&self, lane: LaneId, op: Op, no_wait: bool) -> Result<Reply> {
+        let ticket = self.server.lanes.submit(lane, op, self.requester.clone()).await?;
+        if no_wait { Ok(Reply::Accepted { lane }) } else { self.redeem(lane, Some(ticket)).await }
+    }
+
+    async fn redeem(&self, lane: LaneId, ticket: Option<Ticket>) -> Result<Reply> {
+        let lost =
+            || self.server.host.record(lane).map_or(no_such_lane(lane), |_| internal("the lane's actor was restarted"));
+        ticket.ok_or_else(lost)?.await.map_err(|_| lost())?
+    }
+
+    async fn add(&self, request: request::Add) -> Result<Reply> {
+        self.server.lanes.all_settled().await?;
+        let wait = request.wait;
+        if request.dry_run {
+            return self
+                .on_thread(|host, requester| ops::add::examine(host, requester, request)?.plan(host))
+                .await
+                .map(Reply::Plan);
+        }
+        let admission = self
+            .on_thread(|host, requester| ops::add::examine(host, requester, request)?.admission(host, requester))
+            .await?;
+        let (lane, ticket) = self.server.lanes.admit(admission, self.requester.clone()).await?;
+        if wait {
+            return self.redeem(lane.id, ticket).await;
+        }
+        Ok(Reply::Prepared(Prepared { lane, head: None, runtime: None, saved: None, notices: Vec::new() }.into()))
+    }
+
+    async fn list(&self, request: request::List) -> Result<Vec<Listed>> {
+        let stacks = self.server.lanes.all_settled().await?;
+        let listed = self.server.host.records()?.into_iter().map(observed).map(|lane| Listed {
+            stack: stacks.get(&lane.id).copied().unwrap_or_default(),
+            lane,
+            git: None,
+            git_error: None,
+        });
+        let listed = listed.collect();
+        if request.git {
+            self.on_thread(|host, requester| ops::list::add_counts(host, requester, listed)).await
+        } else {
+            Ok(listed)
+        }
+    }
+
+    async fn undo(&self, request: request::Undo) -> Result<Reply> {
+        let (host, lanes) = (&self.server.host, &self.server.lanes);
+        lanes.all_settled().await?;
+        if request.list {
+            return record::list(host).map(Reply::Records);
+        }
+        let record = ops::undo::choose(host, &self.requester, request.record.as_deref())?;
+        if host.record(record.lane).is_ok() {
+            return self.perform(record.lane, Op::Undo(record.id), false).await;
+        }
+        let admission = self.on_thread(move |host, requester| ops::undo::admission(host, requester, record.id)).await?;
+        self.redeem(record.lane, lanes.admit(admission, self.requester.clone()).await?.1).await
+    }
+
+    async fn down(&self, request: request::Down) -> Result<Reply> {
+        if !request.all {
+            return self.perform(self.select(&request.lane).await?, Op::Down, false).await;
+        } else if request.lane.is_some() {
+            return Err(Error::new(Code::Usage, "both a lane and `all` were given").hint("give one of them"));
+        }
+        let mut tickets = Vec::new();
+        for lane in self.server.lanes.all_settled().await?.into_keys() {
+            tickets.push((lane, self.server.lanes.submit(lane, Op::Down, self.requester.clone()).await.ok()));
+        }
+        let (mut stopped, mut failure) = (Vec::new(), None);
+        for (lane, ticket) in tickets {
+            match self.redeem(lane, ticket).await {
+                Ok(Reply::Down { lanes }) => stopped.extend(lanes),
+                Err(error) if error.code != Code::NoLane => failure = Some(error),
+                _ => {}
+            }
+        }
+        failure.map_or(Ok(Reply::Down { lanes: stopped }), Err)
+    }
+
+    async fn logs(&self, request: request::Logs) -> Result<Answer> {
+        let (events, id) = (self.server.host.subscribe(), self.select(&request.lane).await?);
+        self.on_thread(move |host, _| {
+            let lane = host.lane(id)?;
+            let services = logs::select(&lane, host.slot_dir(&lane).as_ref(), request.service.as_deref())?;
+            let (dir, tail) =
+                (SlotDir::of(&host.root, lane.slot.unwrap_or_default()), request.tail.unwrap_or(logs::DEFAULT_TAIL));
+            let (follower, logs) = Follower::start(dir, services, request.service.is_none(), tail as usize);
+            let stream = request.follow.then(|| Stream::logs(events, id, follower)).transpose()?;
+            Ok(Answer { reply: Reply::Logs(logs), stream })
+        })
+        .await
+    }
+}

@@ -1,0 +1,89 @@
+//! What follows the reply to `events`, and to `logs` with `follow`. Neither polls, and a slow reader delays no one.
+
+use std::io;
+use std::sync::Arc;
+
+use ccam_protocol::wire::Frame;
+use ccam_protocol::{Code, Error, Event, LaneId, LogLine};
+use notify::{RecommendedWatcher, RecursiveMode, Watcher};
+use tokio::sync::Notify;
+use tokio::sync::broadcast::Receiver;
+use tokio::sync::broadcast::error::RecvError;
+
+use super::codec::Codec;
+use crate::failure::Result;
+use crate::inspect::follow::Follower;
+
+type Events = Receiver<Arc<Event>>;
+
+pub enum Stream {
+    Events { events: Events, lane: Option<LaneId> },
+    Logs { events: Events, lane: LaneId, follower: Follower, written: Arc<Notify>, _watcher: RecommendedWatcher },
+}
+
+impl Stream {
+    pub fn logs(events: Events, lane: LaneId, follower: Follower) -> Result<Self> {
+        let written = Arc::new(Notify::new());
+        let wake = written.clone();
+        // Our own reading must not wake us.
+        let on_event = move |event: notify::Result<notify::Event>| {
+            if !event.is_ok_and(|event| event.kind.is_access()) {
+                wake.notify_one();
+            }
+        };
+        let watch = |mut watcher: RecommendedWatcher| {
+            watcher.watch(&follower.folder(), RecursiveMode::NonRecursive).map(|()| watcher)
+        };
+        let _watcher = notify::recommended_watcher(on_event).and_then(watch).map_err(|cause| {
+            Error::new(Code::Io, format!("cannot watch the logs: {cause}"))
+                .hint("close some other followers, or raise fs.inotify.max_user_instances")
+        })?;
+        Ok(Self::Logs { events, lane, follower, written, _watcher })
+    }
+
+    /// Ends when the client leaves, or when the lane whose logs it follows is removed.
+    pub async fn pour(self, codec: &mut Codec) -> io::Result<()> {
+        let hang_up = codec.hang_up()?;
+        let pouring = async {
+            match self {
+                Self::Events { events, lane } => pour_events(codec, events, lane).await,
+                Self::Logs { events, lane, follower, written, _watcher } => tokio::select! {
+                    failed = pour_logs(codec, lane, follower, &written) => failed,
+                    () = removal(events, lane) => codec.send(Frame::Event(Event::LaneRemoved { lane })).await,
+                },
+            }
+        };
+        tokio::select! {
+            ended = pouring => ended,
+            () = hang_up => Ok(()),
+        }
+    }
+}
+
+async fn pour_events(codec: &mut Codec, mut events: Events, lane: Option<LaneId>) -> io::Result<()> {
+    loop {
+        let event = match events.recv().await {
+            Ok(event) if lane.is_none() || event.lane() == lane => Event::clone(&event),
+            Ok(_) => continue,
+            Err(RecvError::Lagged(missed)) => Event::Lagged { missed },
+            Err(RecvError::Closed) => return Ok(()),
+        };
+        codec.stream_out([Frame::Event(event)]).await?;
+    }
+}
+
+async fn pour_logs(codec: &mut Codec, lane: LaneId, mut follower: Follower, written: &Notify) -> io::Result<()> {
+    loop {
+        let (lines, has_more);
+        ((lines, has_more), follower) = tokio::task::spawn_blocking(move || (follower.advance(), follower)).await?;
+        let frame = |LogLine { service, line }| Frame::Event(Event::Log { lane, service, line });
+        codec.stream_out(lines.into_iter().map(frame)).await?;
+        if !has_more {
+            written.notified().await;
+        }
+    }
+}
+
+async fn removal(mut events: Events, lane: LaneId) {
+    while !events.recv().await.is_ok_and(|event| *event == Event::LaneRemoved { lane }) {}
+}
