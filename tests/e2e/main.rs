@@ -1,1 +1,6 @@
+//! End-to-end tests: the real programs, real git and real servers, in temporary folders. One file for each verb or
+//! guarantee.
 
+mod support;
+
+mod main_job;
