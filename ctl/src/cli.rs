@@ -67,6 +67,7 @@ commands! {
     Env => env,
     Events => events,
     Daemon => daemon,
+    Service => service,
 }
 
 /// For a command line that does not parse. What follows `--` is not ours.

@@ -20,6 +20,10 @@ impl Context {
         Self { ui: Ui::new(&env, json), env, cwd }
     }
 
+    pub fn env(&self) -> &Environment {
+        &self.env
+    }
+
     pub fn site(&self) -> Result<Site> {
         Site::locate(&self.env)
     }

@@ -14,9 +14,10 @@ use nix::unistd::Pid;
 
 use crate::Result;
 use crate::connection::Connection;
+use crate::service::{Manager, Service};
 
 const DAEMON: &str = "ccamd";
-/// How long a hook waits for someone else to start the daemon.
+/// How long to wait for a daemon that someone else starts.
 const START_PATIENCE: Duration = Duration::from_secs(3);
 const START_POLL: Duration = Duration::from_millis(25);
 /// Well over the time that a stopping daemon gives its running operations.
@@ -26,7 +27,8 @@ const STOP_PATIENCE: Duration = Duration::from_secs(30);
 pub struct Site {
     pub root: Root,
     pub socket: PathBuf,
-    daemon_env: Environment,
+    pub daemon_env: Environment,
+    pub service: Service,
     /// A daemon born of a lane's hook or service would count as that lane's process, and end with its stack.
     inside_stack: bool,
 }
@@ -37,7 +39,8 @@ impl Site {
         let socket = root.socket(&Settings::load(&root, env)?)?;
         let mark = env.get(OsStr::new(settings::MARK));
         let inside_stack = mark.is_some_and(|mark| mark.to_string_lossy().starts_with(&root.mark_prefix()));
-        Ok(Self { daemon_env: settings::daemon_environment(env, &root), root, socket, inside_stack })
+        let service = Service::of(Manager::NATIVE, &root, env);
+        Ok(Self { daemon_env: settings::daemon_environment(env, &root), service, root, socket, inside_stack })
     }
 
     fn see_log(&self) -> String {
@@ -47,10 +50,14 @@ impl Site {
 
 /// Returns once a daemon accepts connections, whether or not it is the one started here.
 pub fn start(site: &Site) -> Result {
-    if site.inside_stack {
-        return await_daemon(site);
+    // Where the manager is out of reach, or the daemon refuses to start under it, starting one here works or says why.
+    if site.service.is_installed() && start_service(site).is_ok() {
+        return Ok(());
     }
-    let program = program();
+    if site.inside_stack {
+        return await_daemon(site)?.then_some(()).ok_or_else(|| cannot_start_here("no daemon is running", "start"));
+    }
+    let program = program()?;
     let mut command = Command::new(&program);
     command.arg("--detach").env_clear().envs(&site.daemon_env).current_dir("/");
     let output = command.stdin(Stdio::null()).stderr(Stdio::null()).output().map_err(|cause| {
@@ -67,6 +74,12 @@ pub fn start(site: &Site) -> Result {
     }
 }
 
+pub fn start_service(site: &Site) -> Result {
+    site.service.start()?;
+    let silent = || Error::new(Code::NoDaemon, format!("{} does not answer", site.service.name)).hint(site.see_log());
+    await_daemon(site)?.then_some(()).ok_or_else(silent)
+}
+
 /// Returns once the daemon has exited: its pid, or `None` if there was none.
 pub fn stop(site: &Site) -> Result<Option<u32>> {
     let Some(mut connection) = Connection::open(&site.socket)? else { return Ok(None) };
@@ -81,6 +94,9 @@ pub fn stop(site: &Site) -> Result<Option<u32>> {
         Error::new(Code::NoDaemon, format!("cannot prove that pid {} is the daemon, so it was left alone", hello.pid))
             .hint("if it runs in another container or sandbox, stop it from there")
     })?;
+    if site.service.is_installed() && site.service.stop().is_ok() && connection.closes_within(Duration::ZERO) {
+        return Ok(Some(hello.pid));
+    }
     match kill(pid, Signal::SIGTERM) {
         Ok(()) | Err(Errno::ESRCH) if connection.closes_within(STOP_PATIENCE) => Ok(Some(hello.pid)),
         Ok(()) => Err(failed(format!("the daemon (pid {pid}) was told to stop, and is still running"))),
@@ -102,20 +118,26 @@ fn proven_pid(claimed: u32, peer: Option<i32>) -> Option<Pid> {
     i32::try_from(claimed).ok().filter(|&pid| pid > 0 && peer.is_none_or(|peer| peer == pid)).map(Pid::from_raw)
 }
 
-fn program() -> PathBuf {
-    let beside = std::env::current_exe().and_then(|us| us.canonicalize()).map(|us| us.with_file_name(DAEMON));
-    beside.ok().filter(|path| path.is_file()).unwrap_or_else(|| DAEMON.into())
+/// The `ccamd` beside this program, else the one on PATH. A link to it is kept, since an upgrade may move its target.
+pub fn program() -> Result<PathBuf> {
+    let beside = std::env::current_exe().map(|us| us.with_file_name(DAEMON)).ok().filter(|path| path.is_file());
+    let on_path = which::which(DAEMON).ok();
+    let is_the_same = |path: &PathBuf| beside.is_none() || path.canonicalize().ok() == beside;
+    on_path
+        .filter(is_the_same)
+        .or(beside)
+        .ok_or_else(|| Error::new(Code::NoDaemon, "cannot find ccamd").hint("install ccamd beside ccamctl, or on PATH"))
 }
 
-fn await_daemon(site: &Site) -> Result {
+fn await_daemon(site: &Site) -> Result<bool> {
     let deadline = Instant::now() + START_PATIENCE;
     while Connection::open(&site.socket)?.is_none() {
         if Instant::now() > deadline {
-            return Err(cannot_start_here("no daemon is running", "start"));
+            return Ok(false);
         }
         std::thread::sleep(START_POLL);
     }
-    Ok(())
+    Ok(true)
 }
 
 fn cannot_start_here(fact: &str, verb: &str) -> Error {

@@ -8,6 +8,7 @@ mod connection;
 mod context;
 mod launch;
 mod render;
+mod service;
 
 use std::process::ExitCode;
 

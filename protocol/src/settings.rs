@@ -19,13 +19,17 @@ const NAMES: [&str; 6] = [BASE_BRANCH, BRANCH_PREFIX, MAX_SLOTS, UNDO_DAYS, SPAR
 
 /// Set in every process that a hook starts, as a backstop for proving whose it is.
 pub const MARK: &str = "CCAM_MARK";
+/// Makes the daemon log each git command and its time.
+pub const DEBUG: &str = "CCAM_DEBUG";
 /// Makes the daemon stop itself at a named step, for tests of recovery.
 pub const FAULT: &str = "CCAM_FAULT";
 
 /// All that a daemon keeps of the environment of whoever started it.
 pub fn daemon_environment(env: &Environment, root: &Root) -> Environment {
     let is_kept = |name: &str| {
-        ["PATH", "HOME", "LANG", "LANGUAGE", FAULT].contains(&name) || name.starts_with("LC_") || NAMES.contains(&name)
+        ["PATH", "HOME", "LANG", "LANGUAGE", DEBUG, FAULT].contains(&name)
+            || name.starts_with("LC_")
+            || NAMES.contains(&name)
     };
     let kept = env.iter().filter(|(name, _)| name.to_str().is_some_and(is_kept));
     kept.map(|(name, value)| (name.clone(), value.clone())).chain([(ROOT.into(), root.path().into())]).collect()

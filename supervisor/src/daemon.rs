@@ -41,8 +41,11 @@ pub fn run(env: Environment, logs_to_file: bool, on_ready: impl FnOnce()) -> Res
     if logs_to_file {
         redirect_stderr(&root.daemon_log())?;
     }
-    let level =
-        if env.contains_key(std::ffi::OsStr::new("CCAM_DEBUG")) { tracing::Level::DEBUG } else { tracing::Level::INFO };
+    let level = if env.contains_key(std::ffi::OsStr::new(settings::DEBUG)) {
+        tracing::Level::DEBUG
+    } else {
+        tracing::Level::INFO
+    };
     tracing_subscriber::fmt().with_writer(std::io::stderr).with_max_level(level).log_internal_errors(false).init();
     if let Some(setting) = env.get(std::ffi::OsStr::new(settings::FAULT)) {
         fault::arm(&setting.to_string_lossy());

@@ -27,16 +27,18 @@ use failure::Context;
 const USAGE: &str = "\
 The daemon behind ccamctl, which starts it when needed.
 
-Usage: ccamd [--detach]
+Usage: ccamd [--detach | --service]
 
   --detach   Run in the background, and log to .state/ccamd.log in LANES_ROOT
+  --service  Run under systemd or launchd, and log there too
   --version  Print the version";
 
 pub fn main() -> ExitCode {
     process::keep_if_asked();
     let args: Vec<_> = std::env::args_os().skip(1).map(|arg| arg.to_string_lossy().into_owned()).collect();
     let (text, status) = match args.iter().map(String::as_str).collect::<Vec<_>>()[..] {
-        [] => return in_foreground(),
+        [] => return in_foreground(false),
+        ["--service"] => return in_foreground(true),
         ["--detach"] => return detached(),
         ["--version" | "-V"] => (concat!("ccamd ", env!("CARGO_PKG_VERSION")), 0),
         ["--help" | "-h"] => (USAGE, 0),
@@ -46,9 +48,11 @@ pub fn main() -> ExitCode {
     status.into()
 }
 
-fn in_foreground() -> ExitCode {
+fn in_foreground(is_service: bool) -> ExitCode {
     process::raise_descriptor_limit();
-    match daemon::run(std::env::vars_os().collect(), false, || {}) {
+    // Hooks must not inherit the line to the manager.
+    let env = std::env::vars_os().filter(|(name, _)| name != "NOTIFY_SOCKET").collect();
+    match daemon::run(env, is_service, || drop(sd_notify::notify(&[sd_notify::NotifyState::Ready]))) {
         Ok(Outcome::Stopped) => return ExitCode::SUCCESS,
         Ok(Outcome::AnotherIsServing) => {
             eprintln!("error: a daemon already serves this root\nhint: stop it with `ccamctl daemon stop`")

@@ -17,6 +17,7 @@ pub mod preflight;
 pub mod remove;
 pub mod reset;
 pub mod runtime;
+pub mod service;
 pub mod set;
 pub mod show;
 pub mod undo;
