@@ -4,3 +4,6 @@
 mod support;
 
 mod main_job;
+mod protocol_doc;
+mod service;
+mod socket;

@@ -44,3 +44,12 @@ fn an_adopted_lane_refuses_remove_and_reset_whatever_the_flags() {
     }
     assert_eq!(read(world.repo.join("index.html")), "hello\n");
 }
+
+#[test]
+fn the_bundled_example_runs() {
+    let world = World::new();
+    let mut example = world.program(concat!(env!("CARGO_MANIFEST_DIR"), "/docs/example/run.sh"));
+    example.env("CCAM_BIN", std::path::Path::new(env!("CARGO_BIN_EXE_ccamctl")).parent().unwrap());
+    let printed = Outcome::of(&mut example).succeeded();
+    assert!(printed.contains("<h1>A new header</h1>") && printed.ends_with("<h1>Log in</h1>"), "{printed}");
+}
