@@ -51,8 +51,8 @@ pub struct Rewind {
     pub owns_branch: bool,
     /// The record that holds what was in the way, unless there was nothing.
     pub saved_in: Option<UndoId>,
-    /// The commits that HEAD and the lane's branch were on when the lane was saved.
-    pub saved_tips: Vec<String>,
+    /// The commits and staged content that the lane had when it was saved.
+    pub saved_objects: Vec<String>,
 }
 
 impl Intent {

@@ -15,8 +15,15 @@ impl std::fmt::Display for TrashId {
 }
 
 impl Tables<'_> {
-    pub fn new_trash(&self) -> Result<TrashId> {
-        self.insert("INSERT INTO trash DEFAULT VALUES RETURNING id", []).map(TrashId)
+    /// Ids start again from 1 in a new database, so those that name a folder of an older one are passed over.
+    pub fn new_trash(&self, is_free: impl Fn(TrashId) -> bool) -> Result<TrashId> {
+        loop {
+            let id = TrashId(self.insert("INSERT INTO trash DEFAULT VALUES RETURNING id", [])?);
+            if is_free(id) {
+                return Ok(id);
+            }
+            self.delete_trash(id)?;
+        }
     }
 
     /// Leaves out a worktree whose removal may yet be rolled back.

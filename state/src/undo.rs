@@ -34,9 +34,16 @@ pub struct Summary {
 }
 
 impl Tables<'_> {
-    pub fn new_undo_record(&self, summary: &Summary) -> Result<UndoId> {
+    /// Ids start again from 1 in a new database, so those that name a record of an older one are passed over.
+    pub fn new_undo_record(&self, summary: &Summary, is_free: impl Fn(UndoId) -> bool) -> Result<UndoId> {
         let sql = "INSERT INTO undo_records (state, summary) VALUES (?, ?) RETURNING id";
-        self.insert(sql, params![Text(UndoState::Saving), Json(summary)]).map(UndoId)
+        loop {
+            let id = UndoId(self.insert(sql, params![Text(UndoState::Saving), Json(summary)])?);
+            if is_free(id) {
+                return Ok(id);
+            }
+            self.delete_undo_record(id)?;
+        }
     }
 
     pub fn describe_undo_record(&self, id: UndoId, summary: &Summary) -> Result<bool> {

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use walkdir::WalkDir;
 
 use super::ours::{delete_tree, make_writable};
-use crate::failure::{Context, Result};
+use crate::failure::{Context, Result, if_present};
 use crate::files;
 
 #[derive(Clone, Copy)]
@@ -49,9 +49,6 @@ impl<'a> Mirror<'a> {
     }
 
     pub fn file(&mut self, path: &Path, metadata: &Metadata) -> Result<()> {
-        self.folder(path.parent().unwrap_or(Path::new("")))?;
-        let (source, target) = (self.from.join(path), self.to.join(path));
-        delete_tree(&target)?;
         let may_link = match self.sharing {
             Sharing::OriginalGoes => metadata.nlink() == 1,
             Sharing::Always => true,
@@ -59,13 +56,27 @@ impl<'a> Mirror<'a> {
                 path.iter().any(|part| part == "objects") && !path.iter().any(|part| part == "logs")
             }
         };
-        if metadata.is_symlink() {
-            fs::read_link(&source).and_then(|content| symlink(content, &target)).at("copy", &source)
+        self.reproduce(path, metadata, may_link)
+    }
+
+    /// For a file that may live on, whatever the others do.
+    pub fn copy(&mut self, path: &Path, metadata: &Metadata) -> Result<()> {
+        self.reproduce(path, metadata, false)
+    }
+
+    /// A file that has vanished since it was listed is left out.
+    fn reproduce(&mut self, path: &Path, metadata: &Metadata, may_link: bool) -> Result<()> {
+        self.folder(path.parent().unwrap_or(Path::new("")))?;
+        let (source, target) = (self.from.join(path), self.to.join(path));
+        delete_tree(&target)?;
+        let outcome = if metadata.is_symlink() {
+            fs::read_link(&source).and_then(|content| symlink(content, &target))
         } else if may_link && fs::hard_link(&source, &target).is_ok() {
             Ok(())
         } else {
-            copy(&source, &target, metadata).at("copy", &source)
-        }
+            copy(&source, &target, metadata)
+        };
+        if outcome.is_err() && files::lstat(&source)?.is_none() { Ok(()) } else { outcome.at("copy", &source) }
     }
 
     /// Everything at `path` that is a file, link or folder and that `is_wanted`. Returns its size.
@@ -76,8 +87,8 @@ impl<'a> Mirror<'a> {
         for entry in
             WalkDir::new(&start).follow_root_links(false).into_iter().filter_entry(|it| is_wanted(&relative(it.path())))
         {
-            let entry = entry.at("read", &start)?;
-            let metadata = entry.metadata().at("read", entry.path())?;
+            let found = entry.and_then(|entry| Ok((entry.metadata()?, entry))).map_err(Into::into);
+            let Some((metadata, entry)) = if_present(found).at("read", &start)? else { continue };
             if metadata.is_dir() {
                 self.folder(&relative(entry.path()))?;
             } else if metadata.is_file() || metadata.is_symlink() {
@@ -91,7 +102,7 @@ impl<'a> Mirror<'a> {
     /// Gives the folders their modes, last, since a mode may forbid writing.
     pub fn finish(self) -> Result<()> {
         for folder in self.folders.iter().rev() {
-            if let Some(original) = files::lstat(&self.from.join(folder))? {
+            if let Some(original) = files::lstat(&self.from.join(folder))?.filter(Metadata::is_dir) {
                 let target = self.to.join(folder);
                 fs::set_permissions(&target, original.permissions()).at("set the mode of", &target)?;
             }

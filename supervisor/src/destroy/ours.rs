@@ -44,9 +44,9 @@ impl Ours {
         &self.0
     }
 
-    /// An id starts again from 1 in a database that was moved aside, and what lies here then is not ours to reuse.
-    pub fn is_vacant(&self) -> Result<bool> {
-        Ok(files::lstat(&self.0)?.is_none())
+    /// What cannot be looked at fails later, with the better error.
+    pub fn is_vacant(&self) -> bool {
+        self.0.symlink_metadata().is_err()
     }
 
     pub fn delete(&self) -> Result<()> {

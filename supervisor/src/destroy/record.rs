@@ -5,6 +5,7 @@
 //! - `git/`: a copy of the worktree's admin folder: its index, rebase state and submodule clones
 //! - `absent`, `kept`: NUL-separated paths of tracked files that were deleted, and of ignored ones that stayed
 
+use std::fs::Metadata;
 use std::path::{Path, PathBuf};
 
 use ccam_protocol::{Code, Error, Root, UndoId, UndoRecord};
@@ -14,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use crate::failure::{Context, Result};
 use crate::git::{fields, to_path};
 use crate::host::Host;
-use crate::inspect::inventory::{File, Submodule};
+use crate::inspect::inventory::Submodule;
 
 pub const MANIFEST: &str = "record.json";
 pub const FILES: &str = "files";
@@ -33,6 +34,8 @@ pub struct Manifest {
     /// Where the lane's own branch was.
     pub tip: Option<String>,
     pub branch_config: Vec<(String, String)>,
+    /// The commits and staged content that the lane had.
+    pub objects: Vec<String>,
     pub submodules: Vec<Submodule>,
 }
 
@@ -55,6 +58,7 @@ impl Saved {
     pub fn open(root: &Root, id: UndoId) -> Result<Self> {
         let folder = super::Ours::undo_record(root, id)?.path().to_owned();
         let path = folder.join(MANIFEST);
+        folder.join(FILES).metadata().at("read", &folder.join(FILES))?;
         let manifest = serde_json::from_slice(&std::fs::read(&path).at("read", &path)?).map_err(|cause| {
             Error::new(Code::State, format!("{} is damaged: {cause}", path.display()))
                 .hint(format!("the saved files are in {}", folder.join(FILES).display()))
@@ -71,22 +75,28 @@ impl Saved {
             .collect())
     }
 
-    /// The path in the worktree of each saved file and link.
-    pub fn files(&self) -> Result<Vec<PathBuf>> {
-        let top = self.folder.join(FILES);
-        let entries = walkdir::WalkDir::new(&top).into_iter().collect::<Result<Vec<_>, _>>().at("read", &top)?;
-        let files = entries.iter().filter(|entry| !entry.file_type().is_dir());
-        Ok(files.filter_map(|entry| entry.path().strip_prefix(&top).ok().map(Into::into)).collect())
+    /// The paths of the worktree at `top` that restoring this record writes or deletes.
+    pub fn claims(&self, top: &Path) -> Result<Vec<PathBuf>> {
+        let (saved_files, mut claimed) = (self.folder.join(FILES), self.paths(ABSENT)?);
+        for entry in walkdir::WalkDir::new(&saved_files).min_depth(1) {
+            let entry = entry.at("read", &saved_files)?;
+            let path = entry.path().strip_prefix(&saved_files).unwrap_or(entry.path());
+            let is_there_already = || top.join(path).symlink_metadata().is_ok_and(|found| found.is_dir());
+            if !entry.file_type().is_dir() || !is_there_already() {
+                claimed.push(path.into());
+            }
+        }
+        Ok(claimed)
     }
 
-    /// Whether this record has `file`, of the worktree at `top`, as it is now.
-    pub fn holds(&self, top: &Path, file: &File) -> bool {
-        let ours = self.folder.join(FILES).join(&file.path);
-        if file.metadata.is_symlink() {
-            return ours.read_link().is_ok_and(|content| top.join(&file.path).read_link().ok() == Some(content));
+    /// Whether this record has the file at `path`, of the worktree at `top`, as it is now.
+    pub fn holds(&self, top: &Path, path: &Path, metadata: &Metadata) -> bool {
+        let ours = self.folder.join(FILES).join(path);
+        if metadata.is_symlink() {
+            return ours.read_link().is_ok_and(|content| top.join(path).read_link().ok() == Some(content));
         }
-        let facts = |metadata: &std::fs::Metadata| (metadata.len(), crate::files::modified_ns(metadata));
-        ours.symlink_metadata().is_ok_and(|saved| facts(&saved) == facts(&file.metadata))
+        let facts = |file: &Metadata| (file.len(), file.permissions(), crate::files::modified_ns(file));
+        ours.symlink_metadata().is_ok_and(|saved| facts(&saved) == facts(metadata))
     }
 }
 

@@ -66,9 +66,6 @@ pub fn restore(
 
 fn replace(saved_admin: &Path, admin_dir: &Path, name: &Path) -> Result<()> {
     delete_tree(&admin_dir.join(name))?;
-    if files::lstat(&saved_admin.join(name))?.is_none() {
-        return Ok(());
-    }
     let mut mirror = Mirror::new(saved_admin, admin_dir, Sharing::GitObjectsOnly);
     mirror.tree(name, |_| true)?;
     mirror.finish()

@@ -12,6 +12,7 @@ use crate::failure::Result;
 use crate::git::refs::{self, head_ref};
 use crate::git::{checkout, index};
 use crate::host::{Host, label};
+use crate::inspect::inventory::Class;
 use crate::inspect::survey::{OPERATIONS, Survey};
 use crate::{fault, files};
 
@@ -41,7 +42,9 @@ pub fn admin_dir(lane: &Destroyable) -> Result<&Path> {
 /// be unlinked, not overwritten, since the undo record shares it.
 pub fn discard(lane: &Destroyable, Survey { inventory, .. }: &Survey) -> Result<()> {
     let (top, admin_dir) = (lane.path(), admin_dir(lane)?);
-    for path in inventory.files.iter().map(|file| &file.path).chain(&inventory.special) {
+    inventory.odd_folders.iter().for_each(|folder| make_writable(&top.join(folder)));
+    let doomed = inventory.files.iter().filter(|file| file.class != Class::Spared);
+    for path in doomed.map(|file| &file.path).chain(&inventory.special) {
         let full = top.join(path);
         files::remove_file(&full).or_else(|_| {
             make_writable(full.parent().unwrap_or(top));

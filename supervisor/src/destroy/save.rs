@@ -1,18 +1,20 @@
 //! Writes an undo record. It changes nothing in the lane, and a record that is not finished is swept away.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 
 use ccam_protocol::{Error, UndoId};
 use ccam_state::{StoreError, Summary, Tables, UndoState};
+use walkdir::WalkDir;
 
 use super::mirror::{Mirror, Sharing};
-use super::record::{self, ABSENT, ADMIN, FILES, KEPT, MANIFEST, Manifest};
+use super::record::{self, ABSENT, ADMIN, FILES, KEPT, MANIFEST, Manifest, Saved};
 use super::{Destroyable, Ours, keep};
-use crate::failure::{Context, Result};
-use crate::git::index::Index;
-use crate::git::with_nuls;
+use crate::failure::{Context, Result, if_present};
+use crate::git::{checkout, index, with_nuls};
 use crate::host::{Host, now};
+use crate::inspect::inventory::Class;
 use crate::inspect::survey::Survey;
 use crate::{fault, files, parallel};
 
@@ -46,13 +48,9 @@ pub fn save(host: &Host, lane: &Destroyable, survey: &Survey, action: &str) -> R
         bytes: 0,
         created_at: now(),
     };
-    let (id, folder) = loop {
-        let id = host.store.write(|tables| tables.new_undo_record(&summary))?;
-        match Ours::undo_record(&host.root, id).and_then(|folder| Ok((folder.is_vacant()?, folder))) {
-            Ok((true, folder)) => break (id, folder),
-            other => drop((host.store.write(|tables| tables.delete_undo_record(id))?, other?)),
-        }
-    };
+    let is_free = |id| record::folder(&host.root, id).symlink_metadata().is_err();
+    let id = host.store.write(|tables| tables.new_undo_record(&summary, is_free))?;
+    let folder = Ours::undo_record(&host.root, id)?;
     fault::checkpoint("save:begun");
     let written = write(host, lane, survey, id, folder.path()).and_then(|bytes| {
         Ok(host.store.write(|tables| tables.describe_undo_record(id, &Summary { bytes, ..summary }))?)
@@ -70,18 +68,39 @@ pub fn save(host: &Host, lane: &Destroyable, survey: &Survey, action: &str) -> R
     Ok(Pending { id })
 }
 
+/// Adds to a record what has been written in the worktree at `top` since it was counted. An editor or a program that
+/// we did not start goes on writing while a lane is saved, and even once it lies in the trash.
+pub fn catch_up(host: &Host, id: UndoId, top: &Path) -> Result<()> {
+    let saved = Saved::open(&host.root, id)?;
+    let stamp = files::lstat(&checkout::stamp_path(&saved.folder.join(ADMIN)))?;
+    let checked_out_at = stamp.as_ref().map_or(i64::MIN, files::modified_ns);
+    let skipped: BTreeSet<_> = saved.paths(KEPT)?.iter().map(|path| top.join(path)).chain([top.join(".git")]).collect();
+    let saved_files = saved.folder.join(FILES);
+    let mut mirror = Mirror::new(top, &saved_files, Sharing::OriginalGoes);
+    for entry in WalkDir::new(top).follow_root_links(false).into_iter().filter_entry(|it| !skipped.contains(it.path()))
+    {
+        let found = entry.and_then(|entry| Ok((entry.metadata()?, entry.into_path()))).map_err(Into::into);
+        let Some((metadata, full)) = if_present(found).at("read", top)? else { continue };
+        let path = full.strip_prefix(top).unwrap_or(&full);
+        let is_written = (metadata.is_file() || metadata.is_symlink()) && files::changed_ns(&metadata) > checked_out_at;
+        if is_written && !saved.holds(top, path, &metadata) {
+            mirror.copy(path, &metadata)?;
+        }
+    }
+    mirror.finish()
+}
+
 fn write(host: &Host, lane: &Destroyable, survey: &Survey, id: UndoId, folder: &Path) -> Result<u64> {
     let (checkout, inventory, history) = (lane.checkout(), &survey.inventory, &survey.history);
     files::create_private_dir(&folder.join(FILES))?;
     files::create_private_dir(&folder.join(ADMIN))?;
     let keep_objects = || {
         let mut wanted = checkout.admin_dir.as_deref().map(keep::mentioned_in).unwrap_or_default();
-        wanted.extend(history.tip.iter().chain(&inventory.staged_objects).cloned());
-        if !checkout.is_present && checkout.admin_dir.is_some() {
-            let index = Index::read(&checkout.repo.on(checkout.admin_dir.as_deref().unwrap_or(&checkout.git_dir)))?;
-            wanted.extend(index.entries().map(|entry| String::from_utf8_lossy(entry.object).into_owned()));
-        }
+        wanted.extend(history.tip.clone());
         let head = if checkout.admin_dir.is_some() { &history.head } else { &history.tip };
+        if let Some(admin_dir) = &checkout.admin_dir {
+            wanted.extend(index::objects_beyond(&checkout.repo.on(admin_dir), head.as_deref())?);
+        }
         keep::objects(&checkout.repo, &record::keep_ref(&host.root, id), head.as_deref(), wanted)
     };
     let (start, bytes) = parallel::both(keep_objects, || copy_files(lane, survey, folder));
@@ -94,6 +113,7 @@ fn write(host: &Host, lane: &Destroyable, survey: &Survey, id: UndoId, folder: &
         head_branch: if is_registered { checkout.worktree.branch.clone() } else { branch.map(Into::into) },
         tip: history.tip.clone(),
         branch_config: branch.map(|branch| history.config.of_branch(branch)).unwrap_or_default(),
+        objects: survey.objects(),
         submodules: inventory.submodules.clone(),
     };
     let manifest = serde_json::to_vec_pretty(&manifest).to("describe the record")?;
@@ -109,8 +129,14 @@ fn copy_files(lane: &Destroyable, Survey { inventory, .. }: &Survey, folder: &Pa
     let (saved_files, saved_admin) = (folder.join(FILES), folder.join(ADMIN));
     let mut bytes = inventory.files.iter().map(|file| file.metadata.len()).sum();
     let mut mirror = Mirror::new(lane.path(), &saved_files, Sharing::OriginalGoes);
-    inventory.folders.iter().try_for_each(|path| mirror.folder(path))?;
-    inventory.files.iter().try_for_each(|file| mirror.file(&file.path, &file.metadata))?;
+    inventory.folders.iter().chain(&inventory.odd_folders).try_for_each(|path| mirror.folder(path))?;
+    for file in &inventory.files {
+        if file.class == Class::Spared {
+            mirror.copy(&file.path, &file.metadata)?;
+        } else {
+            mirror.file(&file.path, &file.metadata)?;
+        }
+    }
     mirror.finish()?;
     if let Some(admin_dir) = &lane.checkout().admin_dir {
         let mut mirror = Mirror::new(admin_dir, &saved_admin, Sharing::GitObjectsOnly);

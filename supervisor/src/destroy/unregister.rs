@@ -19,7 +19,7 @@ pub fn move_to_trash(lane: &Destroyable, trash: &Ours) -> Result<()> {
 }
 
 pub fn take_back(lane: &Destroyable, trash: &Ours) -> Result<()> {
-    if trash.is_vacant()? {
+    if trash.is_vacant() {
         return Ok(());
     }
     fs::rename(trash.path(), lane.path()).at("move back", trash.path())

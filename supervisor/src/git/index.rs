@@ -56,6 +56,12 @@ pub struct Change {
     pub state: Vec<u8>,
 }
 
+impl Change {
+    pub fn is_staged(&self) -> bool {
+        !self.state.starts_with(b"1 .")
+    }
+}
+
 pub fn changes(git: &Git, other_index: Option<&Path>) -> Result<Vec<Change>> {
     let options = ["--porcelain=v2", "-z", "--untracked-files=no", "--no-renames", "--ignore-submodules=dirty"];
     let mut status = git.run(["status"]).args(options).config(HIDE_NOTHING);
@@ -110,6 +116,25 @@ pub fn arriving(git: &Git, commit: &str) -> Result<Vec<PathBuf>> {
     let options = ["--cached", "-z", "--name-only", "--no-renames", "--diff-filter=DT", "--ignore-submodules=none"];
     let names = git.run(["diff-index"]).args(options).args([commit, "--"]).bytes()?;
     Ok(fields(&names).map(|name| to_path(name).into()).collect())
+}
+
+/// Those of `submodules` that are not checked out where `commit` has them.
+pub fn moving_submodules<'a>(
+    git: &Git,
+    commit: &str,
+    submodules: impl Iterator<Item = &'a Path>,
+) -> Result<Vec<PathBuf>> {
+    let diff = git.run(["diff-index", "-z", "--name-only", "--no-renames", "--ignore-submodules=dirty", commit, "--"]);
+    let names = diff.args(submodules).env("GIT_LITERAL_PATHSPECS", "1").bytes()?;
+    Ok(fields(&names).map(|name| to_path(name).into()).collect())
+}
+
+/// What `git gc` keeps for the index's sake and `commit` does not hold: staged content, the sides of a resolved
+/// conflict, and the trees of a commit that was called off. An index whose objects are gone breaks `git gc`.
+pub fn objects_beyond(git: &Git, commit: Option<&str>) -> Result<Vec<String>> {
+    let options = ["--objects", "--no-object-names", "--missing=allow-any", "--single-worktree", "--indexed-objects"];
+    let listing = git.run(["rev-list"]).args(options).args(commit.map(|commit| format!("^{commit}^{{tree}}")));
+    Ok(listing.text()?.lines().map(Into::into).collect())
 }
 
 /// The tracked paths whose content in the worktree is not that of `commit`.

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::{Config, Git, Location, fields};
+use super::{Config, Git, fields};
 use crate::failure::{Context, Result};
 
 const DEADLINE: Duration = Duration::from_secs(300);
@@ -69,14 +69,29 @@ fn relative(target: &Path, from: &Path) -> PathBuf {
     pathdiff::diff_paths(target, from).unwrap_or_else(|| target.into())
 }
 
-/// The commits of a submodule that neither its remotes nor the source's clone of it hold.
-pub fn own_commits(git: &Git, twin: Option<&Location>) -> Result<Vec<String>> {
-    let commits =
-        git.run(["rev-list", "--ignore-missing", "HEAD", "--branches", "refs/stash", "--not", "--remotes", "--tags"]);
-    let mut commits: Vec<String> = commits.text()?.lines().map(Into::into).collect();
+/// The commits in a submodule's clone that neither its remotes nor the source's clone of it hold. A tag holds nothing
+/// here, since it goes with the clone.
+pub fn own_commits(git: &Git, clone: &Path, twin: Option<&Path>) -> Result<Vec<String>> {
+    let git = git.on(clone);
+    let commits = git.run(["rev-list", "--ignore-missing", "HEAD", "--branches", "refs/stash", "--not", "--remotes"]);
+    // Git will not start if the folder that the clone names as its worktree is gone.
+    let mut commits: Vec<String> = commits.env("GIT_WORK_TREE", clone).text()?.lines().map(Into::into).collect();
     if let Some(twin) = twin.filter(|_| !commits.is_empty()) {
-        let known = super::unpushed::existing(&git.on(&twin.git_dir), commits.iter().map(String::as_str))?;
-        commits.retain(|commit| !known.iter().any(|(object, _)| object == commit));
+        // A clone that cannot be read holds nothing.
+        let known = super::unpushed::existing(&git.on(twin), commits.iter().map(String::as_str)).unwrap_or_default();
+        let known: std::collections::HashSet<_> = known.into_iter().map(|(object, _)| object).collect();
+        commits.retain(|commit| !known.contains(commit));
     }
     Ok(commits)
+}
+
+/// Every clone under a worktree's admin folder, checked out or not, relative to that folder.
+pub fn clones(admin_dir: &Path) -> Vec<PathBuf> {
+    let is_clone = |folder: &Path| folder.join("HEAD").is_file() && folder.join("objects").is_dir();
+    let leads_on = |entry: &walkdir::DirEntry| {
+        entry.file_type().is_dir() && (entry.file_name() == "modules" || !entry.path().parent().is_some_and(is_clone))
+    };
+    let folders = walkdir::WalkDir::new(admin_dir.join("modules")).into_iter().filter_entry(leads_on).flatten();
+    let clones = folders.filter(|entry| is_clone(entry.path()));
+    clones.filter_map(|entry| entry.path().strip_prefix(admin_dir).ok().map(Into::into)).collect()
 }

@@ -2,7 +2,7 @@
 //!
 //! One inventory gives the counts, the fingerprint, the files to save and the files to discard, so they cannot disagree.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::fs::Metadata;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
@@ -16,6 +16,7 @@ use super::scan::Scan;
 use crate::failure::Result;
 use crate::files;
 use crate::git::index::Change;
+use crate::git::with_nuls;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Class {
@@ -25,6 +26,8 @@ pub enum Class {
     /// Saved but not counted: the inside of a nested `.git`, a submodule's files, and a tracked file that was written
     /// since the checkout, whose bytes a filter or a line-end rule may hide from git.
     Unlisted,
+    /// Copied, and neither counted nor discarded: an ignored file that git may come to overwrite.
+    Spared,
 }
 
 pub struct File {
@@ -44,8 +47,8 @@ pub struct Submodule {
 #[derive(Clone, Copy)]
 pub enum Ignored<'a> {
     Discarded,
-    /// They stay, and so do these paths, whether or not a rule still matches them.
-    Kept(&'a [PathBuf]),
+    /// They stay, and so does all at or under these paths, whether or not a rule still matches them.
+    Kept(&'a BTreeSet<PathBuf>),
 }
 
 /// Paths are relative to the worktree.
@@ -55,6 +58,8 @@ pub struct Inventory {
     pub files: Vec<File>,
     /// Folders that hold no tracked file, each before those inside it.
     pub folders: Vec<PathBuf>,
+    /// Folders that hold tracked files, and have another mode than git gives them.
+    pub odd_folders: Vec<PathBuf>,
     /// Tracked files that are not there.
     pub absent: Vec<PathBuf>,
     /// Ignored files and folders that were not looked into. When ignored files are discarded, only caches.
@@ -65,7 +70,7 @@ pub struct Inventory {
     pub special: Vec<PathBuf>,
     /// Tracked files that git was told not to look at.
     pub flagged: Vec<PathBuf>,
-    /// The objects that the index holds for changed paths. Nothing else may keep them from `git gc`.
+    /// The objects that the index holds for paths with a staged change.
     pub staged_objects: BTreeSet<String>,
 }
 
@@ -99,12 +104,36 @@ impl Inventory {
         Ok(())
     }
 
+    /// Adds the ignored files at or under `places` as [`Class::Spared`], caches aside.
+    pub fn add_spared(&mut self, top: &Path, places: &[PathBuf]) -> Result<()> {
+        let mut ignored = BTreeSet::new();
+        for place in places {
+            ignored.extend(self.kept.range(place.clone()..).take_while(|kept| kept.starts_with(place)));
+            ignored.extend(place.ancestors().any(|folder| self.kept.contains(folder)).then_some(place));
+        }
+        let mut found = Self::default();
+        for path in ignored {
+            if let Some(metadata) = files::lstat(&top.join(path))? {
+                Scan::new(&mut found, top, top, Ignored::Discarded).ignored(path.clone(), &metadata, false)?;
+            }
+        }
+        let listed: HashSet<_> = self.files.iter().map(|file| &file.path).collect();
+        found.files.retain(|file| !listed.contains(&file.path));
+        self.files.extend(found.files.into_iter().map(|file| File { class: Class::Spared, ..file }));
+        Ok(())
+    }
+
+    pub fn is_in_submodule(&self, path: &Path) -> bool {
+        self.submodules.iter().any(|submodule| path.starts_with(&submodule.path))
+    }
+
     pub fn of_class(&self, class: Class) -> impl Iterator<Item = &File> {
         self.files.iter().filter(move |file| file.class == class)
     }
 
     /// Changes with any edit to a dirty or untracked file, and with none to an ignored one.
     pub fn digest(&self, hasher: &mut Sha256) {
+        hasher.update(with_nuls(BTreeSet::from_iter(&self.nested_repositories)));
         for change in &self.changes {
             hasher.update([&change.state, change.path.as_os_str().as_bytes(), b"\0"].concat());
         }

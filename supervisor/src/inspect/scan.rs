@@ -38,6 +38,7 @@ struct Walked {
     absent: Vec<PathBuf>,
     flagged: Vec<PathBuf>,
     submodules: Vec<PathBuf>,
+    odd_folders: Vec<PathBuf>,
 }
 
 impl<'a> Scan<'a> {
@@ -53,9 +54,12 @@ impl<'a> Scan<'a> {
     /// The worktree itself, or the submodule at `prefix`.
     fn repository(&mut self, git: &Git, prefix: &Path, admin_dir: &Path, checked_out_at: i64) -> Result<()> {
         let root = git.dir();
-        let walk = || Index::read(git).and_then(|index| Ok((walk_tracked(root, &index, checked_out_at)?, index)));
+        let is_sparse = admin_dir.join("info/sparse-checkout").exists();
+        let walk =
+            || Index::read(git).and_then(|index| Ok((walk_tracked(root, &index, checked_out_at, is_sparse)?, index)));
         let (changes, walked) = parallel::both(|| index::changes(git, None), walk);
-        let (Walked { touched, mut loose, absent, flagged, submodules }, index) = walked?;
+        let (Walked { touched, mut loose, absent, flagged, submodules, odd_folders }, index) = walked?;
+        self.found.odd_folders.extend(odd_folders.iter().map(|path| prefix.join(path)));
         let changes =
             if flagged.is_empty() { changes? } else { index::changes_with_flagged(git, admin_dir, &flagged)? };
 
@@ -64,10 +68,12 @@ impl<'a> Scan<'a> {
         for (path, metadata) in touched.into_iter().filter(|(path, _)| !changed.contains(path.as_os_str())) {
             self.file(prefix.join(path), Class::Unlisted, metadata);
         }
+        let staged: HashSet<&OsStr> =
+            changes.iter().filter(|it| it.is_staged()).map(|it| it.path.as_os_str()).collect();
         let mut is_indexed = HashSet::new();
         for entry in index.entries().filter(|entry| changed.contains(entry.path.as_os_str())) {
             is_indexed.insert(entry.path);
-            if !entry.is_submodule && prefix.as_os_str().is_empty() {
+            if staged.contains(entry.path.as_os_str()) {
                 self.found.staged_objects.insert(String::from_utf8_lossy(entry.object).into());
             }
         }
@@ -119,7 +125,8 @@ impl<'a> Scan<'a> {
             let mut next = Vec::new();
             for Loose { path: inner, metadata, in_cache } in level {
                 let path = prefix.join(&inner);
-                let is_kept = matches!(self.ignored, Ignored::Kept(also) if also.contains(&path));
+                let is_kept =
+                    matches!(self.ignored, Ignored::Kept(also) if path.ancestors().any(|it| also.contains(it)));
                 if is_kept || ignored.contains(&inner) {
                     self.ignored(path, &metadata, in_cache)?;
                 } else if path.ends_with(".git") || metadata.is_dir() && self.holds(&path, ".git") {
@@ -138,7 +145,7 @@ impl<'a> Scan<'a> {
         Ok(())
     }
 
-    fn ignored(&mut self, path: PathBuf, metadata: &Metadata, in_cache: bool) -> Result<()> {
+    pub fn ignored(&mut self, path: PathBuf, metadata: &Metadata, in_cache: bool) -> Result<()> {
         if let Ignored::Kept(_) = self.ignored {
             self.found.kept.insert(path);
         } else if in_cache || metadata.is_dir() && self.is_cache(&path) {
@@ -195,7 +202,8 @@ impl<'a> Scan<'a> {
 }
 
 /// Visits the folders that hold tracked files.
-fn walk_tracked(root: &Path, index: &Index, checked_out_at: i64) -> Result<Walked> {
+fn walk_tracked(root: &Path, index: &Index, checked_out_at: i64, is_sparse: bool) -> Result<Walked> {
+    let usual_mode = root.metadata().at("examine", root)?.permissions();
     let mut unseen: HashMap<&OsStr, Entry> = index.entries().map(|entry| (entry.path.as_os_str(), entry)).collect();
     let mut folders: HashSet<&OsStr> = HashSet::new();
     for entry in index.entries() {
@@ -216,14 +224,19 @@ fn walk_tracked(root: &Path, index: &Index, checked_out_at: i64) -> Result<Walke
                         walked.touched.push((path, metadata));
                     }
                 }
-                None if metadata.is_dir() && folders.contains(path.as_os_str()) => pending.push(path),
+                None if metadata.is_dir() && folders.contains(path.as_os_str()) => {
+                    if metadata.permissions() != usual_mode || metadata.permissions().readonly() {
+                        walked.odd_folders.push(path.clone());
+                    }
+                    pending.push(path);
+                }
                 None if path.as_os_str() == ".git" => {}
                 None => walked.loose.push(Loose { path, metadata, in_cache: false }),
             }
         }
     }
-    for entry in unseen.into_values().filter(|entry| !entry.skips_worktree) {
-        walked.flagged.extend(entry.assumed_unchanged.then(|| entry.path.into()));
+    for entry in unseen.into_values().filter(|entry| !(entry.skips_worktree && is_sparse)) {
+        walked.flagged.extend((entry.assumed_unchanged || entry.skips_worktree).then(|| entry.path.into()));
         walked.absent.push(entry.path.into());
     }
     Ok(walked)

@@ -1,5 +1,6 @@
 //! One look at a lane: its files, its commits, and the state of its repository.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use ccam_protocol::Counts;
@@ -41,7 +42,7 @@ pub enum Purpose<'a> {
     Rewind {
         commit: &'a str,
         files: &'a [PathBuf],
-        kept: &'a [PathBuf],
+        kept: &'a BTreeSet<PathBuf>,
     },
 }
 
@@ -69,7 +70,7 @@ impl Survey {
         let ignored = match purpose {
             Purpose::Remove => Ignored::Discarded,
             Purpose::Rewind { kept, .. } => Ignored::Kept(kept),
-            Purpose::Look | Purpose::Reset { .. } => Ignored::Kept(&[]),
+            Purpose::Look | Purpose::Reset { .. } => Ignored::Kept(&BTreeSet::new()),
         };
         let (history, inventory) =
             parallel::both(|| History::read(record, checkout, purpose), || Inventory::take(checkout, ignored));
@@ -82,10 +83,11 @@ impl Survey {
         if let Some((commit, files)) = destination.filter(|_| !inventory.kept.is_empty()) {
             let arriving = [&index::arriving(&checkout.git(), commit)?, files].concat();
             inventory.add_obstacles(&checkout.path, &arriving)?;
+            inventory.add_spared(&checkout.path, &endangered(checkout, &inventory, commit)?)?;
         }
         let is_under_way = |name: &str| checkout.admin_dir.as_ref().is_some_and(|dir| dir.join(name).exists());
         Ok(Self {
-            submodule_commits: submodule_commits(record, checkout, &inventory)?,
+            submodule_commits: submodule_commits(record, checkout, &inventory, purpose)?,
             operation: OPERATIONS.into_iter().find(|(name, _)| is_under_way(name)).map(|(_, what)| what),
             inventory,
             history,
@@ -104,6 +106,13 @@ impl Survey {
     /// Nothing would be lost if the worktree were checked out afresh.
     pub fn is_pristine(&self) -> bool {
         self.counts() == Counts::default() && self.inventory.files.is_empty() && self.operation.is_none()
+    }
+
+    /// The work that only git holds: where HEAD and the lane's branch are, submodules' own commits, and staged content.
+    pub fn objects(&self) -> Vec<String> {
+        let in_submodules = self.submodule_commits.iter().flat_map(|(_, commits)| commits);
+        let tips = self.history.head.iter().chain(&self.history.tip);
+        tips.chain(in_submodules).chain(&self.inventory.staged_objects).cloned().collect()
     }
 
     pub fn fingerprint(&self, record: &Record, checkout: &Checkout) -> String {
@@ -145,11 +154,6 @@ impl History {
         Ok(Self { config, refs, head, tip, base, unpushed, may_delete_branch })
     }
 
-    /// The commits that HEAD and the lane's branch are on.
-    pub fn tips(&self) -> Vec<String> {
-        self.head.iter().chain(&self.tip).cloned().collect()
-    }
-
     pub fn has_stashes_of(&self, checkout: &Checkout, branch: &str) -> Result<bool> {
         if self.refs.get("refs/stash").is_none() {
             return Ok(false);
@@ -168,16 +172,41 @@ fn submodule_commits(
     record: &Record,
     checkout: &Checkout,
     inventory: &Inventory,
+    purpose: Purpose,
 ) -> Result<Vec<(PathBuf, Vec<String>)>> {
+    let Some(admin_dir) = &checkout.admin_dir else { return Ok(Vec::new()) };
     let twin = |path: &Path| {
         let folder = record.lane.source_repo.as_ref().filter(|source| **source != checkout.path)?.join(path);
-        folder.join(".git").exists().then(|| Location::of(&checkout.repo.at(&folder)).ok())?
+        folder.join(".git").exists().then(|| Location::of(&checkout.repo.at(&folder)).ok())?.map(|it| it.git_dir)
     };
+    let mut clones: Vec<_> =
+        inventory.submodules.iter().map(|it| (it.path.clone(), it.clone.clone(), twin(&it.path))).collect();
+    if let Purpose::Remove = purpose {
+        // The clone of a submodule that is no longer checked out goes too.
+        let mut idle = submodules::clones(admin_dir);
+        idle.retain(|clone| !inventory.submodules.iter().any(|it| it.clone == *clone));
+        idle.sort();
+        for clone in idle {
+            let name = clone.strip_prefix("modules").unwrap_or(&clone).into();
+            clones.push((name, clone.clone(), Some(checkout.git_dir.join(clone))));
+        }
+    }
     let mut found = Vec::new();
-    for submodule in &inventory.submodules {
-        let git = checkout.repo.at(&checkout.path.join(&submodule.path));
-        let commits = submodules::own_commits(&git, twin(&submodule.path).as_ref())?;
-        found.extend((!commits.is_empty()).then(|| (submodule.path.clone(), commits)));
+    for (name, clone, twin) in clones {
+        let commits = submodules::own_commits(&checkout.repo, &admin_dir.join(clone), twin.as_deref())?;
+        found.extend((!commits.is_empty()).then_some((name, commits)));
     }
     Ok(found)
+}
+
+/// Where going to `commit`, or coming back from it, may overwrite an ignored file unannounced: in a submodule that
+/// moves, whose next commit may not even be fetched yet, and at a path that only HEAD still tracks.
+fn endangered(checkout: &Checkout, inventory: &Inventory, commit: &str) -> Result<Vec<PathBuf>> {
+    let mut places = inventory.absent.clone();
+    if !inventory.submodules.is_empty() {
+        let paths = || inventory.submodules.iter().map(|it| it.path.as_path());
+        places.extend(index::moving_submodules(&checkout.git(), commit, paths())?);
+        places.extend(paths().filter(|path| inventory.changes.iter().any(|it| it.path == *path)).map(Into::into));
+    }
+    Ok(places)
 }

@@ -1,5 +1,6 @@
 //! Finishes or rolls back what a dead daemon left half done in a lane. It runs before anything is answered for it.
 
+use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
 use ccam_protocol::{Code, Error, Reply, Status, UndoId};
@@ -11,7 +12,7 @@ use crate::destroy::record::Saved;
 use crate::destroy::save::{self, Pending};
 use crate::failure::{Context, Result};
 use crate::git::{WORKS_FOR, index};
-use crate::inspect::inventory::Class;
+use crate::inspect::inventory::{Class, File};
 use crate::inspect::survey::Survey;
 use crate::inspect::{last_error, logs};
 use crate::process;
@@ -45,11 +46,7 @@ fn resume(job: &Job, intent: Intent) -> Result<()> {
     match intent {
         Intent::Add { from, commit } => provision::resume(job, &from, commit.as_deref()),
         Intent::Revive { record } => undo::revive(job, record),
-        Intent::Remove { record, trash } => remove::resume(job, record, trash).or_else(|error| {
-            // All of it is in the record, so the lane may stay, as one that is missing.
-            job.write(|tables| Pending::publish(record, tables).and_then(|_| tables.close_journal(job.lane)))
-                .and(Err(error))
-        }),
+        Intent::Remove { record, trash } => remove::resume(job, record, trash),
         Intent::Reset { rewind } => reset::resume(job, &rewind)
             .map_err(|error| stopped_halfway(job, error, rewind.saved_in.unwrap_or(UndoId(0)))),
         Intent::Undo { record, rewind } => {
@@ -75,16 +72,21 @@ pub fn save_newer_work(
 ) -> Result<()> {
     let earlier = plan.saved_in.and_then(|id| Saved::open(&job.host.root, id).ok());
     let differing = index::differing(&lane.checkout().git(), &plan.commit)?;
-    let mut files = survey.inventory.files.iter().filter(|file| match file.class {
-        Class::Dirty => differing.contains(&file.path),
-        Class::Untracked | Class::Ignored => true,
-        Class::Unlisted => false,
+    let inventory = &survey.inventory;
+    let mut files = inventory.files.iter().filter(|file| match file.class {
+        Class::Dirty => {
+            differing.contains(&file.path)
+                || inventory.flagged.contains(&file.path)
+                || inventory.is_in_submodule(&file.path)
+        }
+        Class::Untracked | Class::Ignored | Class::Spared => true,
+        Class::Unlisted => file.path.ancestors().skip(1).any(|folder| folder.ends_with(".git")),
     });
-    let has_new_files =
-        files.any(|file| !earlier.iter().chain(restoring).any(|record| record.holds(lane.path(), file)));
-    let restored_tip = restoring.and_then(|saved| saved.manifest.tip.as_ref());
-    let is_known = |tip: &String| *tip == plan.commit || plan.saved_tips.contains(tip) || Some(tip) == restored_tip;
-    if has_new_files || !survey.history.tips().iter().all(is_known) {
+    let is_saved =
+        |file: &File| earlier.iter().chain(restoring).any(|it| it.holds(lane.path(), &file.path, &file.metadata));
+    let restored = restoring.into_iter().flat_map(|saved| &saved.manifest.objects);
+    let known: HashSet<_> = plan.saved_objects.iter().chain(restored).chain([&plan.commit]).collect();
+    if !files.all(is_saved) || !survey.objects().iter().all(|object| known.contains(object)) {
         let Pending { id } = save::save(&job.host, lane, survey, "recovery")?;
         job.write(|tables| Pending::publish(id, tables))?;
         tracing::warn!(lane = %job.lane, record = %id, "saved work that was done after the crash");

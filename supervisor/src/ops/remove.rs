@@ -12,11 +12,11 @@ use crate::destroy::record::Saved;
 use crate::destroy::save::{self, Pending};
 use crate::destroy::{self, Destroyable, Ours, unregister};
 use crate::failure::Result;
-use crate::fault;
 use crate::git::Config;
 use crate::git::refs::{self, head_ref};
 use crate::inspect::preflight;
 use crate::inspect::survey::Purpose;
+use crate::{fault, parallel};
 
 /// A lane that was never made, or whose folder and repository are both gone, has nothing to count or save.
 pub fn is_only_a_row(Record { lane, git_dir, owns_branch }: &Record) -> bool {
@@ -41,35 +41,41 @@ pub fn run(job: &Job, request: request::Remove) -> Result<Reply> {
     job.progress("saving for undo");
     let Pending { id: record } = save::save(&job.host, &lane, &survey, "remove")?;
     let trash = job.write(|tables| {
-        let trash = tables.new_trash()?;
+        let trash = tables.new_trash(|id| Ours::trash(&job.host.root, id).map_or(true, |folder| folder.is_vacant()))?;
         job.journal(tables, Intent::Remove { record, trash }).map(|_| trash)
     })?;
     fault::checkpoint("remove:journalled");
     let moved = Ours::trash(&job.host.root, trash).and_then(|folder| unregister::move_to_trash(&lane, &folder));
     fault::checkpoint("remove:trashed");
     if let Err(error) = moved.and_then(|()| unregister::worktree(&job.host, &lane)) {
-        roll_back(job, &lane, record, trash)?;
+        roll_back(job, &lane, record, trash).map_err(|_| leave_as_it_is(job, record, trash, error.clone()))?;
         return Err(Error { hint: Some("the lane is as it was; fix the cause, and remove it again".into()), ..error });
     }
-    finish(job, &lane, record, &survey.history.config, survey.history.tip.as_deref())?;
+    finish(job, &lane, record, trash, &survey.history.config, survey.history.tip.as_deref())?;
     Ok(reply(lane.lane().clone(), survey.counts(), Some(record)))
 }
 
 pub fn resume(job: &Job, record: UndoId, trash: TrashId) -> Result<()> {
-    if job.record()?.lane.cwd.exists() && Ours::trash(&job.host.root, trash)?.is_vacant()? {
+    if job.record()?.lane.cwd.exists() && Ours::trash(&job.host.root, trash)?.is_vacant() {
         return give_up(job, record);
     }
+    go_on(job, record, trash).map_err(|error| leave_as_it_is(job, record, trash, error))
+}
+
+fn go_on(job: &Job, record: UndoId, trash: TrashId) -> Result<()> {
     let lane = job.guard()?;
     if !lane.checkout().is_present {
         unregister::worktree(&job.host, &lane)?;
     }
     let (repo, saved_tip) = (&lane.checkout().repo, Saved::open(&job.host.root, record)?.manifest.tip);
     let tip = refs::commit_of(repo, &head_ref(lane.lane().branch.as_deref().unwrap_or_default()))?;
-    finish(job, &lane, record, &Config::read(repo)?, saved_tip.as_deref().filter(|_| tip.is_some()))
+    finish(job, &lane, record, trash, &Config::read(repo)?, saved_tip.as_deref().filter(|_| tip.is_some()))
 }
 
 fn roll_back(job: &Job, lane: &Destroyable, record: UndoId, trash: TrashId) -> Result<()> {
-    unregister::take_back(lane, &Ours::trash(&job.host.root, trash)?)?;
+    if let Ok(folder) = Ours::trash(&job.host.root, trash) {
+        unregister::take_back(lane, &folder)?;
+    }
     give_up(job, record)
 }
 
@@ -77,10 +83,37 @@ fn give_up(job: &Job, record: UndoId) -> Result<()> {
     job.write(|tables| Pending::abandon(record, tables).and_then(|_| tables.close_journal(job.lane))).map(drop)
 }
 
-fn finish(job: &Job, lane: &Destroyable, record: UndoId, config: &Config, tip: Option<&str>) -> Result<()> {
+/// There is no way back or on, as when a program has made a new folder at the lane's path. All the work is in the
+/// record, so the lane may stay.
+fn leave_as_it_is(job: &Job, record: UndoId, trash: TrashId, error: Error) -> Error {
+    let closed = catch_up(job, record, trash).and_then(|()| {
+        job.write(|tables| Pending::publish(record, tables).and_then(|_| tables.close_journal(job.lane)))
+    });
+    closed.err().unwrap_or_else(|| {
+        error.hint(format!(
+            "no work is lost: move aside whatever lies at the lane's path, remove it again, and `ccamctl undo {record}` \
+             brings it back"
+        ))
+    })
+}
+
+fn catch_up(job: &Job, record: UndoId, trash: TrashId) -> Result<()> {
+    save::catch_up(&job.host, record, Ours::trash(&job.host.root, trash)?.path())
+}
+
+fn finish(
+    job: &Job,
+    lane: &Destroyable,
+    record: UndoId,
+    trash: TrashId,
+    config: &Config,
+    tip: Option<&str>,
+) -> Result<()> {
     fault::checkpoint("remove:unregistered");
-    let kept = unregister::branch(&job.host, lane, config, tip).err();
-    job.warn(kept.map(|failure| format!("the branch was left in place: {failure}")));
+    let (late, branch) =
+        parallel::both(|| catch_up(job, record, trash), || unregister::branch(&job.host, lane, config, tip));
+    job.warn(late.err().map(|failure| format!("what was written during the removal may not be saved: {failure}")));
+    job.warn(branch.err().map(|failure| format!("the branch was left in place: {failure}")));
     fault::checkpoint("remove:branch-deleted");
     drop_lane(job, lane.lane(), |tables| Pending::publish(record, tables))
 }

@@ -46,15 +46,16 @@ pub fn run(job: &Job, request: request::Reset) -> Result<Reply> {
         branch,
         owns_branch,
         saved_in: Some(id),
-        saved_tips: survey.history.tips(),
+        saved_objects: survey.objects(),
     };
     job.write(|tables| {
         Pending::publish(id, tables).and_then(|_| job.journal(tables, Intent::Reset { rewind: plan.clone() }))
     })?;
     fault::checkpoint("reset:journalled");
+    let acted = save::catch_up(&job.host, id, lane.path()).and_then(|()| act(job, &lane, &survey, &plan));
+    acted.map_err(|error| recover::stopped_halfway(job, error, id))?;
     job.note(format!("now at {}", base.describe()));
     job.warn(base.local_lead(&lane.checkout().repo)?);
-    act(job, &lane, &survey, &plan).map_err(|error| recover::stopped_halfway(job, error, id))?;
 
     let lane = job.host.lane(job.lane)?;
     Ok(Reply::Discarded(
@@ -70,7 +71,7 @@ pub fn resume(job: &Job, plan: &Rewind) -> Result<()> {
     let survey = Survey::take(
         lane.record(),
         lane.checkout(),
-        Purpose::Rewind { commit: &plan.commit, files: &[], kept: &kept },
+        Purpose::Rewind { commit: &plan.commit, files: &[], kept: &kept.into_iter().collect() },
     )?;
     recover::save_newer_work(job, &lane, &survey, plan, None)?;
     act(job, &lane, &survey, plan)
@@ -100,8 +101,8 @@ fn act(job: &Job, lane: &Destroyable, survey: &Survey, plan: &Rewind) -> Result<
     ));
 
     // A path inside a submodule is a matter for that submodule's rules.
-    let is_own = |path: &&std::path::PathBuf| !survey.inventory.submodules.iter().any(|it| path.starts_with(&it.path));
-    let survivors: Vec<_> = survey.inventory.kept.iter().filter(is_own).collect();
+    let survivors: Vec<_> =
+        survey.inventory.kept.iter().filter(|path| !survey.inventory.is_in_submodule(path)).collect();
     let still_ignored = index::ignored(&git, survivors.iter().map(|path| path.as_path())).unwrap_or_default();
     let exposed: Vec<_> = survivors.into_iter().filter(|path| !still_ignored.contains(*path)).collect();
     job.warn(

@@ -88,7 +88,9 @@ pub fn run(job: &Job, id: UndoId) -> Result<Reply> {
     });
     let (lane, survey, saved, plan) = prepared.inspect_err(|_| give_up(job, id, is_revived))?;
     fault::checkpoint("undo:journalled");
-    act(job, &lane, &survey, &saved, &plan).map_err(|error| recover::stopped_halfway(job, error, id))?;
+    let caught_up = plan.saved_in.map_or(Ok(()), |newer| save::catch_up(&job.host, newer, lane.path()));
+    let acted = caught_up.and_then(|()| act(job, &lane, &survey, &saved, &plan));
+    acted.map_err(|error| recover::stopped_halfway(job, error, id))?;
     let (lane, head) = (job.host.lane(job.lane)?, saved.manifest.head);
     Ok(Reply::Prepared(
         Prepared { lane, head, runtime: None, saved: plan.saved_in, notices: job.take_notices() }.into(),
@@ -129,7 +131,7 @@ fn prepare(job: &Job, id: UndoId, is_revived: bool) -> Result<(Destroyable, Surv
         branch,
         owns_branch,
         saved_in,
-        saved_tips: survey.history.tips(),
+        saved_objects: survey.objects(),
     };
     job.write(|tables| {
         saved_in.map(|newer| Pending::publish(newer, tables)).transpose()?;
@@ -154,7 +156,8 @@ fn register(job: &Job, manifest: &Manifest) -> Result<()> {
 }
 
 fn survey(lane: &Destroyable, saved: &Saved) -> Result<Survey> {
-    let purpose = Purpose::Rewind { commit: &saved.manifest.start, files: &saved.files()?, kept: &saved.paths(KEPT)? };
+    let (files, kept) = (saved.claims(lane.path())?, saved.paths(KEPT)?.into_iter().collect());
+    let purpose = Purpose::Rewind { commit: &saved.manifest.start, files: &files, kept: &kept };
     Survey::take(lane.record(), lane.checkout(), purpose)
 }
 
