@@ -3,7 +3,14 @@
 
 mod support;
 
+mod gc;
+mod guard;
 mod main_job;
+mod preflight;
 mod protocol_doc;
+mod remove;
+mod reset;
 mod service;
 mod socket;
+mod submodule_work;
+mod undo;

@@ -1,0 +1,149 @@
+//! `undo`: which record it takes, and what it does about all that has happened since.
+
+use std::fs;
+
+use crate::support::*;
+
+#[test]
+fn newer_work_is_saved_first_and_comes_back_by_another_undo() {
+    let world = World::new();
+    let lane = world.add("fix");
+    world.work_in(&lane);
+    let older = world.snapshot(&lane);
+    world.force("reset", &lane);
+    write(lane.join("committed.txt"), "newer");
+    world.commit(&lane, "Newer");
+    write(lane.join("new"), "a file where a folder was");
+    write(lane.join("index.html"), "newer");
+    let newer = world.snapshot(&lane);
+
+    for expected in [&older, &newer, &older] {
+        world.data(&["undo", "fix"]);
+        assert_eq!(&world.snapshot(&lane), expected);
+        world.prune();
+    }
+}
+
+#[test]
+fn a_newer_ignored_file_is_saved_from_whatever_takes_its_place() {
+    let world = World::new();
+    let lane = world.add("fix");
+    fs::create_dir(lane.join("empty-folder")).unwrap();
+    write(lane.join("file"), "older");
+    write(lane.join("staged-then-deleted"), "older");
+    world.git(&lane, &["add", "staged-then-deleted"]);
+    fs::remove_file(lane.join("staged-then-deleted")).unwrap();
+    world.force("reset", &lane);
+    let names = ["empty-folder", "file", "staged-then-deleted"];
+    write(world.repo.join(".git/info/exclude"), names.join("\n"));
+    names.iter().for_each(|name| write(lane.join(name), "newer"));
+    world.data(&["undo"]);
+    world.data(&["undo"]);
+    assert_eq!(names.map(|name| read(lane.join(name))), ["newer"; 3]);
+}
+
+#[test]
+fn a_lane_whose_slug_was_taken_comes_back_beside_the_newcomer() {
+    let world = World::new();
+    let lane = world.add("fix");
+    world.work_in(&lane);
+    let before = world.snapshot(&lane);
+    world.force("remove", &lane);
+    assert_eq!(world.add("fix"), lane);
+    write(lane.join("index.html"), "the newcomer's");
+    let newcomer = world.snapshot(&lane);
+
+    let back = world.data(&["undo"]);
+    assert!(back["id"] == 1 && back["slug"] == "fix-2" && back["branch"] == "feat/fix-2", "{back}");
+    assert_eq!(world.snapshot(&world.root.join("app__fix-2")).files, before.files);
+    assert_eq!(world.snapshot(&lane), newcomer);
+}
+
+#[test]
+fn a_branch_that_was_made_under_the_old_name_is_not_moved() {
+    let world = World::new();
+    let lane = world.add("fix");
+    world.work_in(&lane);
+    world.force("remove", &lane);
+    let theirs = world.commit(&world.repo, "Theirs");
+    world.git(&world.repo, &["branch", "feat/fix"]);
+    assert_eq!(world.data(&["undo"])["branch"], "feat/fix-2");
+    world.force("remove", &lane);
+    assert_eq!(world.git(&world.repo, &["rev-parse", "feat/fix"]), theirs);
+}
+
+#[test]
+fn without_a_name_it_takes_the_current_lanes_latest_or_refuses_among_several() {
+    let world = World::new();
+    assert!(world.ctl(&["undo"]).stderr.contains("nothing to undo"));
+    let (one, two) = (world.add("one"), world.add("two"));
+    for (lane, content) in [(&one, "older"), (&one, "latest"), (&two, "other")] {
+        write(lane.join("notes"), content);
+        world.force("reset", lane);
+    }
+    let listed: Vec<_> = world.records().iter().map(|it| format!("{} {}", it["id"], it["lane"])).collect();
+    assert_eq!(listed, [r#""u3" 2"#, r#""u2" 1"#, r#""u1" 1"#]);
+    let refused = world.ctl(&["undo"]);
+    assert!(refused.status != 0 && refused.stderr.contains("u1") && !two.join("notes").exists());
+    Outcome::of(world.command(&["undo"]).current_dir(&one)).succeeded();
+    assert_eq!(read(one.join("notes")), "latest");
+    assert_ne!(world.ctl(&["undo", "u2"]).status, 0);
+}
+
+#[test]
+fn what_only_the_index_or_the_reflog_holds_outlives_git_gc() {
+    let world = World::new();
+    let lane = world.add("fix");
+    write(lane.join("deep/file"), "amended away");
+    let lost = world.commit(&lane, "Lost");
+    world.git(&lane, &["reset", "--quiet", "--hard", "main"]);
+    write(lane.join("deep/file"), "staged");
+    world.git(&lane, &["add", "deep"]);
+    // As a commit that is called off does, this leaves trees that only the index names.
+    world.git(&lane, &["write-tree"]);
+    world.git(&lane, &["update-index", "--split-index"]);
+    world.round_trip("remove", &lane);
+    assert_eq!(world.git(&lane, &["show", &format!("{lost}:deep/file")]), "amended away");
+    world.prune();
+}
+
+#[test]
+fn bytes_that_git_cleans_away_and_the_modes_of_folders_come_back() {
+    let world = World::new();
+    write(world.repo.join(".gitattributes"), "*.html text\n*.ipynb filter=strip\n");
+    write(world.repo.join("private/notebook.ipynb"), "code\n");
+    write(world.repo.join("keys/README"), "keys go here");
+    world.git(&world.repo, &["config", "filter.strip.clean", "grep -v output"]);
+    world.commit(&world.repo, "Filters");
+    let lane = world.add("fix");
+    write(lane.join("index.html"), "hello\r\n");
+    write(lane.join("private/notebook.ipynb"), "code\noutput of a long run\n");
+    set_mode(lane.join("keys"), 0o700);
+    world.git(&lane, &["add", "--all"]);
+    world.round_trip("reset", &lane);
+    world.round_trip("remove", &lane);
+}
+
+#[test]
+fn a_lane_on_a_branch_without_commits_comes_back() {
+    let world = World::new();
+    let lane = world.add("fix");
+    world.git(&lane, &["checkout", "--quiet", "--orphan", "pages"]);
+    world.round_trip("reset", &lane);
+    world.round_trip("remove", &lane);
+}
+
+#[test]
+fn a_removed_lane_gets_its_slot_and_ports_back() {
+    let world = World::new();
+    world.profile("", &[("boot", SERVE)]);
+    let (one, two) = (world.add("one"), world.add("two"));
+    for lane in ["one", "two"] {
+        world.data(&["up", lane]);
+    }
+    let before = world.data(&["show", "two"]);
+    world.force("remove", &one);
+    let record = world.force("remove", &two);
+    let after = world.data(&["undo", &record]);
+    assert_eq!((&after["slot"], &after["ports"]), (&before["slot"], &before["ports"]));
+}
