@@ -24,6 +24,10 @@ impl Context {
         &self.env
     }
 
+    pub fn variable(&self, name: &str) -> Option<String> {
+        self.env.get(std::ffi::OsStr::new(name)).map(|value| value.to_string_lossy().into())
+    }
+
     pub fn site(&self) -> Result<Site> {
         Site::locate(&self.env)
     }

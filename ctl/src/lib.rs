@@ -30,6 +30,12 @@ pub fn main() -> ExitCode {
     let result = match parsed {
         Ok(cli) => cli.command.run(&mut cx),
         Err(usage) if json && usage.use_stderr() => Err(cli::usage_error(&usage)),
+        // Clap would quote the argument as it is.
+        Err(usage)
+            if usage.use_stderr() && args.iter().any(|arg| arg.to_string_lossy().contains(render::is_harmful)) =>
+        {
+            Err(cli::usage_error(&usage))
+        }
         Err(usage) => {
             // Nobody is left to tell if the pipe has closed.
             let _ = usage.print();

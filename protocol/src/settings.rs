@@ -21,6 +21,8 @@ const NAMES: [&str; 6] = [BASE_BRANCH, BRANCH_PREFIX, MAX_SLOTS, UNDO_DAYS, SPAR
 pub const MARK: &str = "CCAM_MARK";
 /// Makes the daemon log each git command and its time.
 pub const DEBUG: &str = "CCAM_DEBUG";
+/// Lists a lane's other variables, so that a request made from inside one lane does not carry them into another.
+pub const LANE_VARIABLES: &str = "CCAM_LANE_VARS";
 /// Makes the daemon stop itself at a named step, for tests of recovery.
 pub const FAULT: &str = "CCAM_FAULT";
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
-use ccam_protocol::settings::{self, Settings};
+use ccam_protocol::settings::{self, LANE_VARIABLES, Settings};
 use ccam_protocol::{Code, Environment, Error, Event, Root};
 use tokio::runtime::Handle;
 use tokio::sync::mpsc;
@@ -35,8 +35,6 @@ const LOCATES_A_REPOSITORY: [&str; 17] = [
     "GIT_WORK_TREE",
 ];
 
-/// Lists a lane's other variables, so that a request made from inside one lane does not carry them into another.
-pub const LANE_VARIABLES: &str = "CCAM_LANE_VARS";
 const FOR_HOOKS_ONLY: [&str; 3] = ["CCAM_KEEPER", "BASH_FUNC_harness_spawn", crate::git::WORKS_FOR];
 
 const PROGRESS_BACKLOG: usize = 1024;

@@ -3,14 +3,29 @@
 
 mod support;
 
+mod add;
+mod add_sources;
+mod adopt;
+mod cli;
+mod daemon;
+mod down;
+mod env;
+mod events;
 mod gc;
 mod guard;
+mod hook;
+mod list;
+mod logs;
 mod main_job;
+mod ports;
 mod preflight;
 mod protocol_doc;
 mod remove;
 mod reset;
+mod runtime;
 mod service;
+mod set;
 mod socket;
 mod submodule_work;
 mod undo;
+mod up;

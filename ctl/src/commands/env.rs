@@ -1,3 +1,4 @@
+use ccam_protocol::settings::LANE_VARIABLES;
 use ccam_protocol::{Reply, Request};
 
 use super::LaneArg;
@@ -20,12 +21,17 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, cx: &mut Context) -> Result {
-        cx.run(Request::Env(self.target.into()), print)
+        let inherited = cx.variable(LANE_VARIABLES).unwrap_or_default();
+        cx.run(Request::Env(self.target.into()), |ui, reply| print(ui, reply, &inherited))
     }
 }
 
-fn print(ui: &mut Ui, reply: Reply) {
+fn print(ui: &mut Ui, reply: Reply, inherited: &str) {
     let Reply::Env(variables) = reply else { return };
+    // The shell may hold another lane's variables, which nothing could recognise once their list is replaced.
+    for name in inherited.split(' ').filter(|name| is_name(name) && !variables.contains_key(*name)) {
+        ui.out.data(&format!("unset {name}"));
+    }
     for line in variables.iter().filter_map(|(name, value)| export(name, value)) {
         ui.out.data(&line);
     }
@@ -33,9 +39,11 @@ fn print(ui: &mut Ui, reply: Reply) {
 
 /// A name cannot be quoted, so one that a shell would read as code is left out.
 fn export(name: &str, value: &str) -> Option<String> {
-    let is_name =
-        name.starts_with(|c: char| !c.is_ascii_digit()) && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-    is_name.then(|| format!("export {name}='{}'", value.replace('\'', r"'\''")))
+    is_name(name).then(|| format!("export {name}='{}'", value.replace('\'', r"'\''")))
+}
+
+fn is_name(name: &str) -> bool {
+    name.starts_with(|c: char| !c.is_ascii_digit()) && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
 }
 
 #[cfg(test)]

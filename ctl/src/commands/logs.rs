@@ -42,10 +42,14 @@ impl Args {
         let (reply, events) = cx.stream(Request::Logs(request::Logs { lane, service, tail, follow }))?;
         let Reply::Logs(logs) = reply else { return Ok(()) };
         let tail = logs.lines.into_iter().map(|LogLine { service, line }| Ok(Event::Log { lane: id, service, line }));
-        let width = label_width(&logs.services);
+        let events = events.take_while(|event| !matches!(event, Ok(Event::LaneRemoved { .. })));
+        let mut services = logs.services;
         cx.ui.follow(tail.chain(events), |ui, event| {
             if let Event::Log { service, line, .. } = event {
-                print_line(ui, width, service, line);
+                if !services.contains(service) {
+                    services.push(service.clone());
+                }
+                print_line(ui, label_width(&services), service, line);
             }
         })
     }

@@ -16,5 +16,5 @@ mod ui;
 pub mod units;
 
 pub use progress::Progress;
-pub use text::{Line, Tone};
+pub use text::{Line, Tone, is_harmful};
 pub use ui::Ui;

@@ -35,7 +35,11 @@ impl Ui {
     }
 
     /// Prints each event as it comes, until the daemon or the reader goes away.
-    pub fn follow(&mut self, events: impl Iterator<Item = Result<Event>>, print: impl Fn(&mut Self, &Event)) -> Result {
+    pub fn follow(
+        &mut self,
+        events: impl Iterator<Item = Result<Event>>,
+        mut print: impl FnMut(&mut Self, &Event),
+    ) -> Result {
         for event in events {
             match event? {
                 event if self.json => self.out.json(&json::event(&event)),

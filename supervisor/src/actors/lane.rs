@@ -10,6 +10,7 @@ use std::time::Duration;
 use ccam_protocol::{Code, Error, Event, LaneId, Reply, StackState};
 use kameo::Actor;
 use kameo::actor::{ActorRef, WeakActorRef};
+use kameo::error::ActorStopReason;
 use kameo::message::{Context, Message};
 use kameo::reply::{DelegatedReply, ReplySender};
 use parking_lot::Mutex;
@@ -60,7 +61,8 @@ pub struct Seed {
 
 pub struct LaneActor {
     seed: Seed,
-    me: WeakActorRef<Self>,
+    /// Strong, since after a restart nothing else holds the reference that a weak one would upgrade to.
+    me: ActorRef<Self>,
     lifecycle: Lifecycle<Order>,
     running: Option<(u64, Interrupt)>,
     stack: StackState,
@@ -77,7 +79,7 @@ impl Actor for LaneActor {
         let (host, id) = (seed.host.clone(), seed.id);
         let is_newborn = seed.is_newborn.swap(false, Relaxed);
         let mut actor = Self {
-            me: me.downgrade(),
+            me,
             lifecycle: Lifecycle::new(),
             running: None,
             stack: StackState::Down,
@@ -93,6 +95,14 @@ impl Actor for LaneActor {
             actor.submit(Order::new(Op::Recover, host.own_requester()).0);
         }
         Ok(actor)
+    }
+
+    /// The next actor could not interrupt this one's hook, and its recovery would wait for it.
+    async fn on_stop(&mut self, _: WeakActorRef<Self>, reason: ActorStopReason) -> Result<(), Infallible> {
+        if matches!(reason, ActorStopReason::Panicked(_)) {
+            self.running.iter().for_each(|(_, interrupt)| interrupt.raise());
+        }
+        Ok(())
     }
 }
 
@@ -114,10 +124,10 @@ impl LaneActor {
                 Effect::Start(order) => self.start(order),
                 Effect::Refuse(order, refusal) => drop(order.reply.send(Err(refused(self.seed.id, refusal)))),
                 Effect::Interrupt => self.running.iter().for_each(|(_, interrupt)| interrupt.raise()),
-                Effect::Retire => self.me.upgrade().iter().for_each(|me| {
-                    let me = me.clone();
+                Effect::Retire => {
+                    let me = self.me.clone();
                     tokio::spawn(async move { me.stop_gracefully().await });
-                }),
+                }
             }
         }
         if let Some(state) = self.lifecycle.stack_in_motion() {
@@ -147,9 +157,7 @@ impl LaneActor {
             if let Err(error) = &result {
                 tracing::info!(lane = %id, code = ?error.code, "{verb} did not succeed");
             }
-            if let Some(me) = me.upgrade() {
-                let _ = me.tell(Finished { attempt, result, reply }).blocking_send();
-            }
+            let _ = me.tell(Finished { attempt, result, reply }).blocking_send();
             drop(in_flight);
             if matches!(verb, Verb::Reset | Verb::Remove | Verb::Undo | Verb::Recover) {
                 gc::tidy(&host, &requester);
@@ -187,9 +195,7 @@ impl LaneActor {
         let me = self.me.clone();
         self.watchers.spawn(async move {
             event.await;
-            if let Some(me) = me.upgrade() {
-                let _ = me.tell(LookAgain).await;
-            }
+            let _ = me.tell(LookAgain).await;
         });
     }
 

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use ccam_protocol::Root;
 
-use super::{Git, fields, to_path};
+use super::{Git, Location, fields, to_path};
 use crate::failure::{Context, Result, if_present};
 
 #[derive(Clone, Debug, Default)]
@@ -43,6 +43,20 @@ impl Worktrees {
 
     pub fn main(&self) -> Worktree {
         self.0.first().cloned().unwrap_or_default()
+    }
+
+    /// For a submodule, or a checkout with a separate git directory, git lists that directory as the main worktree.
+    /// This puts the checkout in its place, where the folder that `git` runs in can tell.
+    pub fn with_main_checkout(mut self, git: &Git) -> Result<Self> {
+        if let Some(main) = self.0.first_mut().filter(|main| !main.bare && !main.path.join(".git").exists()) {
+            let Location { git_dir, admin_dir, top } = Location::of(git)?;
+            let configured = git.on(&git_dir).run(["config", "--local", "core.worktree"]).text_if_any()?;
+            let configured = configured.map(|path| Root::real_path(&git_dir.join(path)));
+            if let Some(checkout) = top.filter(|_| admin_dir == git_dir).or(configured) {
+                main.path = checkout;
+            }
+        }
+        Ok(self)
     }
 
     pub fn linked(&self, path: &Path) -> Option<&Worktree> {

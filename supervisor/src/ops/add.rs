@@ -61,7 +61,7 @@ pub fn examine(host: &Host, requester: &Requester, request: request::Add) -> Res
         || parallel::both(|| Refs::read(&git, &patterns), || Worktrees::read(&git)),
     );
     let location = location.map_err(|error| error.hint("run this inside a git repository, or name one with --repo"))?;
-    let (config, refs, worktrees) = (config?, refs?, worktrees?);
+    let (config, refs, worktrees) = (config?, refs?, worktrees?.with_main_checkout(&git)?);
     let base = wanted.resolve(&git, &refs, &worktrees.main());
     match base {
         Err(error) if error.code == Code::BadBase && !request.fetch => Err(error),

@@ -33,7 +33,8 @@ pub fn admission(host: &Host, requester: &Requester, request: request::Adopt) ->
     };
     // Any folder can be a lane; one in a repository also has a branch and counts.
     if let Ok(Some(checkout)) = Git::find(&requester.env).and_then(|git| Checkout::around(&git, &record.lane.cwd)) {
-        let (git, main) = (&checkout.repo, checkout.worktrees.main());
+        let (git, main) =
+            (&checkout.repo, checkout.worktrees.with_main_checkout(&checkout.repo.at(&checkout.path))?.main());
         let base =
             Refs::read(git, &Wanted::Default.patterns()).and_then(|refs| Wanted::Default.resolve(git, &refs, &main));
         let (branch, base_branch) = (checkout.worktree.branch, base.ok().map(|base| base.name));

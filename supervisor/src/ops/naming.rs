@@ -29,7 +29,9 @@ pub fn free_slug(host: &Host, git_dir: &Path, worktrees: &Worktrees, wanted: &Sl
 fn repository_name(main: &Path) -> String {
     let mut names = main.iter().rev().map(|name| name.to_string_lossy());
     let name = names.find(|name| ![".git", ".bare", "/"].contains(&&**name)).unwrap_or("repo".into());
-    name.strip_suffix(".git").unwrap_or(&name).chars().filter(|c| !c.is_control()).take(48).collect()
+    // The path is printed, pasted and shown in prompts, so it holds nothing that a terminal would act on.
+    let is_plain = |c: &char| if c.is_ascii() { !c.is_control() } else { c.is_alphanumeric() };
+    name.strip_suffix(".git").unwrap_or(&name).chars().filter(is_plain).take(48).collect()
 }
 
 /// Whether the branch exists already. It is an error if a lane at `path` could not have it.

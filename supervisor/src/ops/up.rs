@@ -1,15 +1,20 @@
 //! `up`: down, directories, build, boot, health. A stack that is not healthy is left running, as evidence.
 
-use ccam_protocol::{Code, Error, Hook, Kind, Runtime};
+use std::time::Duration;
+
+use ccam_protocol::{Code, Error, Hook, Kind, Lane, Runtime};
 
 use super::hook::Hooks;
 use super::{Job, down};
 use crate::failure::{Context, Result};
 use crate::host::label;
 use crate::inspect::{last_error, logs, runtime};
-use crate::process::{Interrupt, Readiness, Service};
+use crate::process::{Interrupt, Listener, Occupant, Readiness, Service};
 use crate::profile::Profile;
 use crate::{files, parallel, ports};
+
+/// With no port and no health hook, staying alive this long is the only sign that a service started.
+const PROBATION: Duration = Duration::from_millis(300);
 
 pub fn run(job: &Job, build: bool) -> Result<Runtime> {
     let lane = job.usable_lane()?;
@@ -30,6 +35,7 @@ pub fn run(job: &Job, build: bool) -> Result<Runtime> {
     hooks.run(Hook::Boot, &[])?;
     match hooks.profile.script(Hook::Health) {
         Some(_) => ask_health_hook(job, &hooks)?,
+        None if hooks.lane.ports.is_empty() => await_probation(job, &hooks)?,
         None => await_ports(job, &hooks)?,
     }
     runtime::observe(&job.host, job.lane)
@@ -37,27 +43,44 @@ pub fn run(job: &Job, build: bool) -> Result<Runtime> {
 
 fn ask_health_hook(job: &Job, hooks: &Hooks) -> Result<()> {
     let done = Interrupt::new().to("make a pipe")?;
-    let watch = || hooks.stack.await_failure(&done).inspect(|died| died.iter().for_each(|_| job.interrupt.raise()));
+    let watch = || {
+        hooks.stack.await_failure(&done, Duration::MAX).inspect(|died| died.iter().for_each(|_| job.interrupt.raise()))
+    };
     let ask = || {
         let verdict = hooks.run_within(Hook::Health, &[], hooks.profile.keys.health_timeout);
         done.raise();
         verdict
     };
-    match parallel::both(watch, ask) {
-        (Ok(Some(service)), _) => Err(last_error::keep(&hooks.dir, None, died(hooks, &service))),
-        (_, verdict) => verdict,
+    let (failed, verdict) = parallel::both(watch, ask);
+    // The hook cannot tell whose server answered it, and a stranger on the port is often why a service died.
+    match (find_stranger(hooks)?, failed) {
+        (Some(error), _) => Err(last_error::keep(&hooks.dir, None, error)),
+        (None, Ok(Some(service))) => Err(last_error::keep(&hooks.dir, None, died(hooks, &service))),
+        (None, _) => verdict,
     }
+}
+
+/// Whether a container's published port is the lane's own is left to the health hook.
+fn find_stranger(hooks: &Hooks) -> Result<Option<Error>> {
+    let numbers: Vec<u16> = hooks.lane.ports.values().copied().collect();
+    let listeners = hooks.stack.listeners(&numbers).to("check the lane's ports")?;
+    Ok(numbers.into_iter().zip(listeners).find_map(|(port, listener)| match listener {
+        Listener::Stranger(Some(it)) if !ports::forwards_for_containers(&it) => {
+            Some(taken(&hooks.lane, port, Some(&it)))
+        }
+        _ => None,
+    }))
+}
+
+fn await_probation(job: &Job, hooks: &Hooks) -> Result<()> {
+    let failed = hooks.stack.await_failure(&job.interrupt, PROBATION).to("read the lane's services")?;
+    failed.map_or(Ok(()), |service| Err(last_error::keep(&hooks.dir, None, died(hooks, &service))))
 }
 
 fn await_ports(job: &Job, hooks: &Hooks) -> Result<()> {
     job.progress("waiting for the ports");
     let (lane, timeout) = (&hooks.lane, hooks.profile.keys.health_timeout);
     let numbers: Vec<u16> = lane.ports.values().copied().collect();
-    let named = |port: u16| {
-        let name = lane.ports.iter().find(|(_, number)| **number == port).map_or("", |(name, _)| name);
-        format!("{port} (${})", crate::profile::port_variable(name))
-    };
-    let unhealthy = |fact: String| Error::new(Code::Unhealthy, format!("{} is not healthy: {fact}", label(lane)));
     let error =
         match hooks.stack.await_ports(&numbers, timeout, &job.interrupt, &|_| false).to("check the lane's ports")? {
             Readiness::Ready => return Ok(()),
@@ -65,19 +88,14 @@ fn await_ports(job: &Job, hooks: &Hooks) -> Result<()> {
                 return Err(Error::new(Code::Interrupted, format!("`up` of {} was interrupted", label(lane))));
             }
             Readiness::ServiceDied(service) => died(hooks, &service),
-            Readiness::Stranger { port, occupant } => unhealthy(format!(
-                "port {} is held by {}, which the lane did not start",
-                named(port),
-                ports::describe(occupant.as_ref())
-            ))
-            .hint(format!("run `ccamctl up {}` again, and the lane moves to a free port", lane.id)),
+            Readiness::Stranger { port, occupant } => taken(lane, port, occupant.as_ref()),
             Readiness::TimedOut { silent } => {
                 let services = hooks.stack.services().unwrap_or_default();
                 let is_silent = |name: &String| lane.ports.get(name).is_some_and(|port| silent.contains(port));
                 let suspect =
                     services.iter().find(|it| is_silent(&it.name)).or(services.first()).map_or("boot", |it| &it.name);
-                let silent: Vec<_> = silent.iter().copied().map(named).collect();
-                unhealthy(format!("nothing listens on {} after {} s", silent.join(", "), timeout.as_secs_f64()))
+                let silent: Vec<_> = silent.iter().map(|port| named(lane, *port)).collect();
+                unhealthy(lane, format!("nothing listens on {} after {} s", silent.join(", "), timeout.as_secs_f64()))
                     .hint(format!(
                         "have the service listen on that variable, or raise HEALTH_TIMEOUT; its log is {}",
                         hooks.dir.log(suspect).display()
@@ -90,7 +108,22 @@ fn await_ports(job: &Job, hooks: &Hooks) -> Result<()> {
 
 fn died(hooks: &Hooks, Service { name, exit, .. }: &Service) -> Error {
     let how = exit.map_or("died".into(), |exit| format!("exited with {exit}"));
-    Error::new(Code::Unhealthy, format!("{} is not healthy: its service {name} {how}", label(&hooks.lane)))
+    unhealthy(&hooks.lane, format!("its service {name} {how}"))
         .hint(format!("its log is {}", hooks.dir.log(name).display()))
         .details(logs::evidence(&hooks.dir, name))
+}
+
+fn taken(lane: &Lane, port: u16, occupant: Option<&Occupant>) -> Error {
+    let (port, occupant) = (named(lane, port), ports::describe(occupant));
+    unhealthy(lane, format!("port {port} is held by {occupant}, which the lane did not start"))
+        .hint(format!("run `ccamctl up {}` again, and the lane moves to a free port", lane.id))
+}
+
+fn named(lane: &Lane, port: u16) -> String {
+    let name = lane.ports.iter().find(|(_, number)| **number == port).map_or("", |(name, _)| name);
+    format!("{port} (${})", crate::profile::port_variable(name))
+}
+
+fn unhealthy(lane: &Lane, fact: String) -> Error {
+    Error::new(Code::Unhealthy, format!("{} is not healthy: {fact}", label(lane)))
 }

@@ -20,10 +20,11 @@ pub enum Readiness {
 }
 
 impl Stack {
-    /// Waits until a service has failed for good, or until `done` is raised.
-    pub fn await_failure(&self, done: &Interrupt) -> io::Result<Option<Service>> {
+    /// Waits until a service has failed for good, `done` is raised, or `limit` has passed.
+    pub fn await_failure(&self, done: &Interrupt, limit: Duration) -> io::Result<Option<Service>> {
+        let started = Instant::now();
         loop {
-            let is_last_look = done.is_raised();
+            let is_last_look = done.is_raised() || started.elapsed() >= limit;
             let failed = self.services()?.into_iter().find(|it| it.identity.is_some() && it.has_failed());
             if failed.is_some() || is_last_look {
                 return Ok(failed);

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use ccam_protocol::Lane;
+use ccam_protocol::settings::LANE_VARIABLES;
 
 use super::Profile;
 use super::keys::port_variable;
 use crate::host::SlotDir;
-use crate::requester::LANE_VARIABLES;
 
 pub type Variables = BTreeMap<String, String>;
 

@@ -50,24 +50,16 @@ impl Keeper {
         }
         let _claim = if job.kind == Kind::Service { Some(claim_name(&job)?) } else { None };
         let log_path = job.log_dir.join(format!("{}.log", job.name));
-        let log = Log::start(log_path.clone(), LOG_CAP).map_err(|error| failed("write", log_path.display(), error))?;
+        let mut log =
+            Log::start(log_path.clone(), LOG_CAP).map_err(|error| failed("write", log_path.display(), error))?;
         let follower =
             if job.kind == Kind::Hook { Some(io::stdout().as_fd().try_clone_to_owned()?.into()) } else { None };
         let null = File::options().read(true).write(true).open("/dev/null")?;
         let (output, inlet) = io::pipe()?;
         let output = Source::new(Some(output))?;
 
-        let record = Record {
-            kind: job.kind,
-            name: job.name.clone(),
-            mark: job.mark.clone(),
-            keeper: Identity::of_child(std::process::id().cast_signed()),
-            process: spawn(&job, &inlet)?,
-            exit: None,
-            restarts: 0,
-            restarting: false,
-            released: false,
-        };
+        let process = spawn(&job, &inlet).inspect_err(|error| record_failed_start(&job, &mut log, error))?;
+        let record = first_record(&job, process);
         let inlet = job.restart.then_some(inlet);
         let started = Instant::now();
         let keeper = Self {
@@ -202,6 +194,23 @@ impl Keeper {
             self.record.write_pid_file(&self.job.run_dir)?;
         }
         self.record.write(&self.job.run_dir)
+    }
+}
+
+fn first_record(job: &Job, process: Identity) -> Record {
+    let (kind, name, mark) = (job.kind, job.name.clone(), job.mark.clone());
+    let keeper = Identity::of_child(std::process::id().cast_signed());
+    Record { kind, name, mark, keeper, process, exit: None, restarts: 0, restarting: false, released: false }
+}
+
+/// A service that cannot be started counts as one that died, since its hook may go on and succeed.
+fn record_failed_start(job: &Job, log: &mut Log, error: &io::Error) {
+    if job.kind == Kind::Service {
+        log.write(format!("ccam: {error}\n").as_bytes());
+        let status = if error.kind() == io::ErrorKind::NotFound { 127 } else { 126 };
+        let record = first_record(job, Identity::of_child(std::process::id().cast_signed()));
+        let record = Record { exit: Some(Exit::Code(status)), released: true, ..record };
+        let _ = record.write_pid_file(&job.run_dir).and_then(|()| record.write(&job.run_dir));
     }
 }
 
