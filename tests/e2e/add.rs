@@ -96,6 +96,18 @@ fn an_existing_branch_is_borrowed_if_it_is_free_and_refused_if_it_is_not() {
 }
 
 #[test]
+fn a_branch_that_is_being_rebased_is_busy_and_survives() {
+    let world = World::new();
+    world.git(&world.repo, &["switch", "--quiet", "--create", "feat/a"]);
+    write(world.repo.join("work"), "");
+    let tip = world.commit(&world.repo, "Work");
+    Outcome::of(world.program("git").args(["rebase", "--exec", "false", "main"]));
+    assert_mentions(&world.json(&["add", "a"]).error("EBRANCHBUSY", 1), world.repo.to_str().unwrap());
+    world.data(&["remove", "a", "--yes"]);
+    assert_eq!(world.git(&world.repo, &["rev-parse", "feat/a"]), tip);
+}
+
+#[test]
 fn the_base_is_the_remotes_and_moves_only_with_fetch() {
     let world = World::new();
     let (origin, first) = (world.add_origin(), world.git(&world.repo, &["rev-parse", "HEAD"]));

@@ -106,3 +106,20 @@ fn a_credential_helper_that_hangs_costs_a_warning_and_holds_up_no_other_add() {
     assert_mentions(&add.finish().data()["notices"], "the base may be stale");
     eventually("the helper is gone", || !is_alive(helper));
 }
+
+#[test]
+fn a_worktree_that_another_git_is_still_registering_does_not_fail_an_add() {
+    let world = World::new();
+    let admin = world.repo.join(".git/worktrees/half");
+    write(admin.join("gitdir"), format!("{}/half/.git\n", world.home.display()));
+    write(admin.join("commondir"), "");
+    // The other git gets to write the file once a listing has tripped over it.
+    let finish = format!(r#"case "$*" in *"worktree list"*) rm -rf '{}';; esac"#, admin.display());
+    write_script(
+        world.home.join("bin/git"),
+        &format!("PATH=${{PATH#*:}} git \"$@\" && exit\nstatus=$?\n{finish}\nexit $status"),
+    );
+    let path = format!("{}/bin:{}", world.home.display(), std::env::var("PATH").unwrap());
+    Outcome::of(world.command(&["add", "a"]).env("PATH", path)).succeeded();
+    assert!(!admin.exists());
+}

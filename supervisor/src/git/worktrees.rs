@@ -2,10 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use ccam_protocol::Root;
+use ccam_protocol::{Code, Error, Root};
 
 use super::{Git, Location, fields, to_path};
 use crate::failure::{Context, Result, if_present};
+
+const LIST_RETRIES: usize = 4;
 
 #[derive(Clone, Debug, Default)]
 pub struct Worktree {
@@ -23,7 +25,10 @@ pub struct Worktrees(Vec<Worktree>);
 
 impl Worktrees {
     pub fn read(git: &Git) -> Result<Self> {
-        let listing = git.run(["worktree", "list", "--porcelain", "-z"]).bytes()?;
+        let list = || git.run(["worktree", "list", "--porcelain", "-z"]).bytes();
+        // Git gives up if it meets a registration that is half made or half removed, and a read takes no lock.
+        let is_settled = |listing: &Result<_>| !listing.as_ref().is_err_and(|it| it.message.contains("worktrees/"));
+        let listing = std::iter::repeat_with(list).take(LIST_RETRIES).find(is_settled).unwrap_or_else(list)?;
         let mut all: Vec<Worktree> = Vec::new();
         for field in fields(&listing) {
             if let Some(path) = field.strip_prefix(b"worktree ") {
@@ -85,6 +90,15 @@ pub fn register(git: &Git, path: &Path, start: Start) -> Result<()> {
         Start::Detached(commit) => add.args(["--detach", "--"]).arg(path).arg(commit),
     }
     .done()
+    .map_err(name_busy_branch)
+}
+
+/// The list of worktrees does not show that one is rebasing or bisecting a branch.
+fn name_busy_branch(error: Error) -> Error {
+    if !["is already used by worktree", "is already checked out"].iter().any(|words| error.message.contains(words)) {
+        return error;
+    }
+    Error { code: Code::BranchBusy, ..error }.hint("finish the rebase or bisect in that worktree")
 }
 
 /// The folder in which git keeps the state of the worktree at `path`, whether or not that path still exists.
