@@ -88,7 +88,9 @@ pub fn move_branch(
     let current = if is_same { history.tip.clone() } else { refs::commit_of(git, &head_ref(&plan.branch))? };
     if current.as_deref() != Some(tip) {
         // Git refuses if the branch has moved since it was saved; or, for a new one, if it has come to exist.
-        let expected = current.filter(|_| is_same).unwrap_or_default();
+        // After a crash, a new branch may have been made already, and worked on. That was saved as HEAD.
+        let is_saved = plan.owns_branch && lane.checkout().worktree.branch.as_ref() == Some(&plan.branch);
+        let expected = if is_same { current } else { history.head.clone().filter(|_| is_saved) }.unwrap_or_default();
         git.run(["update-ref", "--no-deref", "-m", "ccam", &head_ref(&plan.branch), tip, &expected]).done()?;
     }
     if is_same || plan.owns_branch {

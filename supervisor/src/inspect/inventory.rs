@@ -58,7 +58,7 @@ pub struct Inventory {
     pub files: Vec<File>,
     /// Folders that hold no tracked file, each before those inside it.
     pub folders: Vec<PathBuf>,
-    /// Folders that hold tracked files, and have another mode than git gives them.
+    /// Other folders that git would not leave so: they have another mode, or may be empty.
     pub odd_folders: Vec<PathBuf>,
     /// Tracked files that are not there.
     pub absent: Vec<PathBuf>,
@@ -91,6 +91,7 @@ impl Inventory {
             obstacles.extend(self.kept.range(path.clone()..).take_while(|kept| kept.starts_with(path)).cloned());
             if path.ancestors().skip(1).any(|folder| self.kept.contains(folder)) {
                 obstacles.extend(first_in_the_way(top, path)?);
+                self.odd_folders.extend(last_folder_on_the_way(top, path));
             }
         }
         let mut last: Option<&PathBuf> = None;
@@ -108,13 +109,16 @@ impl Inventory {
     pub fn add_spared(&mut self, top: &Path, places: &[PathBuf]) -> Result<()> {
         let mut ignored = BTreeSet::new();
         for place in places {
-            ignored.extend(self.kept.range(place.clone()..).take_while(|kept| kept.starts_with(place)));
-            ignored.extend(place.ancestors().any(|folder| self.kept.contains(folder)).then_some(place));
+            ignored.extend(self.kept.range(place.clone()..).take_while(|kept| kept.starts_with(place)).cloned());
+            if place.ancestors().any(|folder| self.kept.contains(folder)) {
+                self.odd_folders.extend(last_folder_on_the_way(top, place));
+                ignored.extend(first_in_the_way(top, place)?);
+            }
         }
         let mut found = Self::default();
         for path in ignored {
-            if let Some(metadata) = files::lstat(&top.join(path))? {
-                Scan::new(&mut found, top, top, Ignored::Discarded).ignored(path.clone(), &metadata, false)?;
+            if let Some(metadata) = files::lstat(&top.join(&path))? {
+                Scan::new(&mut found, top, top, Ignored::Discarded).ignored(path, &metadata, false)?;
             }
         }
         let listed: HashSet<_> = self.files.iter().map(|file| &file.path).collect();
@@ -149,6 +153,13 @@ impl Inventory {
             }
         }
     }
+}
+
+/// Git deletes it along with a file at `path`, if that leaves it empty.
+fn last_folder_on_the_way(top: &Path, path: &Path) -> Option<PathBuf> {
+    let folders: Vec<_> = path.ancestors().skip(1).collect();
+    let is_folder = |folder: &&Path| top.join(folder).symlink_metadata().is_ok_and(|found| found.is_dir());
+    folders.into_iter().rev().take_while(is_folder).last().map(Into::into)
 }
 
 /// Whatever lies at `path`, or the file or link that lies where one of its folders must be.

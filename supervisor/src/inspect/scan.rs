@@ -211,7 +211,9 @@ fn walk_tracked(root: &Path, index: &Index, checked_out_at: i64, is_sparse: bool
     }
     let (mut walked, mut pending) = (Walked::default(), vec![PathBuf::new()]);
     while let Some(folder) = pending.pop() {
-        for (path, metadata) in list(root, &folder)? {
+        let children = list(root, &folder)?;
+        walked.odd_folders.extend(children.is_empty().then_some(folder));
+        for (path, metadata) in children {
             let fits = |entry: &Entry| entry.is_submodule == metadata.is_dir();
             let entry = unseen.get(path.as_os_str()).is_some_and(fits).then(|| unseen.remove(path.as_os_str()));
             match entry.flatten() {

@@ -13,7 +13,7 @@ use crate::destroy::save::{self, Pending};
 use crate::failure::{Context, Result};
 use crate::git::{WORKS_FOR, index};
 use crate::inspect::inventory::{Class, File};
-use crate::inspect::survey::Survey;
+use crate::inspect::survey::{Purpose, Survey};
 use crate::inspect::{last_error, logs};
 use crate::process;
 use crate::requester::Requester;
@@ -44,7 +44,9 @@ pub fn run(job: &Job) -> Result<Reply> {
 
 fn resume(job: &Job, intent: Intent) -> Result<()> {
     match intent {
-        Intent::Add { from, commit } => provision::resume(job, &from, commit.as_deref()),
+        Intent::Add { from, commit } => {
+            save_early_work(job).and_then(|()| provision::resume(job, &from, commit.as_deref()))
+        }
         Intent::Revive { record } => undo::revive(job, record),
         Intent::Remove { record, trash } => remove::resume(job, record, trash),
         Intent::Reset { rewind } => reset::resume(job, &rewind)
@@ -60,6 +62,22 @@ fn await_orphaned_git(job: &Job) -> Result<()> {
     let deadline = Instant::now() + ORPHAN_PATIENCE;
     let hung: Vec<_> = orphans.into_iter().filter(|git| !git.exits_by(deadline).unwrap_or(false)).collect();
     process::end_trees(&hung, &[], Duration::from_secs(2)).to("end git")
+}
+
+/// A new worktree that is still to be filled has no index, and whatever was written there would be overwritten.
+fn save_early_work(job: &Job) -> Result<()> {
+    let is_unfilled =
+        |lane: &Destroyable| lane.checkout().admin_dir.as_ref().is_some_and(|dir| !dir.join("index").exists());
+    let Some(lane) = job.guard().ok().filter(is_unfilled) else { return Ok(()) };
+    let survey = Survey::take(lane.record(), lane.checkout(), Purpose::Remove)?;
+    if survey.inventory.files.is_empty() { Ok(()) } else { save_for_recovery(job, &lane, &survey) }
+}
+
+fn save_for_recovery(job: &Job, lane: &Destroyable, survey: &Survey) -> Result<()> {
+    let Pending { id } = save::save(&job.host, lane, survey, "recovery")?;
+    job.write(|tables| Pending::publish(id, tables))?;
+    tracing::warn!(lane = %job.lane, record = %id, "saved work that was done after the crash");
+    Ok(())
 }
 
 /// The lane may have been worked in between the crash and now. Whatever no record holds is saved before it goes.
@@ -87,9 +105,7 @@ pub fn save_newer_work(
     let restored = restoring.into_iter().flat_map(|saved| &saved.manifest.objects);
     let known: HashSet<_> = plan.saved_objects.iter().chain(restored).chain([&plan.commit]).collect();
     if !files.all(is_saved) || !survey.objects().iter().all(|object| known.contains(object)) {
-        let Pending { id } = save::save(&job.host, lane, survey, "recovery")?;
-        job.write(|tables| Pending::publish(id, tables))?;
-        tracing::warn!(lane = %job.lane, record = %id, "saved work that was done after the crash");
+        save_for_recovery(job, lane, survey)?;
     }
     Ok(())
 }

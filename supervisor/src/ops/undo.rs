@@ -122,7 +122,11 @@ fn prepare(job: &Job, id: UndoId, is_revived: bool) -> Result<(Destroyable, Surv
     let lane = if down::stop_stack(job)? { job.guard()? } else { lane };
     let survey = survey(&lane, &saved)?;
     // A worktree that was only just registered has no index, and so seems to have deleted every file.
-    let has_newer_work = if is_revived { !survey.inventory.files.is_empty() } else { !survey.is_pristine() };
+    let has_newer_work = if is_revived {
+        !survey.inventory.files.is_empty() || survey.objects().iter().any(|object| *object != saved.manifest.start)
+    } else {
+        !survey.is_pristine()
+    };
     let saved_in =
         has_newer_work.then(|| save::save(&job.host, &lane, &survey, "undo")).transpose()?.map(|Pending { id }| id);
     let plan = Rewind {
@@ -164,7 +168,8 @@ fn survey(lane: &Destroyable, saved: &Saved) -> Result<Survey> {
 /// The slug and branch as they were. A branch that is no longer the lane's is used only if it is free and has not moved.
 fn names(job: &Job, lane: &Destroyable, manifest: &Manifest) -> Result<(Slug, String, bool)> {
     let (former, checkout) = (&manifest.record, lane.checkout());
-    let wanted = former.lane.branch.clone().unwrap_or_default();
+    // A lane that was saved while it was being brought back had no branch yet.
+    let wanted = former.lane.branch.clone().or(lane.lane().branch.clone()).unwrap_or(former.lane.slug.to_string());
     let is_others =
         |it: &Record| it.lane.id != job.lane && it.git_dir == former.git_dir && it.lane.slug == former.lane.slug;
     let slug: &Slug = if lane.lane().branch.is_none() || job.host.records()?.iter().any(is_others) {
@@ -180,7 +185,7 @@ fn names(job: &Job, lane: &Destroyable, manifest: &Manifest) -> Result<(Slug, St
     let unprefixed = flat.variants().take(1000).map(|name| name.to_string());
     for branch in std::iter::once(wanted.clone()).chain(numbered).chain(unprefixed) {
         let owns = match naming::check_branch(&refs, &checkout.worktrees, &branch, lane.path()) {
-            Ok(false) => branch != wanted || former.owns_branch,
+            Ok(false) => branch != wanted || former.owns_branch || former.lane.branch.is_none(),
             Ok(true) if branch == wanted && is_movable => lane.record().owns_branch,
             Ok(true) if branch == wanted && refs.branch(&branch) == manifest.tip.as_deref() => false,
             _ => continue,

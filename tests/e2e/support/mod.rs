@@ -13,7 +13,7 @@ pub use background::Background;
 pub use needs::{is_met_or_left_out, is_root_or_left_out};
 pub use outcome::Outcome;
 pub use script::Script;
-pub use snapshot::{counts, set_mode};
+pub use snapshot::{Snapshot, counts, set_mode};
 pub use stack::{GATE, assert_mentions, write_script};
 pub use wait::{eventually, http_get, is_alive, is_listening};
 pub use world::{SERVE, World, read, write};

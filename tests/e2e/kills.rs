@@ -1,0 +1,235 @@
+//! `kill -9` during add, reset, remove and undo: the next daemon finishes the verb or rolls it back, and no work is lost.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+use std::time::Instant;
+
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+
+use crate::support::*;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Verb {
+    Add,
+    Reset,
+    ResetToSlug,
+    Remove,
+    UndoReset,
+    UndoRemove,
+}
+
+const VERBS: [Verb; 6] = [Verb::Add, Verb::Reset, Verb::ResetToSlug, Verb::Remove, Verb::UndoReset, Verb::UndoRemove];
+
+/// A world in which the verb is about to run.
+struct Scene {
+    world: World,
+    verb: Verb,
+    lane: PathBuf,
+    work: Option<Snapshot>,
+}
+
+impl Scene {
+    fn new(verb: Verb) -> Self {
+        let world = World::new();
+        let lane = world.root.join("app__fix");
+        let work = (verb != Verb::Add).then(|| {
+            world.work_in(&world.add("fix"));
+            world.snapshot(&lane)
+        });
+        match verb {
+            Verb::UndoReset => drop(world.force("reset", &lane)),
+            Verb::UndoRemove => drop(world.force("remove", &lane)),
+            _ => {}
+        }
+        Self { world, verb, lane, work }
+    }
+
+    fn args(&self) -> &'static [&'static str] {
+        match self.verb {
+            Verb::Add => &["add", "fix"],
+            Verb::Reset => &["reset", "1", "--yes", "--force"],
+            Verb::ResetToSlug => &["reset", "1", "--yes", "--force", "--slug", "next"],
+            Verb::Remove => &["remove", "1", "--yes", "--force"],
+            Verb::UndoReset | Verb::UndoRemove => &["undo", "u1"],
+        }
+    }
+
+    /// False if the verb has fewer steps.
+    fn die_at(&self, step: usize) -> bool {
+        self.world.ctl(&["daemon", "stop"]).succeeded();
+        Outcome::of(self.world.command(&["daemon", "start"]).env("CCAM_FAULT", format!("kill@{step}"))).succeeded();
+        self.world.ctl(self.args());
+        read(self.world.root.join(".state/ccamd.log")).contains("injected fault")
+    }
+
+    fn assert_nothing_is_lost_or_stray(&self) {
+        let Self { world, lane, .. } = self;
+        let lanes = world.data(&["list"]);
+        if let Some(work) = &self.work {
+            if let Some(record) = world.records().first() {
+                assert_eq!(record["id"], "u1", "a record was made for no newer work");
+                // The verb was finished or never begun, so nothing is half done.
+                assert!(!lane.exists() || world.git(lane, &["status", "--porcelain"]).is_empty());
+                world.prune();
+                world.data(&["undo", "u1"]);
+            }
+            assert_eq!(&world.snapshot(lane), work);
+        } else if lanes[0]["status"] == "idle" {
+            assert_eq!(world.git(lane, &["status"]), "On branch feat/fix\nnothing to commit, working tree clean");
+        } else {
+            assert!(!lane.exists(), "{lanes}");
+        }
+        if world.data(&["list"])[0].is_object() {
+            world.data(&["remove", "1", "--yes", "--force"]);
+        }
+        world.data(&["gc", "--all", "--yes"]);
+        assert_eq!(world.git(&world.repo, &["for-each-ref", "--format=%(refname)"]), "refs/heads/main");
+        for folder in
+            [world.repo.join(".git/worktrees"), world.root.join(".state/undo"), world.root.join(".state/trash")]
+        {
+            assert_eq!(names_in(&folder), [""; 0], "in {}", folder.display());
+        }
+        assert_eq!(names_in(&world.root), [".state"]);
+    }
+
+    /// Every text that the lane holds now, or that some undo brings back.
+    fn recoverable(&self) -> BTreeSet<String> {
+        let Self { world, lane, .. } = self;
+        let mut found = BTreeSet::new();
+        let mut look = || {
+            if lane.exists() {
+                found.extend(world.snapshot(lane).files.values().map(|it| it.split_once(' ').unwrap().1.to_owned()));
+                let staged = world.git(lane, &["grep", "--cached", "-h", "."]);
+                found.extend(staged.lines().map(String::from));
+            }
+        };
+        let records = world.records();
+        world.prune();
+        look();
+        for record in records {
+            world.data(&["undo", record["id"].as_str().unwrap()]);
+            look();
+        }
+        found
+    }
+}
+
+fn names_in(folder: &Path) -> Vec<String> {
+    folder.read_dir().into_iter().flatten().map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect()
+}
+
+fn at_every_step(verb: Verb, check: impl Fn(&Scene)) {
+    for step in 1.. {
+        eprintln!("{verb:?}, killed at step {step}");
+        let scene = Scene::new(verb);
+        if !scene.die_at(step) {
+            assert!(step > 3, "the verb has lost its checkpoints");
+            return;
+        }
+        check(&scene);
+    }
+}
+
+/// Each kind on its own, since any one of them has the whole lane saved.
+fn with_work_after_the_crash(verb: Verb, work: fn(&World, &Path)) {
+    at_every_step(verb, |scene| {
+        if scene.lane.join(".git").exists() {
+            work(&scene.world, &scene.lane);
+            let found = scene.recoverable();
+            let earlier = ["committed", "staged", "untracked", "SECRET=1"].into_iter().filter(|_| scene.work.is_some());
+            assert!(earlier.chain(["later"]).all(|text| found.contains(text)), "{found:?}");
+        }
+    });
+}
+
+fn edit(_: &World, lane: &Path) {
+    write(lane.join("index.html"), "later");
+}
+
+fn stage_and_delete(world: &World, lane: &Path) {
+    write(lane.join("later"), "later");
+    world.git(lane, &["add", "later"]);
+    std::fs::remove_file(lane.join("later")).unwrap();
+}
+
+fn commit(world: &World, lane: &Path) {
+    write(lane.join("later"), "later");
+    world.git(lane, &["add", "later"]);
+    world.git(lane, &["commit", "--quiet", "--message", "Later", "later"]);
+}
+
+#[test]
+fn every_verb_survives_a_kill_at_every_step() {
+    VERBS.into_iter().for_each(|verb| at_every_step(verb, Scene::assert_nothing_is_lost_or_stray));
+}
+
+#[test]
+fn an_edit_made_before_the_restart_is_not_lost() {
+    VERBS.into_iter().for_each(|verb| with_work_after_the_crash(verb, edit));
+}
+
+#[test]
+fn content_staged_before_the_restart_is_not_lost() {
+    VERBS.into_iter().for_each(|verb| with_work_after_the_crash(verb, stage_and_delete));
+}
+
+#[test]
+fn a_commit_made_before_the_restart_is_not_lost() {
+    VERBS.into_iter().for_each(|verb| with_work_after_the_crash(verb, commit));
+}
+
+/// Dies once the lane lies in the trash.
+fn half_removed() -> Scene {
+    let scene = Scene::new(Verb::Remove);
+    scene.world.ctl(&["daemon", "stop"]).succeeded();
+    Outcome::of(scene.world.command(scene.args()).env("CCAM_FAULT", "kill@remove:trashed"));
+    assert!(!scene.lane.exists());
+    scene
+}
+
+#[test]
+fn work_by_a_shell_that_followed_the_lane_into_the_trash_is_not_lost() {
+    let scene = half_removed();
+    write(scene.world.root.join(".state/trash/1/later"), "later");
+    scene.world.data(&["undo"]);
+    assert_eq!(read(scene.lane.join("later")), "later");
+}
+
+#[test]
+fn a_folder_that_an_editor_made_at_the_old_path_is_left_alone() {
+    let scene = half_removed();
+    write(scene.lane.join("autosave"), "later");
+    assert_eq!(scene.world.records().len(), 1);
+    scene.world.json(&["remove", "1", "--yes", "--force"]).error("ENOTWORKTREE", 3);
+    std::fs::rename(&scene.lane, scene.world.home.join("aside")).unwrap();
+    scene.world.data(&["remove", "1", "--yes", "--force"]);
+    scene.world.data(&["undo", "u1"]);
+    assert_eq!(Some(scene.world.snapshot(&scene.lane)), scene.work);
+}
+
+#[test]
+#[ignore = "takes several minutes"]
+fn soak_of_a_thousand_kills_at_random_moments() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let durations = VERBS.map(|verb| {
+        let (scene, started) = (Scene::new(verb), Instant::now());
+        scene.world.ctl(scene.args()).succeeded();
+        started.elapsed()
+    });
+    let mut cut_short = 0;
+    for (round, (verb, usual)) in VERBS.into_iter().zip(durations).cycle().take(1000).enumerate() {
+        let (scene, delay) = (Scene::new(verb), usual.mul_f64(random.f64()));
+        println!("round {round}: {verb:?} after {delay:?}");
+        scene.world.ctl(&["daemon", "start"]).succeeded();
+        let daemon = scene.world.data(&["daemon", "status"])["pid"].as_i64().unwrap();
+        let mut client = scene.world.command(scene.args()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+        std::thread::sleep(delay);
+        kill(Pid::from_raw(daemon as i32), Signal::SIGKILL).unwrap();
+        cut_short += usize::from(!client.wait().unwrap().success());
+        eventually("the daemon is dead", || !is_alive(daemon));
+        scene.assert_nothing_is_lost_or_stray();
+    }
+    println!("1000 kills, of which {cut_short} cut a verb short: nothing lost, nothing stray");
+}
