@@ -65,6 +65,8 @@ commands! {
     Logs => logs,
     Hook => hook,
     Env => env,
+    Run => run,
+    Trust => trust,
     Events => events,
     Daemon => daemon,
     Service => service,

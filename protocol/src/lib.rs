@@ -21,9 +21,7 @@ pub use event::Event;
 pub use ids::{LaneId, Slug, UndoId};
 pub use lane::{GitCounts, Kind, Lane, Listed, StackState, Status};
 pub use preflight::{Action, Blocker, Counts, Finding, Force, Preflight, Samples, Warning};
-pub use reply::{
-    Collected, DaemonStatus, Discarded, HookRan, LogLine, Logs, Notice, Plan, Prepared, Reply, Stopped, UndoRecord,
-};
+pub use reply::*;
 pub use request::{Call, Caller, Environment, Request};
 pub use root::Root;
 pub use runtime::{Hook, LastError, Owner, PortReport, Runtime, ServiceReport};

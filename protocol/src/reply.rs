@@ -38,6 +38,8 @@ pub enum Reply {
     Logs(Logs),
     Hook(HookRan),
     Env(BTreeMap<String, String>),
+    Launch(Launch),
+    Trusted(Trusted),
     Subscribed {},
     Daemon(DaemonStatus),
 }
@@ -146,4 +148,20 @@ pub struct DaemonStatus {
     pub protocol: u32,
     pub started_at: Timestamp,
     pub lanes: u64,
+}
+
+/// Where and with what to start the command of a `run`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Launch {
+    pub cwd: PathBuf,
+    /// The caller's variables that locate a repository, or that are another lane's.
+    pub unset: Vec<String>,
+    pub variables: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Trusted {
+    pub repository: PathBuf,
+    pub profile: Option<PathBuf>,
+    pub trusted: bool,
 }

@@ -52,6 +52,9 @@ pub enum Request {
     Logs(Logs),
     Hook(Hook),
     Env(Target),
+    /// Records the connected process as a run of the lane, which `reset` and `remove` end.
+    Run(Target),
+    Trust(Trust),
     /// Answered with `Subscribed`, then events until either side closes. Without `lane`, those of every lane.
     Events(Target),
     /// The daemon's status. It is stopped by SIGTERM to the pid in its handshake, which works across versions.
@@ -152,6 +155,11 @@ arguments! {
         tail: Option<u32>,
         /// After the reply, send new lines as events.
         follow: bool,
+    }
+
+    struct Trust {
+        lane: Option<String>,
+        revoke: bool,
     }
 
     struct Hook {

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use ccam_protocol::{Lane, LaneId, Slug, Status};
+use ccam_protocol::{Hook, Lane, LaneId, Slug, Status};
 use rusqlite::{Row, params};
 use serde::{Deserialize, Serialize};
 
@@ -17,10 +17,19 @@ pub struct Record {
     pub git_dir: Option<PathBuf>,
     /// We made the branch, so we may delete it.
     pub owns_branch: bool,
+    pub setup: Setup,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Setup {
+    /// Those of `bootstrap`, `migrate` and `seed` that have succeeded.
+    pub done: Vec<Hook>,
+    /// The `.env*` files that were copied in, relative to the lane.
+    pub env_files: Vec<PathBuf>,
 }
 
 const SELECT: &str = "SELECT id, title, slug, kind, cwd, branch, source_repo, base_branch, status, stage, notes, slot,
-    (SELECT json_group_object(name, port) FROM ports WHERE lane = lanes.id), created_at, git_dir, owns_branch
+    (SELECT json_group_object(name, port) FROM ports WHERE lane = lanes.id), created_at, git_dir, owns_branch, setup
     FROM lanes";
 
 fn record(row: &Row) -> rusqlite::Result<Record> {
@@ -41,7 +50,7 @@ fn record(row: &Row) -> rusqlite::Result<Record> {
         ports: row.get::<_, Json<_>>(12)?.0,
         created_at: row.get(13)?,
     };
-    Ok(Record { lane, git_dir: path(14)?, owns_branch: row.get(15)? })
+    Ok(Record { lane, git_dir: path(14)?, owns_branch: row.get(15)?, setup: row.get::<_, Json<_>>(16)?.0 })
 }
 
 impl Tables<'_> {
@@ -54,10 +63,14 @@ impl Tables<'_> {
     }
 
     /// Takes a new id, unless `id` brings a removed lane back. The slot and ports are left to be allocated.
-    pub fn insert_lane(&self, id: Option<LaneId>, Record { lane, git_dir, owns_branch }: &Record) -> Result<LaneId> {
+    pub fn insert_lane(
+        &self,
+        id: Option<LaneId>,
+        Record { lane, git_dir, owns_branch, setup }: &Record,
+    ) -> Result<LaneId> {
         let sql =
             "INSERT INTO lanes (id, title, slug, kind, cwd, branch, source_repo, base_branch, status, stage, notes,
-            created_at, git_dir, owns_branch) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id";
+            created_at, git_dir, owns_branch, setup) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id";
         let values = params![
             id.map(|id| id.0),
             lane.title,
@@ -73,6 +86,7 @@ impl Tables<'_> {
             lane.created_at,
             git_dir.as_ref().map(Text),
             owns_branch,
+            Json(setup),
         ];
         self.insert(sql, values).map(LaneId)
     }
@@ -96,6 +110,10 @@ impl Tables<'_> {
 
     pub fn set_status(&self, id: LaneId, status: Status) -> Result<bool> {
         self.execute("UPDATE lanes SET status = ? WHERE id = ?", params![Text(status), id.0])
+    }
+
+    pub fn set_setup(&self, id: LaneId, setup: &Setup) -> Result<bool> {
+        self.execute("UPDATE lanes SET setup = ? WHERE id = ?", params![Json(setup), id.0])
     }
 
     pub fn set_base(&self, id: LaneId, base: &str) -> Result<bool> {
@@ -132,7 +150,7 @@ mod tests {
             ports: Default::default(),
             created_at: 1,
         };
-        Record { lane, git_dir: None, owns_branch: false }
+        Record { lane, git_dir: None, owns_branch: false, setup: Setup::default() }
     }
 
     #[test]

@@ -6,10 +6,11 @@ mod journal;
 mod lanes;
 mod store;
 mod trash;
+mod trust;
 mod undo;
 
 pub use journal::{Entry, Intent, Rewind};
-pub use lanes::Record;
+pub use lanes::{Record, Setup};
 pub use store::{Store, StoreError, Tables};
 pub use trash::TrashId;
 pub use undo::{Summary, UndoState};

@@ -48,6 +48,10 @@ impl SlotDir {
         self.0.join("run")
     }
 
+    pub fn runs(&self) -> PathBuf {
+        self.0.join("runs")
+    }
+
     pub fn logs(&self) -> PathBuf {
         self.0.join("logs")
     }

@@ -15,6 +15,7 @@ mod ports;
 mod process;
 mod profile;
 mod requester;
+mod seed;
 mod server;
 
 use std::io::Write;

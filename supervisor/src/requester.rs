@@ -35,7 +35,8 @@ const LOCATES_A_REPOSITORY: [&str; 17] = [
     "GIT_WORK_TREE",
 ];
 
-const FOR_HOOKS_ONLY: [&str; 3] = ["CCAM_KEEPER", "BASH_FUNC_harness_spawn", crate::git::WORKS_FOR];
+const OUR_OWN: [&str; 5] =
+    [LANE_VARIABLES, settings::MARK, "CCAM_KEEPER", "BASH_FUNC_harness_spawn", crate::git::WORKS_FOR];
 
 const PROGRESS_BACKLOG: usize = 1024;
 /// How long a burst of output waits for its caller before lines are dropped. They are still in the log.
@@ -44,6 +45,8 @@ const PROGRESS_PATIENCE: Duration = Duration::from_secs(1);
 #[derive(Clone)]
 pub struct Requester {
     pub env: Arc<Environment>,
+    /// The names that were taken out of it.
+    pub dropped: Arc<[String]>,
     cwd: Option<PathBuf>,
     pid: Option<i32>,
     mark: Option<String>,
@@ -58,15 +61,17 @@ struct Progress {
 
 impl Requester {
     pub fn new(mut env: Environment, cwd: Option<PathBuf>, pid: Option<i32>) -> Self {
-        let mark = env.remove(OsStr::new(settings::MARK)).and_then(|mark| mark.into_string().ok());
-        for name in env.remove(OsStr::new(LANE_VARIABLES)).unwrap_or_default().to_string_lossy().split(' ') {
-            env.remove(OsStr::new(name));
-        }
-        env.retain(|name, _| !FOR_HOOKS_ONLY.iter().any(|start| name.as_encoded_bytes().starts_with(start.as_bytes())));
-        for name in LOCATES_A_REPOSITORY {
-            env.remove(OsStr::new(name));
-        }
-        Self { env: env.into(), cwd, pid, mark, progress: None }
+        let text = |name: &str| env.get(OsStr::new(name)).map(|value| value.to_string_lossy().into_owned());
+        let (mark, of_a_lane) = (text(settings::MARK), text(LANE_VARIABLES).unwrap_or_default());
+        let is_dropped = |name: &&str| {
+            LOCATES_A_REPOSITORY.contains(name)
+                || OUR_OWN.iter().any(|start| name.starts_with(start))
+                || of_a_lane.split(' ').any(|theirs| theirs == *name)
+        };
+        let dropped: Arc<[String]> =
+            env.keys().filter_map(|name| name.to_str()).filter(is_dropped).map(Into::into).collect();
+        dropped.iter().for_each(|name| drop(env.remove(OsStr::new(name))));
+        Self { env: env.into(), dropped, cwd, pid, mark, progress: None }
     }
 
     pub fn follow_progress(&mut self) -> mpsc::Receiver<Event> {
@@ -113,10 +118,13 @@ impl Requester {
             .hint("give an absolute path; on the socket, you can also send `cwd`"))
     }
 
+    pub fn identity(&self) -> Option<Identity> {
+        self.pid.and_then(Identity::of)
+    }
+
     /// The caller and its ancestors, which nothing that it asks for may signal.
     pub fn family(&self) -> Vec<Identity> {
-        let caller = self.pid.and_then(Identity::of);
-        caller.map(|caller| [caller.ancestors(), vec![caller]].concat()).unwrap_or_default()
+        self.identity().map(|caller| [caller.ancestors(), vec![caller]].concat()).unwrap_or_default()
     }
 
     /// Whether the request comes from a hook or service of the lane that `owner` names.

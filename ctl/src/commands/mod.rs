@@ -16,10 +16,12 @@ pub mod path;
 pub mod preflight;
 pub mod remove;
 pub mod reset;
+pub mod run;
 pub mod runtime;
 pub mod service;
 pub mod set;
 pub mod show;
+pub mod trust;
 pub mod undo;
 pub mod up;
 

@@ -14,7 +14,8 @@ CREATE TABLE lanes (
     slot        INTEGER UNIQUE,
     created_at  INTEGER NOT NULL,
     git_dir     TEXT,
-    owns_branch INTEGER NOT NULL
+    owns_branch INTEGER NOT NULL,
+    setup       TEXT NOT NULL
 ) STRICT;
 
 CREATE TRIGGER kind_never_changes BEFORE UPDATE OF kind, cwd ON lanes
@@ -44,3 +45,9 @@ CREATE TABLE undo_records (
 CREATE TABLE trash (
     id INTEGER PRIMARY KEY AUTOINCREMENT
 ) STRICT;
+
+CREATE TABLE trust (
+    repository TEXT NOT NULL,
+    digest     TEXT NOT NULL,
+    PRIMARY KEY (repository, digest)
+) STRICT, WITHOUT ROWID;

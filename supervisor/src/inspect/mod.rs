@@ -1,14 +1,17 @@
 //! Facts about lanes. Nothing here changes anything.
 
 mod checkout;
+pub mod compose;
 pub mod follow;
 pub mod inventory;
 pub mod last_error;
 pub mod logs;
 pub mod preflight;
+pub mod runs;
 pub mod runtime;
 mod scan;
 pub mod select;
 pub mod survey;
 
 pub use checkout::Checkout;
+pub use scan::is_cache;

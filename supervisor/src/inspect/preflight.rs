@@ -5,13 +5,14 @@ use std::path::{Path, PathBuf};
 use ccam_protocol::{Action, Blocker, Counts, Finding, Kind, Lane, Preflight, Samples, Warning};
 use ccam_state::Record;
 
-use super::Checkout;
 use super::inventory::Class;
 use super::survey::{Purpose, Survey};
+use super::{Checkout, runs};
 use crate::failure::{Context, Result, count};
 use crate::git::short;
 use crate::host::Host;
 use crate::process::{self, Identity};
+use crate::profile::Profile;
 use crate::requester::Requester;
 
 const SAMPLES: usize = 5;
@@ -78,7 +79,11 @@ pub fn report(host: &Host, requester: &Requester, subject: &Subject) -> Result<P
 
     let services = host.stack(&record.lane).map(|stack| stack.services()).transpose().to("read the lane's services")?;
     report.stops.extend(services.into_iter().flatten().filter(|it| it.alive).map(|it| format!("service {}", it.name)));
+    let runs = runs::alive_apart_from(host, &record.lane, requester);
+    report.stops.extend(runs.iter().map(|run| format!("run (pid {})", run.pid)));
     if action == Action::Remove {
+        let has_teardown = Profile::locate(&record.lane).is_some_and(|dir| dir.join("teardown.sh").exists());
+        report.not_undoable.extend(has_teardown.then(|| "what the teardown hook does".into()));
         let branch = record.lane.branch.as_ref().filter(|_| history.may_delete_branch && history.tip.is_some());
         report.drops.extend(branch.map(|branch| format!("branch {branch}")));
         report.drops.extend((!inventory.kept.is_empty()).then(|| format!("caches: {}", named(inventory.kept.iter()))));

@@ -2,13 +2,14 @@
 
 use ccam_protocol::{Code, Hook, Lane, LaneId, Owner, PortReport, Runtime, ServiceReport, StackState};
 
-use super::last_error;
+use super::{compose, last_error};
 use crate::failure::{Context, Result};
 use crate::host::Host;
 use crate::process::{Listener, Service};
 use crate::profile::Profile;
+use crate::requester::Requester;
 
-pub fn observe(host: &Host, id: LaneId) -> Result<Runtime> {
+pub fn observe(host: &Host, requester: &Requester, id: LaneId) -> Result<Runtime> {
     let lane = host.lane(id)?;
     let mut runtime = Runtime {
         lane: id,
@@ -35,6 +36,11 @@ pub fn observe(host: &Host, id: LaneId) -> Result<Runtime> {
     let listeners = stack.listeners(&ports.iter().map(|(_, port)| *port).collect::<Vec<_>>()).to("list listeners")?;
     runtime.ports =
         ports.into_iter().zip(listeners).map(|((name, port), it)| port_report(&lane, name, port, it)).collect();
+    for port in runtime.ports.iter_mut().filter(|it| it.owner == Some(Owner::Stranger)) {
+        if compose::publishes(host, requester, &lane, port.port) {
+            port.owner = Some(Owner::Lane);
+        }
+    }
     runtime.last_error = last_error::read(&dir);
     runtime.healthy = stack.was_booted()
         && runtime.services.iter().all(|service| service.alive)

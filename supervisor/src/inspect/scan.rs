@@ -197,8 +197,12 @@ impl<'a> Scan<'a> {
     }
 
     fn is_cache(&self, folder: &Path) -> bool {
-        CACHE_NAMES.iter().any(|name| folder.ends_with(name)) || self.holds(folder, "CACHEDIR.TAG")
+        is_cache(&self.top.join(folder))
     }
+}
+
+pub fn is_cache(folder: &Path) -> bool {
+    CACHE_NAMES.iter().any(|name| folder.ends_with(name)) || folder.join("CACHEDIR.TAG").symlink_metadata().is_ok()
 }
 
 /// Visits the folders that hold tracked files.

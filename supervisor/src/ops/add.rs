@@ -3,17 +3,16 @@
 use std::path::PathBuf;
 
 use bytesize::ByteSize;
-use ccam_protocol::{Code, Error, Kind, Lane, LaneId, Notice, Plan, Prepared, Reply, Slug, Status, request};
+use ccam_protocol::{Code, Kind, Lane, LaneId, Notice, Plan, Prepared, Reply, Slug, Status, request};
 use ccam_state::{Entry, Intent, Record};
 
-use super::{Admission, Job, Op, naming, provision, set, up};
+use super::{Admission, Job, Op, naming, provision, set, setup, up};
 use crate::failure::{Result, no_space};
 use crate::git::base::{self, Base, Wanted};
 use crate::git::refs::{self, Refs};
 use crate::git::worktrees::Worktrees;
 use crate::git::{Config, Git, Location, size};
 use crate::host::{Host, now};
-use crate::profile::Profile;
 use crate::requester::Requester;
 use crate::{fault, files, parallel};
 
@@ -123,7 +122,12 @@ impl Work {
                 status: Status::Provisioning,
                 ..new_lane(title, &slug, Kind::Managed, path)
             };
-            let record = Record { lane, git_dir: Some(self.location.git_dir.clone()), owns_branch: borrowed.is_none() };
+            let record = Record {
+                lane,
+                git_dir: Some(self.location.git_dir.clone()),
+                owns_branch: borrowed.is_none(),
+                setup: Default::default(),
+            };
             let id = host.store.write(|tables| {
                 let id = tables.insert_lane(None, &record)?;
                 tables.journal(id, &Entry { intent: Intent::Add { from: self.from(), commit: None }, env })?;
@@ -202,22 +206,9 @@ pub fn run(job: &Job, work: Work) -> Result<Reply> {
         .start(job, &record)
         .and_then(|commit| provision::make(job, &record, &source, &commit, !record.owns_branch).map(|()| commit));
     let head = Some(provision::conclude(job, made)?);
-    let runtime = if work.request.up {
-        Some(up::run(job, false).map_err(|error| lane_stays(&record.lane, error))?)
-    } else {
-        None
-    };
+    let ready = if work.request.up { up::run(job, false).map(Some) } else { setup::unasked(job).map(|()| None) };
+    let done = format!("the lane itself is ready at {}", record.lane.cwd.display());
+    let runtime = ready.map_err(|error| setup::lane_stays(&record.lane, &done, error))?;
     let lane = job.host.lane(job.lane)?;
-    if runtime.is_none()
-        && let Err(problem) = Profile::find(&lane)
-    {
-        job.warn([problem.message]);
-    }
     Ok(Reply::Prepared(Prepared { lane, head, runtime, saved: None, notices: job.take_notices() }.into()))
-}
-
-fn lane_stays(lane: &Lane, error: Error) -> Error {
-    let (path, id) = (lane.cwd.display(), lane.id);
-    let hint = error.hint.clone().map_or(String::new(), |hint| hint + "; ");
-    error.hint(format!("{hint}the lane itself is ready at {path}, and `ccamctl up {id}` tries again"))
 }

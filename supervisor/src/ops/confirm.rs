@@ -18,7 +18,7 @@ pub struct Consent<'a> {
 pub fn clear(job: &Job, lane: Destroyable, purpose: Purpose, consent: &Consent) -> Result<(Destroyable, Survey)> {
     lane.check_holds_no_other_lane(&job.host)?;
     let survey = count(job, &lane, purpose, consent)?;
-    if !down::stop_stack(job)? {
+    if !down::stop_everything(job)? {
         return Ok((lane, survey));
     }
     let lane = job.guard()?;

@@ -15,29 +15,43 @@ const GRACE: Duration = Duration::from_secs(5);
 const STOP_TIMEOUT: Duration = Duration::from_secs(30);
 
 pub fn run(job: &Job) -> Result<Reply> {
-    let was_running = stop_stack(job)?;
+    let was_running = stop_stack(job, Stop::Asked)?;
     let stopped = Stopped { lane: job.lane, slug: job.record()?.lane.slug, was_running, notices: job.take_notices() };
     Ok(Reply::Down { lanes: vec![stopped] })
 }
 
+#[derive(Clone, Copy)]
+pub enum Stop {
+    Asked,
+    /// A step of another verb, so the `stop` hook runs only if it is trusted.
+    Implied,
+}
+
+/// For a verb that takes the lane's files away: ends its runs too. Whether there was anything to stop.
+pub fn stop_everything(job: &Job) -> Result<bool> {
+    Ok(super::run::end_all(job, &job.record()?.lane)? | stop_stack(job, Stop::Implied)?)
+}
+
 /// Whether there was anything to stop.
-pub fn stop_stack(job: &Job) -> Result<bool> {
+pub fn stop_stack(job: &Job, stop: Stop) -> Result<bool> {
     let lane = job.record()?.lane;
     let Some(stack) = job.host.stack(&lane).filter(|stack| !stack.is_empty()) else { return Ok(false) };
     let (ports, was_booted) = (Vec::from_iter(lane.ports.values().copied()), stack.was_booted());
     job.progress("stopping the stack");
     if was_booted && lane.cwd.is_dir() {
-        job.warn(run_stop_hook(job, lane).err().map(|failure| failure.message));
+        job.warn(run_stop_hook(job, lane, stop).err().map(|failure| failure.message));
     }
     Ok(stack.end_all(&ports, &job.requester.family(), GRACE).to("stop the lane's processes")? || was_booted)
 }
 
-fn run_stop_hook(job: &Job, lane: Lane) -> Result<()> {
-    let Some(profile) =
-        Profile::locate(&lane).filter(|dir| dir.join("stop.sh").exists()).map(Profile::read).transpose()?
-    else {
-        return Ok(());
+fn run_stop_hook(job: &Job, lane: Lane, stop: Stop) -> Result<()> {
+    let profile = match stop {
+        Stop::Asked => {
+            Profile::locate(&lane).filter(|dir| dir.join("stop.sh").exists()).map(Profile::read).transpose()?
+        }
+        Stop::Implied => super::setup::trusted_for(job, &lane, Hook::Stop)?,
     };
+    let Some(profile) = profile else { return Ok(()) };
     let timeout = profile.keys.hook_timeout.min(STOP_TIMEOUT);
     Hooks::prepare(job, lane, profile, false)?.run_within(Hook::Stop, &[], timeout)
 }

@@ -1,28 +1,34 @@
 //! `env`: the lane's variables. Asking for them is a need for a slot and ports.
 
-use ccam_protocol::{Lane, LaneId};
+use ccam_protocol::{Kind, Lane, LaneId};
 
-use super::{Allocator, Need};
+use super::{Allocator, Need, data, trust};
 use crate::failure::{Result, internal};
 use crate::host::{Host, SlotDir};
-use crate::profile::Profile;
 use crate::profile::variables::{self, Variables};
+use crate::profile::{Profile, lane_env};
+use crate::requester::Requester;
 
-pub fn run(host: &Host, allocator: &dyn Allocator, id: LaneId) -> Result<Variables> {
+pub fn run(host: &Host, requester: &Requester, allocator: &dyn Allocator, id: LaneId) -> Result<Variables> {
     let lane = super::job::usable(host.record(id)?)?;
     let profile = Profile::find(&lane)?;
-    Ok(variables::sealed(equip(host, allocator, lane, profile.as_ref(), false)?.variables))
+    Ok(variables::sealed(equip(host, requester, allocator, lane, profile.as_ref(), false)?.variables))
 }
 
 pub struct Equipped {
     pub lane: Lane,
     pub dir: SlotDir,
+    pub is_trusted: bool,
+    /// All of them, the next two included.
     pub variables: Variables,
+    pub data: Variables,
+    pub from_lane_env: Variables,
 }
 
 /// Gives the lane a slot and the profile's ports. With its stack down, a port that has become busy is replaced.
 pub fn equip(
     host: &Host,
+    requester: &Requester,
     allocator: &dyn Allocator,
     mut lane: Lane,
     profile: Option<&Profile>,
@@ -35,5 +41,16 @@ pub fn equip(
     }
     let slot = lane.slot.ok_or_else(|| internal("the lane was given no slot"))?;
     let dir = SlotDir::of(&host.root, slot);
-    Ok(Equipped { variables: variables::of(&lane, slot, &dir, profile), lane, dir })
+    let mut variables = variables::of(&host.root, &lane, slot, &dir, profile);
+    let (mut is_trusted, mut data, mut from_lane_env) = (false, Variables::new(), Variables::new());
+    if let Some(profile) = profile.filter(|_| lane.kind == Kind::Managed) {
+        is_trusted = trust::is_granted(host, trust::repository_of(&lane), &profile.dir)?;
+        data = data::variables(host, requester, &lane, profile, is_trusted)?;
+        variables.extend(data.clone());
+        if is_trusted {
+            from_lane_env = lane_env::read(profile, &variables)?;
+            variables.extend(from_lane_env.clone());
+        }
+    }
+    Ok(Equipped { lane, dir, is_trusted, variables, data, from_lane_env })
 }

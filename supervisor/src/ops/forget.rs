@@ -21,7 +21,7 @@ pub fn run(job: &Job) -> Result<Reply> {
         )
         .hint(format!("use `ccamctl remove {}`, which can be undone", lane.id)));
     }
-    down::stop_stack(job)?;
+    down::stop_stack(job, down::Stop::Implied)?;
     remove::drop_lane(job, &lane, |_| Ok(true))?;
     Ok(Reply::Lane(lane.into()))
 }

@@ -6,13 +6,14 @@ use std::time::Duration;
 use ccam_protocol::{Code, Environment, Error, Event, Hook, HookRan, Lane, Reply};
 use strum::IntoEnumIterator;
 
-use super::Job;
 use super::env::{self, Equipped};
+use super::{Job, setup};
 use crate::failure::{Context, Result};
 use crate::host::{SlotDir, label};
 use crate::inspect::{last_error, logs};
 use crate::process::{HookEnd, HookRun, Stack};
-use crate::profile::{Profile, variables};
+use crate::profile::Profile;
+use crate::profile::variables::{self, Variables};
 
 pub fn parse(name: &str) -> Result<Hook> {
     name.parse().map_err(|_| {
@@ -27,6 +28,7 @@ pub fn run(job: &Job, hook: Hook, args: &[String]) -> Result<Reply> {
     profile.require_script(hook)?;
     let hooks = Hooks::prepare(job, lane, profile, false)?;
     hooks.run(hook, args)?;
+    setup::succeeded(job, hook)?;
     Ok(Reply::Hook(HookRan { lane: job.lane, hook, log: hooks.dir.log(&hook.to_string()) }))
 }
 
@@ -37,17 +39,31 @@ pub struct Hooks<'a> {
     pub profile: Profile,
     pub dir: SlotDir,
     pub stack: Stack,
+    pub is_trusted: bool,
+    pub data: Variables,
+    pub from_lane_env: Variables,
     env: Environment,
 }
 
 impl<'a> Hooks<'a> {
     pub fn prepare(job: &'a Job, lane: Lane, profile: Profile, is_down: bool) -> Result<Self> {
-        let Equipped { lane, dir, variables } = env::equip(&job.host, &*job.allocator, lane, Some(&profile), is_down)?;
+        let Equipped { lane, dir, is_trusted, variables, data, from_lane_env } =
+            env::equip(&job.host, &job.requester, &*job.allocator, lane, Some(&profile), is_down)?;
         let mut env = (*job.requester.env).clone();
         let own = variables::sealed(profile.keys.others.clone().into_iter().chain(variables).collect());
         env.extend(own.into_iter().map(|(name, value)| (name.into(), value.into())));
         env.insert("PWD".into(), lane.cwd.clone().into());
-        Ok(Self { job, stack: job.host.stack_in(&dir, lane.id), lane, profile, dir, env })
+        Ok(Self {
+            job,
+            stack: job.host.stack_in(&dir, lane.id),
+            lane,
+            profile,
+            dir,
+            is_trusted,
+            data,
+            from_lane_env,
+            env,
+        })
     }
 
     /// A hook that the profile lacks succeeds.

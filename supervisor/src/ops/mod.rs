@@ -5,6 +5,7 @@
 pub mod add;
 pub mod adopt;
 mod confirm;
+mod data;
 mod down;
 pub mod env;
 mod forget;
@@ -18,7 +19,10 @@ mod provision;
 mod recover;
 mod remove;
 mod reset;
+pub mod run;
 pub mod set;
+mod setup;
+pub mod trust;
 pub mod undo;
 mod up;
 

@@ -40,6 +40,7 @@ pub fn make(job: &Job, record: &Record, source: &Source, commit: &str, branch_ex
     }
     fault::checkpoint("add:filled");
     job.warn(submodules::populate(&git, Some(source.dir)));
+    super::setup::copy_included(job, lane, source.dir).unwrap_or_else(|failure| job.warn([failure.message]));
     job.warn(checkout::run_hook(&git, source.config, git_dir, None, commit));
     fault::checkpoint("add:populated");
     Ok(())

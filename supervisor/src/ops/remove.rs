@@ -7,7 +7,7 @@ use ccam_protocol::{Action, Counts, Discarded, Error, Event, Lane, Reply, Status
 use ccam_state::{Intent, Record, StoreError, Tables, TrashId};
 
 use super::confirm::{self, Consent};
-use super::{Job, down};
+use super::{Job, down, setup};
 use crate::destroy::record::Saved;
 use crate::destroy::save::{self, Pending};
 use crate::destroy::{self, Destroyable, Ours, unregister};
@@ -19,7 +19,7 @@ use crate::inspect::survey::Purpose;
 use crate::{fault, parallel};
 
 /// A lane that was never made, or whose folder and repository are both gone, has nothing to count or save.
-pub fn is_only_a_row(Record { lane, git_dir, owns_branch }: &Record) -> bool {
+pub fn is_only_a_row(Record { lane, git_dir, owns_branch, .. }: &Record) -> bool {
     let was_unwound = lane.status == Status::Failed && !owns_branch;
     lane.cwd.symlink_metadata().is_err() && (was_unwound || !git_dir.as_ref().is_some_and(|dir| dir.is_dir()))
 }
@@ -33,11 +33,15 @@ pub fn run(job: &Job, request: request::Remove) -> Result<Reply> {
     if is_only_a_row(&record) {
         destroy::check_kind_and_root(&job.host, &record.lane)?;
         confirm::check(preflight::bare(Action::Remove, &record.lane), &consent)?;
-        down::stop_stack(job)?;
+        down::stop_everything(job)?;
         drop_lane(job, &record.lane, |_| Ok(true))?;
         return Ok(reply(record.lane, Counts::default(), None));
     }
-    let (lane, survey) = confirm::clear(job, job.guard()?, Purpose::Remove, &consent)?;
+    let (mut lane, mut survey) = confirm::clear(job, job.guard()?, Purpose::Remove, &consent)?;
+    if setup::tear_down(job, lane.lane())? {
+        // What the hook wrote is saved too. It cannot be taken back, so only a new blocker stops the verb now.
+        (lane, survey) = confirm::clear(job, job.guard()?, Purpose::Remove, &Consent { expect: None, ..consent })?;
+    }
     job.progress("saving for undo");
     let Pending { id: record } = save::save(&job.host, &lane, &survey, "remove")?;
     let trash = job.write(|tables| {

@@ -1,10 +1,10 @@
 //! `reset`: puts the lane's branch at the current base with a clean tree. Once it is journalled it only goes forward.
 
 use ccam_protocol::{Action, Code, Discarded, Error, Reply, Slug, request};
-use ccam_state::{Intent, Rewind};
+use ccam_state::{Intent, Rewind, Setup};
 
 use super::confirm::{self, Consent};
-use super::{Job, naming, recover, remove, set};
+use super::{Job, naming, recover, remove, set, setup};
 use crate::destroy::record::{KEPT, Saved};
 use crate::destroy::save::{self, Pending};
 use crate::destroy::{self, Destroyable, rewind};
@@ -57,6 +57,8 @@ pub fn run(job: &Job, request: request::Reset) -> Result<Reply> {
     job.note(format!("now at {}", base.describe()));
     job.warn(base.local_lead(&lane.checkout().repo)?);
 
+    let done = format!("the reset is done (`ccamctl undo {id}` takes it back)");
+    setup::unasked(job).map_err(|error| setup::lane_stays(lane.lane(), &done, error))?;
     let lane = job.host.lane(job.lane)?;
     Ok(Reply::Discarded(
         Discarded { action: Action::Reset, lane, counts: survey.counts(), undo: Some(id), notices: job.take_notices() }
@@ -88,6 +90,7 @@ fn act(job: &Job, lane: &Destroyable, survey: &Survey, plan: &Rewind) -> Result<
     fault::checkpoint("reset:done");
     job.write(|tables| {
         tables.set_branch(job.lane, &plan.slug, &plan.branch, plan.owns_branch)?;
+        tables.set_setup(job.lane, &Setup { done: Vec::new(), ..lane.record().setup.clone() })?;
         set::start_afresh(tables, job.lane)?;
         tables.close_journal(job.lane)
     })?;

@@ -1,9 +1,9 @@
 //! `undo`: brings back a reset or a removal. Newer work that is in the way is saved in a record of its own first.
 
-use ccam_protocol::{Code, Details, Error, Lane, LaneId, Prepared, Reply, Slug, Status, UndoId, UndoRecord};
+use ccam_protocol::{Code, Details, Error, Hook, Lane, LaneId, Prepared, Reply, Slug, Status, UndoId, UndoRecord};
 use ccam_state::{Entry, Intent, Record, Rewind, UndoState};
 
-use super::{Admission, Job, Need, Op, down, naming, recover};
+use super::{Admission, Job, Need, Op, down, naming, recover, setup};
 use crate::destroy::record::{self, KEPT, Manifest, Saved};
 use crate::destroy::save::{self, Pending};
 use crate::destroy::{Destroyable, restore, rewind};
@@ -91,6 +91,7 @@ pub fn run(job: &Job, id: UndoId) -> Result<Reply> {
     let caught_up = plan.saved_in.map_or(Ok(()), |newer| save::catch_up(&job.host, newer, lane.path()));
     let acted = caught_up.and_then(|()| act(job, &lane, &survey, &saved, &plan));
     acted.map_err(|error| recover::stopped_halfway(job, error, id))?;
+    setup::unasked(job).map_err(|error| setup::lane_stays(lane.lane(), "the work is restored", error))?;
     let (lane, head) = (job.host.lane(job.lane)?, saved.manifest.head);
     Ok(Reply::Prepared(
         Prepared { lane, head, runtime: None, saved: plan.saved_in, notices: job.take_notices() }.into(),
@@ -119,7 +120,7 @@ fn prepare(job: &Job, id: UndoId, is_revived: bool) -> Result<(Destroyable, Surv
     rewind::admin_dir(&lane)?;
     lane.check_holds_no_other_lane(&job.host)?;
     let (slug, branch, owns_branch) = names(job, &lane, &saved.manifest)?;
-    let lane = if down::stop_stack(job)? { job.guard()? } else { lane };
+    let lane = if down::stop_everything(job)? { job.guard()? } else { lane };
     let survey = survey(&lane, &saved)?;
     // A worktree that was only just registered has no index, and so seems to have deleted every file.
     let has_newer_work = if is_revived {
@@ -206,7 +207,11 @@ fn act(job: &Job, lane: &Destroyable, survey: &Survey, saved: &Saved, plan: &Rew
     job.progress("restoring");
     job.warn(restore::restore(&job.host, lane, survey, saved, plan)?);
     let former = &saved.manifest.record.lane;
+    // Caches were not saved, so `bootstrap` is due again. The data is back as it was.
+    let mut setup = saved.manifest.record.setup.clone();
+    setup.done.retain(|hook| *hook != Hook::Bootstrap);
     job.write(|tables| {
+        tables.set_setup(job.lane, &setup)?;
         tables.set_branch(job.lane, &plan.slug, &plan.branch, plan.owns_branch)?;
         tables.set_stage(job.lane, former.stage.as_deref())?;
         tables.set_notes(job.lane, former.notes.as_deref())?;

@@ -1,14 +1,15 @@
-//! `up`: down, directories, build, boot, health. A stack that is not healthy is left running, as evidence.
+//! `up`: down, directories, set-up, build, boot, health. A stack that is not healthy is left running, as evidence.
 
 use std::time::Duration;
 
 use ccam_protocol::{Code, Error, Hook, Kind, Lane, Runtime};
 
+use super::down::{self, Stop};
 use super::hook::Hooks;
-use super::{Job, down};
+use super::{Job, setup, trust};
 use crate::failure::{Context, Result};
 use crate::host::label;
-use crate::inspect::{last_error, logs, runtime};
+use crate::inspect::{compose, last_error, logs, runtime};
 use crate::process::{Interrupt, Listener, Occupant, Readiness, Service};
 use crate::profile::Profile;
 use crate::{files, parallel, ports};
@@ -23,12 +24,14 @@ pub fn run(job: &Job, build: bool) -> Result<Runtime> {
     if build {
         profile.require_script(Hook::Build)?;
     }
-    down::stop_stack(job)?;
+    trust::grant(&job.host, trust::repository_of(&lane), &profile.dir)?;
+    down::stop_stack(job, Stop::Asked)?;
     let hooks = Hooks::prepare(job, lane, profile, true)?;
     last_error::clear(&hooks.dir);
     if hooks.lane.kind == Kind::Managed {
         hooks.profile.keys.lane_dirs.iter().try_for_each(|dir| files::create_dirs_inside(&hooks.lane.cwd, dir))?;
     }
+    let hooks = setup::complete(job, hooks)?;
     if build {
         hooks.run(Hook::Build, &[])?;
     }
@@ -38,7 +41,7 @@ pub fn run(job: &Job, build: bool) -> Result<Runtime> {
         None if hooks.lane.ports.is_empty() => await_probation(job, &hooks)?,
         None => await_ports(job, &hooks)?,
     }
-    runtime::observe(&job.host, job.lane)
+    runtime::observe(&job.host, &job.requester, job.lane)
 }
 
 fn ask_health_hook(job: &Job, hooks: &Hooks) -> Result<()> {
@@ -81,28 +84,33 @@ fn await_ports(job: &Job, hooks: &Hooks) -> Result<()> {
     job.progress("waiting for the ports");
     let (lane, timeout) = (&hooks.lane, hooks.profile.keys.health_timeout);
     let numbers: Vec<u16> = lane.ports.values().copied().collect();
-    let error =
-        match hooks.stack.await_ports(&numbers, timeout, &job.interrupt, &|_| false).to("check the lane's ports")? {
-            Readiness::Ready => return Ok(()),
-            Readiness::Interrupted => {
-                return Err(Error::new(Code::Interrupted, format!("`up` of {} was interrupted", label(lane))));
-            }
-            Readiness::ServiceDied(service) => died(hooks, &service),
-            Readiness::Stranger { port, occupant } => taken(lane, port, occupant.as_ref()),
-            Readiness::TimedOut { silent } => {
-                let services = hooks.stack.services().unwrap_or_default();
-                let is_silent = |name: &String| lane.ports.get(name).is_some_and(|port| silent.contains(port));
-                let suspect =
-                    services.iter().find(|it| is_silent(&it.name)).or(services.first()).map_or("boot", |it| &it.name);
-                let silent: Vec<_> = silent.iter().map(|port| named(lane, *port)).collect();
-                unhealthy(lane, format!("nothing listens on {} after {} s", silent.join(", "), timeout.as_secs_f64()))
-                    .hint(format!(
-                        "have the service listen on that variable, or raise HEALTH_TIMEOUT; its log is {}",
-                        hooks.dir.log(suspect).display()
-                    ))
-                    .details(logs::evidence(&hooks.dir, suspect))
-            }
-        };
+    let error = match hooks
+        .stack
+        .await_ports(&numbers, timeout, &job.interrupt, &|port| {
+            compose::publishes(&job.host, &job.requester, lane, port)
+        })
+        .to("check the lane's ports")?
+    {
+        Readiness::Ready => return Ok(()),
+        Readiness::Interrupted => {
+            return Err(Error::new(Code::Interrupted, format!("`up` of {} was interrupted", label(lane))));
+        }
+        Readiness::ServiceDied(service) => died(hooks, &service),
+        Readiness::Stranger { port, occupant } => taken(lane, port, occupant.as_ref()),
+        Readiness::TimedOut { silent } => {
+            let services = hooks.stack.services().unwrap_or_default();
+            let is_silent = |name: &String| lane.ports.get(name).is_some_and(|port| silent.contains(port));
+            let suspect =
+                services.iter().find(|it| is_silent(&it.name)).or(services.first()).map_or("boot", |it| &it.name);
+            let silent: Vec<_> = silent.iter().map(|port| named(lane, *port)).collect();
+            unhealthy(lane, format!("nothing listens on {} after {} s", silent.join(", "), timeout.as_secs_f64()))
+                .hint(format!(
+                    "have the service listen on that variable, or raise HEALTH_TIMEOUT; its log is {}",
+                    hooks.dir.log(suspect).display()
+                ))
+                .details(logs::evidence(&hooks.dir, suspect))
+        }
+    };
     Err(last_error::keep(&hooks.dir, None, error))
 }
 

@@ -9,7 +9,18 @@ use super::dotenv::{Assignment, is_key};
 use crate::failure::Result;
 use crate::files;
 
-const KNOWN: [&str; 5] = ["PORTS", "LANE_DIRS", "HOOK_TIMEOUT", "HEALTH_TIMEOUT", "RESTART"];
+const KNOWN: [&str; 10] = [
+    "PORTS",
+    "LANE_DIRS",
+    "HOOK_TIMEOUT",
+    "HEALTH_TIMEOUT",
+    "RESTART",
+    "ENV_FILES",
+    "DATABASE",
+    "DB_TEMPLATE",
+    "REDIS",
+    "AUTO_MIGRATE",
+];
 const PORT_BASE: &str = "PORT_BASE_";
 const MAX_PORTS: usize = 32;
 const MAX_SECONDS: f64 = 7.0 * 24.0 * 3600.0;
@@ -28,6 +39,23 @@ fn stem(name: &str) -> String {
     name.to_ascii_uppercase().replace('-', "_")
 }
 
+/// It has no `Debug` of its own making, since a URL may hold a password.
+#[derive(Clone, PartialEq)]
+pub enum Server {
+    Url(String),
+    /// The caller's variable that holds the URL.
+    Variable(String),
+}
+
+impl std::fmt::Debug for Server {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self {
+            Self::Url(_) => f.write_str("a URL"),
+            Self::Variable(name) => write!(f, "${name}"),
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Keys {
     pub ports: Vec<PortSpec>,
@@ -35,6 +63,11 @@ pub struct Keys {
     pub hook_timeout: Duration,
     pub health_timeout: Duration,
     pub restart_on_failure: bool,
+    pub env_files: Vec<PathBuf>,
+    pub database: Option<Server>,
+    pub db_template: Option<String>,
+    pub redis: Option<Server>,
+    pub auto_migrate: bool,
     /// Keys that mean nothing to us, which hooks get as variables.
     pub others: BTreeMap<String, String>,
 }
@@ -47,6 +80,11 @@ impl Default for Keys {
             hook_timeout: Duration::from_secs(1800),
             health_timeout: Duration::from_secs(60),
             restart_on_failure: false,
+            env_files: Vec::new(),
+            database: None,
+            db_template: None,
+            redis: None,
+            auto_migrate: false,
             others: BTreeMap::new(),
         }
     }
@@ -63,6 +101,10 @@ impl Keys {
         Ok(keys)
     }
 
+    pub fn names_a_variable(&self) -> bool {
+        [&self.database, &self.redis].iter().any(|server| matches!(server, Some(Server::Variable(_))))
+    }
+
     fn set(&mut self, key: &str, value: String) -> Result<(), String> {
         let upper = key.to_ascii_uppercase();
         match upper.as_str() {
@@ -71,6 +113,11 @@ impl Keys {
             "HOOK_TIMEOUT" => self.hook_timeout = seconds(&value)?,
             "HEALTH_TIMEOUT" => self.health_timeout = seconds(&value)?,
             "RESTART" => self.restart_on_failure = choice(&value, "on-failure", &["", "no", "off", "never"])?,
+            "ENV_FILES" => self.env_files = paths_inside(&value)?,
+            "DATABASE" => self.database = server(&value)?,
+            "DB_TEMPLATE" => self.db_template = Some(value).filter(|name| !name.is_empty()),
+            "REDIS" => self.redis = server(&value)?,
+            "AUTO_MIGRATE" => self.auto_migrate = choice(&value, "true", &["", "false"])?,
             _ if let Some(name) = upper.strip_prefix(PORT_BASE) => {
                 let port = self.ports.iter_mut().find(|port| stem(&port.name) == name);
                 let base = value.trim().parse().ok().filter(|base| (1..=64000).contains(base));
@@ -112,6 +159,18 @@ fn paths_inside(value: &str) -> Result<Vec<PathBuf>, String> {
         }
     };
     value.split_whitespace().map(inside).collect()
+}
+
+/// The error does not repeat the value, which may hold a password.
+fn server(value: &str) -> Result<Option<Server>, String> {
+    let name =
+        value.strip_prefix("${").and_then(|rest| rest.strip_suffix('}')).or(value.strip_prefix('$')).unwrap_or(value);
+    match value {
+        "" => Ok(None),
+        _ if is_key(name) => Ok(Some(Server::Variable(name.into()))),
+        _ if value.contains("://") => Ok(Some(Server::Url(value.into()))),
+        _ => Err("expected a server's URL, or the name of a variable that holds one".into()),
+    }
 }
 
 fn seconds(value: &str) -> Result<Duration, String> {

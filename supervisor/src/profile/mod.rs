@@ -1,7 +1,9 @@
 //! A project's `.ccam/profile/`: its settings and its hooks.
 
 pub mod dotenv;
+pub mod edit;
 mod keys;
+pub mod lane_env;
 pub mod variables;
 
 use std::fs::File;
@@ -22,15 +24,14 @@ pub struct Profile {
     pub keys: Keys,
 }
 
-fn places(lane: &Lane) -> impl Iterator<Item = PathBuf> {
-    let source = lane.source_repo.as_ref().filter(|source| **source != lane.cwd);
-    std::iter::once(&lane.cwd).chain(source).map(|top| top.join(FOLDER))
+fn places<'a>(top: &'a Path, source: Option<&'a Path>) -> impl Iterator<Item = PathBuf> {
+    std::iter::once(top).chain(source.filter(|source| *source != top)).map(|top| top.join(FOLDER))
 }
 
 impl Profile {
     /// The lane's own, else its source repository's.
     pub fn locate(lane: &Lane) -> Option<PathBuf> {
-        places(lane).find(|dir| dir.is_dir())
+        places(&lane.cwd, lane.source_repo.as_deref()).find(|dir| dir.is_dir())
     }
 
     pub fn find(lane: &Lane) -> Result<Option<Self>> {
@@ -38,13 +39,15 @@ impl Profile {
     }
 
     pub fn require(lane: &Lane) -> Result<Self> {
-        Self::find(lane)?.ok_or_else(|| {
-            let places: Vec<_> = places(lane).map(|dir| dir.display().to_string()).collect();
-            Error::new(Code::NoProfile, format!("{} has no profile: looked in {}", label(lane), places.join(" and ")))
-                .hint(
-                    r#"make that folder, with PORTS="web" in profile.env and `harness_spawn web COMMAND…` in boot.sh"#,
-                )
-        })
+        Self::require_in(&label(lane), &lane.cwd, lane.source_repo.as_deref())
+    }
+
+    pub fn require_in(what: &str, top: &Path, source: Option<&Path>) -> Result<Self> {
+        Self::read(places(top, source).find(|dir| dir.is_dir()).ok_or_else(|| {
+            let places: Vec<_> = places(top, source).map(|dir| dir.display().to_string()).collect();
+            Error::new(Code::NoProfile, format!("{what} has no profile: looked in {}", places.join(" and ")))
+                .hint("run `ccamctl profile init` in the repository")
+        })?)
     }
 
     pub fn read(dir: PathBuf) -> Result<Self> {

@@ -3,16 +3,16 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use ccam_protocol::Lane;
 use ccam_protocol::settings::LANE_VARIABLES;
+use ccam_protocol::{Kind, Lane, Root};
 
-use super::Profile;
 use super::keys::port_variable;
+use super::{Keys, Profile};
 use crate::host::SlotDir;
 
 pub type Variables = BTreeMap<String, String>;
 
-pub fn of(lane: &Lane, slot: u16, dir: &SlotDir, profile: Option<&Profile>) -> Variables {
+pub fn of(root: &Root, lane: &Lane, slot: u16, dir: &SlotDir, profile: Option<&Profile>) -> Variables {
     let text = |path: &Path| path.to_string_lossy().into_owned();
     let always = [
         ("LANE", slot.to_string()),
@@ -25,8 +25,23 @@ pub fn of(lane: &Lane, slot: u16, dir: &SlotDir, profile: Option<&Profile>) -> V
         ("SOURCE_REPO", text(lane.source_repo.as_ref().unwrap_or(&lane.cwd))),
     ];
     let fixed = always.into_iter().chain(profile.map(|profile| ("PROFILE_DIR", text(&profile.dir))));
+    // An adopted folder keeps the project, and so the volumes, that it already has.
+    let fixed =
+        fixed.chain((lane.kind == Kind::Managed).then(|| ("COMPOSE_PROJECT_NAME", compose_project(root, lane))));
     let ports = lane.ports.iter().map(|(name, port)| (port_variable(name), port.to_string()));
     fixed.map(|(name, value)| (name.into(), value)).chain(ports).collect()
+}
+
+pub fn compose_project(root: &Root, lane: &Lane) -> String {
+    format!("ccam-{}-{}", &root.tag()[..6], lane.id)
+}
+
+/// Empty values for the servers that a profile asks for, or for all if it cannot be read. They hide the shared ones
+/// until the lane has its own.
+pub fn withheld(keys: Option<&Keys>) -> Variables {
+    let database = keys.is_none_or(|keys| keys.database.is_some()).then_some(["DB_NAME", "DATABASE_URL"]);
+    let redis = keys.is_none_or(|keys| keys.redis.is_some()).then_some(["REDIS_DB", "REDIS_URL"]);
+    database.into_iter().chain(redis).flatten().map(|name| (name.into(), String::new())).collect()
 }
 
 /// Adds the list of their own names.

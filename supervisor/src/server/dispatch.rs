@@ -75,7 +75,9 @@ impl Dispatch {
             Request::Down(request) => self.down(request).await?,
             Request::Runtime(target) => {
                 let id = self.select(&target.lane).await?;
-                Reply::Runtime(self.on_thread(move |host, _| runtime::observe(host, id)).await?.into())
+                Reply::Runtime(
+                    self.on_thread(move |host, requester| runtime::observe(host, requester, id)).await?.into(),
+                )
             }
             Request::Logs(request) => return self.logs(request).await,
             Request::Hook(request::Hook { name, lane, args, no_wait }) => {
@@ -84,7 +86,17 @@ impl Dispatch {
             }
             Request::Env(target) => {
                 let (id, lanes) = (self.select(&target.lane).await?, lanes.clone());
-                Reply::Env(self.on_thread(move |host, _| ops::env::run(host, &lanes, id)).await?)
+                Reply::Env(self.on_thread(move |host, requester| ops::env::run(host, requester, &lanes, id)).await?)
+            }
+            Request::Run(target) => {
+                let (id, lanes) = (self.select(&target.lane).await?, lanes.clone());
+                Reply::Launch(self.on_thread(move |host, requester| ops::run::run(host, requester, &lanes, id)).await?)
+            }
+            Request::Trust(request::Trust { lane, revoke }) => {
+                let id = if lane.is_some() { Some(self.select(&lane).await?) } else { self.select(&None).await.ok() };
+                Reply::Trusted(
+                    self.on_thread(move |host, requester| ops::trust::run(host, requester, id, revoke)).await?,
+                )
             }
             Request::Events(target) => {
                 let events = host.subscribe();

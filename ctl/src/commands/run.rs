@@ -1,0 +1,51 @@
+use std::ffi::OsString;
+use std::io::ErrorKind;
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+
+use ccam_protocol::{Code, Error, Reply, Request};
+
+use super::LaneArg;
+use crate::Result;
+use crate::context::Context;
+
+const EXAMPLES: &str = "\
+Examples:
+  ccamctl run fix-login -- claude
+  ccamctl run -- npm test";
+
+/// Run a command in a lane, with the lane's variables
+///
+/// The command has your terminal, and its exit status is this one's. `reset` and `remove` end it, unless it is what
+/// asked for them.
+#[derive(Debug, clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    #[command(flatten)]
+    target: LaneArg,
+    /// The program and its arguments
+    #[arg(last = true, required = true)]
+    command: Vec<OsString>,
+}
+
+impl Args {
+    pub fn run(self, cx: &mut Context) -> Result {
+        let Reply::Launch(launch) = cx.call(Request::Run(self.target.into()))? else { return Ok(()) };
+        let mut command = Command::new(&self.command[0]);
+        for name in &launch.unset {
+            command.env_remove(name);
+        }
+        let cause = command
+            .args(&self.command[1..])
+            .envs(launch.variables)
+            .env("PWD", &launch.cwd)
+            .current_dir(launch.cwd)
+            .exec();
+        let hint = if cause.kind() == ErrorKind::NotFound {
+            "check its name, and PATH"
+        } else {
+            "check that it is executable"
+        };
+        Err(Error::new(Code::Io, format!("cannot run {}: {cause}", self.command[0].display())).hint(hint))
+    }
+}

@@ -1,0 +1,39 @@
+use ccam_protocol::{Reply, Request, request};
+
+use super::LaneArg;
+use crate::Result;
+use crate::context::Context;
+use crate::render::{Line, Ui};
+
+const EXAMPLES: &str = "\
+Examples:
+  ccamctl trust
+  ccamctl trust fix-login --revoke";
+
+/// Let a profile's hooks run when a lane is added, reset or removed
+///
+/// Trust is for the profile's present content, in this repository; `up` and `profile init` give it too. Outside a lane,
+/// it is for the checkout that you are in.
+#[derive(Debug, clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    #[command(flatten)]
+    target: LaneArg,
+    /// Withdraw trust from every version of the repository's profile
+    #[arg(long)]
+    revoke: bool,
+}
+
+impl Args {
+    pub fn run(self, cx: &mut Context) -> Result {
+        cx.run(Request::Trust(request::Trust { lane: self.target.lane, revoke: self.revoke }), print)
+    }
+}
+
+fn print(ui: &mut Ui, reply: Reply) {
+    let Reply::Trusted(trusted) = reply else { return };
+    ui.out.line(Line::from(match trusted.profile {
+        Some(profile) => format!("Trusted {}", profile.display()),
+        None => format!("No profile of {} is trusted now", trusted.repository.display()),
+    }));
+}

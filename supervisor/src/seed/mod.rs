@@ -1,0 +1,21 @@
+//! The ignored files that a new lane gets from its source. Only an ignored path inside the lane is ever written, and
+//! never through a link.
+
+pub mod env_files;
+pub mod include;
+
+use std::path::Path;
+
+use crate::failure::Result;
+use crate::files;
+
+/// False if a link or a file lies where a folder above `path` must be.
+fn make_way(top: &Path, path: &Path) -> Result<bool> {
+    let parent = path.parent().unwrap_or(Path::new(""));
+    for folder in parent.ancestors() {
+        if files::lstat(&top.join(folder))?.is_some_and(|found| !found.is_dir()) {
+            return Ok(false);
+        }
+    }
+    files::create_dirs_inside(top, parent).map(|()| true)
+}
