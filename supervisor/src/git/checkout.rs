@@ -1,12 +1,14 @@
 //! Writing a commit's files into a worktree.
 
+use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::{Config, Git};
 use crate::failure::{Context, Result};
 use crate::{files, parallel};
 
+const LONGEST_TICK: Duration = Duration::from_millis(12);
 const HOOK_DEADLINE: Duration = Duration::from_secs(600);
 
 /// Its time is that of the last checkout: a tracked file that changed later may differ from what git would write,
@@ -15,9 +17,24 @@ pub fn stamp_path(admin_dir: &Path) -> PathBuf {
     admin_dir.join("ccam-checkout")
 }
 
+/// File times move in ticks of a few milliseconds, and the stamp must fall in a later one than the index, which git
+/// writes last. Where they are coarser still, some files only count as changed and are saved needlessly.
 pub fn stamp(admin_dir: &Path) -> Result<()> {
-    let path = stamp_path(admin_dir);
-    std::fs::write(&path, "\n").at("write", &path)
+    let (path, started) = (stamp_path(admin_dir), Instant::now());
+    let time_of = |path: &Path| files::lstat(path).map(|found| found.as_ref().map(files::modified_ns));
+    let checked_out_at = time_of(&admin_dir.join("index"))?;
+    loop {
+        std::fs::File::options()
+            .create(true)
+            .append(true)
+            .open(&path)
+            .and_then(|mut it| it.write_all(b"."))
+            .at("write", &path)?;
+        if time_of(&path)? > checked_out_at || started.elapsed() > LONGEST_TICK {
+            return Ok(());
+        }
+        std::thread::sleep(LONGEST_TICK / 40);
+    }
 }
 
 fn workers() -> String {

@@ -226,7 +226,7 @@ fn walk_tracked(root: &Path, index: &Index, checked_out_at: i64, is_sparse: bool
                     if entry.skips_worktree || entry.assumed_unchanged {
                         walked.flagged.push(path.clone());
                     }
-                    if files::changed_ns(&metadata) > checked_out_at {
+                    if files::changed_ns(&metadata) >= checked_out_at {
                         walked.touched.push((path, metadata));
                     }
                 }
