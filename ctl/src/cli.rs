@@ -68,6 +68,7 @@ commands! {
     Run => run,
     Trust => trust,
     Events => events,
+    Profile => profile,
     Daemon => daemon,
     Service => service,
 }

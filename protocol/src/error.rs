@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Lane, Preflight, UndoRecord};
+use crate::{Lane, Preflight, Problem, UndoRecord};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Code {
@@ -104,6 +104,8 @@ pub enum Details {
     Lanes { lanes: Vec<Lane> },
     /// The undo records to choose from, or that `gc --all` would drop.
     Records { records: Vec<UndoRecord> },
+    /// All that is wrong with a profile.
+    Problems { problems: Vec<Problem> },
     /// The end of the log that explains the failure.
     Log { log: PathBuf, lines: Vec<String> },
 }

@@ -5,7 +5,10 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Action, Counts, Hook, Lane, LaneId, Listed, Preflight, Runtime, Slug, Timestamp, UndoId};
+use crate::{
+    Action, Counts, Hook, Lane, LaneId, Listed, Preflight, ProfileChecked, ProfileMade, Runtime, Slug, Timestamp,
+    UndoId,
+};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Reply {
@@ -40,6 +43,8 @@ pub enum Reply {
     Env(BTreeMap<String, String>),
     Launch(Launch),
     Trusted(Trusted),
+    ProfileMade(ProfileMade),
+    ProfileChecked(ProfileChecked),
     Subscribed {},
     Daemon(DaemonStatus),
 }

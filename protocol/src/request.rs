@@ -9,7 +9,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Action, Force};
+use crate::{Action, Force, ProfileAction};
 
 pub type Environment = BTreeMap<OsString, OsString>;
 
@@ -52,6 +52,7 @@ pub enum Request {
     Logs(Logs),
     Hook(Hook),
     Env(Target),
+    Profile(Profile),
     /// Records the connected process as a run of the lane, which `reset` and `remove` end.
     Run(Target),
     Trust(Trust),
@@ -175,4 +176,12 @@ arguments! {
 pub struct Preflight {
     pub action: Action,
     pub lane: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Profile {
+    pub action: ProfileAction,
+    /// Any folder of the checkout; the caller's directory by default.
+    pub dir: Option<PathBuf>,
 }

@@ -12,6 +12,7 @@ mod inspect;
 mod ops;
 mod parallel;
 mod ports;
+mod presets;
 mod process;
 mod profile;
 mod requester;

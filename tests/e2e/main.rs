@@ -21,6 +21,7 @@ mod logs;
 mod main_job;
 mod ports;
 mod preflight;
+mod profile;
 mod protocol_doc;
 mod remove;
 mod reset;

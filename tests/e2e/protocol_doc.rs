@@ -33,6 +33,7 @@ fn every_request_has_an_example_and_every_example_is_true() {
     let world = World::new();
     let boot = r#"harness_spawn web python3 -uc "import socket, signal; s = socket.create_server(('127.0.0.1', $WEB_PORT)); signal.pause()""#;
     world.profile("", &[("boot", boot), ("test", "echo 3 passed")]);
+    write(world.home.join("shop/Procfile"), "web: python3 -m http.server $PORT --bind 127.0.0.1\n");
     let (home, head) = (world.home.to_str().unwrap(), world.git(&world.repo, &["rev-parse", "HEAD"]));
     let example_head = "9fceb02d0ae598e95dc970b74767f19372d61af8";
     let port = (world.port_base + 1).to_string();

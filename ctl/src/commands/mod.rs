@@ -14,6 +14,7 @@ pub mod list;
 pub mod logs;
 pub mod path;
 pub mod preflight;
+pub mod profile;
 pub mod remove;
 pub mod reset;
 pub mod run;

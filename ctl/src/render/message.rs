@@ -1,6 +1,6 @@
 //! Errors, warnings and notes: the fact, its details, then the way out.
 
-use ccam_protocol::{Details, Error, Notice, Timestamp};
+use ccam_protocol::{Details, Error, Notice, Problem, Timestamp};
 
 use super::{Line, Tone, lane, preflight, records, text};
 
@@ -19,11 +19,18 @@ pub fn details(details: &Details, width: Option<usize>, now: Timestamp) -> Vec<L
         Details::Preflight(facts) => preflight::report(facts),
         Details::Lanes { lanes } => lane::candidates(lanes).lines(width),
         Details::Records { records } => records::table(records, now).lines(width),
+        Details::Problems { problems } => problems.iter().flat_map(problem).collect(),
         Details::Log { log, lines } => {
             let quoted = lines.iter().map(|line| Line::toned(Tone::Dim, "| ").then(text::program_output(line)));
             quoted.chain([Line::toned(Tone::Dim, format!("log: {}", log.display()))]).collect()
         }
     }
+}
+
+pub fn problem(Problem { error, file, line, message }: &Problem) -> Vec<Line> {
+    let line = line.map(|line| format!(":{line}")).unwrap_or_default();
+    let text = file.as_ref().map_or(message.clone(), |file| format!("{file}{line}: {message}"));
+    if *error { labelled(Tone::Bad, "error", &text) } else { warning(&text) }
 }
 
 pub fn notice(notice: &Notice) -> Vec<Line> {

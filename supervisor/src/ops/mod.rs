@@ -15,6 +15,7 @@ mod job;
 pub mod list;
 mod naming;
 pub mod preflight;
+pub mod profile;
 mod provision;
 mod recover;
 mod remove;

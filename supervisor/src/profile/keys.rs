@@ -91,14 +91,19 @@ impl Default for Keys {
 }
 
 impl Keys {
-    /// Keys may be in either case and in any order, and the last of a repeated key wins.
-    pub fn from_assignments(file: &Path, mut assignments: Vec<Assignment>) -> Result<Self> {
+    pub fn from_assignments(file: &Path, assignments: Vec<Assignment>) -> Result<Self> {
+        let (keys, mistakes) = Self::despite_mistakes(assignments);
+        mistakes.first().map_or(Ok(keys), |(line, mistake)| Err(bad_line(file, *line, mistake)))
+    }
+
+    /// Keys may be in either case and in any order, and the last of a repeated key wins. Each mistake has its line.
+    pub fn despite_mistakes(mut assignments: Vec<Assignment>) -> (Self, Vec<(usize, String)>) {
         assignments.sort_by_key(|found| found.key.to_ascii_uppercase().starts_with(PORT_BASE));
-        let mut keys = Self::default();
+        let (mut keys, mut mistakes) = (Self::default(), Vec::new());
         for Assignment { key, value, line, .. } in assignments {
-            keys.set(&key, value).map_err(|problem| bad_line(file, line, format!("{key}: {problem}")))?;
+            mistakes.extend(keys.set(&key, value).err().map(|problem| (line, format!("{key}: {problem}"))));
         }
-        Ok(keys)
+        (keys, mistakes)
     }
 
     pub fn names_a_variable(&self) -> bool {

@@ -1,5 +1,6 @@
 //! A project's `.ccam/profile/`: its settings and its hooks.
 
+pub mod check;
 pub mod dotenv;
 pub mod edit;
 mod keys;
@@ -11,12 +12,12 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use ccam_protocol::{Code, Error, Hook, Lane};
-pub use keys::{Keys, PortSpec, port_variable};
+pub use keys::{Keys, PortSpec, Server, port_variable};
 
 use crate::failure::{Context, Result, if_present};
 use crate::host::label;
 
-const FOLDER: &str = ".ccam/profile";
+pub const FOLDER: &str = ".ccam/profile";
 const MAX_FILE_BYTES: u64 = 1 << 20;
 
 pub struct Profile {
@@ -43,11 +44,15 @@ impl Profile {
     }
 
     pub fn require_in(what: &str, top: &Path, source: Option<&Path>) -> Result<Self> {
-        Self::read(places(top, source).find(|dir| dir.is_dir()).ok_or_else(|| {
+        Self::read(Self::folder_in(what, top, source)?)
+    }
+
+    pub fn folder_in(what: &str, top: &Path, source: Option<&Path>) -> Result<PathBuf> {
+        places(top, source).find(|dir| dir.is_dir()).ok_or_else(|| {
             let places: Vec<_> = places(top, source).map(|dir| dir.display().to_string()).collect();
             Error::new(Code::NoProfile, format!("{what} has no profile: looked in {}", places.join(" and ")))
                 .hint("run `ccamctl profile init` in the repository")
-        })?)
+        })
     }
 
     pub fn read(dir: PathBuf) -> Result<Self> {

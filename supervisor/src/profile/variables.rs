@@ -12,6 +12,20 @@ use crate::host::SlotDir;
 
 pub type Variables = BTreeMap<String, String>;
 
+/// What [`of`] gives a managed lane, its ports aside.
+pub const NAMES: [&str; 10] = [
+    "LANE",
+    "LANE_ID",
+    "LANE_SLUG",
+    "LANE_HOST",
+    "LANE_DIR",
+    "RUN_DIR",
+    "LOG_DIR",
+    "SOURCE_REPO",
+    "PROFILE_DIR",
+    "COMPOSE_PROJECT_NAME",
+];
+
 pub fn of(root: &Root, lane: &Lane, slot: u16, dir: &SlotDir, profile: Option<&Profile>) -> Variables {
     let text = |path: &Path| path.to_string_lossy().into_owned();
     let always = [

@@ -98,6 +98,9 @@ impl Dispatch {
                     self.on_thread(move |host, requester| ops::trust::run(host, requester, id, revoke)).await?,
                 )
             }
+            Request::Profile(request) => {
+                self.on_thread(|host, requester| ops::profile::run(host, requester, request)).await?
+            }
             Request::Events(target) => {
                 let events = host.subscribe();
                 let lane = if target.lane.is_some() { Some(self.select(&target.lane).await?) } else { None };

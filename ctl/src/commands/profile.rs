@@ -1,0 +1,76 @@
+use std::path::PathBuf;
+
+use ccam_protocol::{ProfileAction, Reply, Request, request};
+
+use super::absolute_path;
+use crate::Result;
+use crate::context::Context;
+use crate::render::{Line, Tone, Ui, message};
+
+const EXAMPLES: &str = "\
+Examples:
+  ccamctl profile init
+  ccamctl profile check";
+
+/// Write or check the project's profile, which says how a lane installs and starts the app
+#[derive(Debug, clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    #[command(subcommand)]
+    action: Action,
+}
+
+#[derive(Debug, clap::Subcommand)]
+enum Action {
+    /// Detect the stack, and write a profile for it in .ccam/profile
+    ///
+    /// It knows Procfiles, Vite, Next.js, Node scripts, Django, FastAPI and Docker Compose, and says what it inferred
+    /// from where. It never overwrites a file. The new profile is trusted.
+    #[command(after_help = "Examples:\n  ccamctl profile init\n  ccamctl profile init ~/src/shop")]
+    Init(Place),
+    /// Find the profile's mistakes without running it
+    ///
+    /// It lists every problem, and fails only if one of them is an error.
+    #[command(after_help = "Examples:\n  ccamctl profile check\n  ccamctl profile check --json")]
+    Check(Place),
+}
+
+#[derive(Debug, clap::Args)]
+struct Place {
+    /// Any folder of the checkout [default: the current one]
+    #[arg(value_parser = absolute_path())]
+    dir: Option<PathBuf>,
+}
+
+impl Args {
+    pub fn run(self, cx: &mut Context) -> Result {
+        let (action, Place { dir }) = match self.action {
+            Action::Init(place) => (ProfileAction::Init, place),
+            Action::Check(place) => (ProfileAction::Check, place),
+        };
+        cx.run(Request::Profile(request::Profile { action, dir }), print)
+    }
+}
+
+fn print(ui: &mut Ui, reply: Reply) {
+    match reply {
+        Reply::ProfileMade(made) => {
+            ui.out.line(format!("Wrote {}: {}", made.dir.display(), made.files.join(", ")).into());
+            for found in &made.inferred {
+                ui.out.line(
+                    Line::from(found.fact.as_str()).with(Tone::Dim, format!(" (from {})", found.from)).indented(2),
+                );
+            }
+            ui.out.flush();
+            ui.notices(&made.notices);
+            if !made.skeleton {
+                ui.err.line("Next: ccamctl add \"A title\" --up".into());
+            }
+        }
+        Reply::ProfileChecked(checked) => {
+            ui.out.lines(checked.problems.iter().flat_map(message::problem));
+            ui.out.line(format!("No errors in {}", checked.dir.display()).into());
+        }
+        _ => {}
+    }
+}

@@ -1,0 +1,54 @@
+//! Django. Its settings often fix the database, so lanes run with a module that wraps them.
+
+use ccam_protocol::Hook;
+
+use super::apps::Launch;
+use super::draft::port_word;
+use super::python::Python;
+use super::wiring::pattern;
+use super::{Draft, Project};
+
+pub struct Django {
+    python: Python,
+    manage: String,
+    /// The module that `manage.py` names.
+    settings: String,
+}
+
+impl Django {
+    pub fn find(project: &Project, folder: &str) -> Option<Self> {
+        let manage = project.first_of(folder, &["manage.py"])?;
+        let named = pattern(r#"DJANGO_SETTINGS_MODULE["']\]?\s*[,=]\s*["']([\w.]+)["']"#);
+        let settings = named.captures(&project.text(&manage))?[1].to_owned();
+        Some(Self { python: Python::find(project, folder), manage, settings })
+    }
+
+    pub fn set_up(&self, project: &Project, folder: &str, draft: &mut Draft) {
+        draft.infer(format!("Django, with the settings {}", self.settings), &self.manage);
+        self.python.install(project, "django", draft);
+        // In `.venv`, its `__pycache__` stays out of the profile, and `ccamctl run` needs no PYTHONPATH.
+        let install = "cp \"$PROFILE_DIR/lane_settings.py\" .venv/lib/*/site-packages/";
+        draft.step(Hook::Bootstrap, &self.python.folder, install);
+        draft.file("lane_settings.py", include_str!("files/lane_settings.py").replace("@SETTINGS@", &self.settings));
+        draft.variable("DJANGO_SETTINGS_MODULE=lane_settings");
+
+        let python = self.python.command(project);
+        let files = project.sources(folder, &[".py"]);
+        let on_sqlite = files.iter().find(|file| file.contains("settings") && project.text(file).contains("sqlite"));
+        let mut migrate = format!("{python} manage.py migrate --noinput");
+        if let Some(file) = on_sqlite {
+            draft.infer("on SQLite, each lane has its own file in .ccam/data", file);
+            draft.keys("# migrate.sh makes sure that the database is the lane's own.\nAUTO_MIGRATE=true");
+            migrate = format!(
+                "if {python} -c 'import lane_settings as s; exit(s.DATABASE_IS_SHARED)'; then\n  {migrate}\nelse\n  \
+                 echo \"not migrating: the database is not this lane's own; set DATABASE in profile.env\"\nfi"
+            );
+        }
+        draft.step(Hook::Migrate, folder, &migrate);
+    }
+
+    pub fn start(&self, project: &Project, launch: &Launch) -> String {
+        let (python, port) = (self.python.command(project), port_word(&launch.name));
+        launch.spawn(&[], &format!("{python} manage.py runserver 127.0.0.1:{port}"))
+    }
+}

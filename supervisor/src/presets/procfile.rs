@@ -1,0 +1,74 @@
+//! A Procfile: one service for each line.
+
+use ccam_protocol::Hook;
+
+use super::draft::{port_word, quote};
+use super::packages::Packages;
+use super::python::Python;
+use super::wiring::pattern;
+use super::{Draft, Project};
+
+pub struct Procfile {
+    file: String,
+    processes: Vec<(String, String)>,
+}
+
+pub fn find(project: &Project) -> Option<Procfile> {
+    let file = project.first_of("", &["Procfile.dev", "Procfile"])?;
+    let mut processes: Vec<(String, String)> = Vec::new();
+    for line in pattern(r"(?m)^[ \t]*(\w[\w-]*)[ \t]*:[ \t]*(\S.*)$").captures_iter(&project.text(&file)) {
+        processes.retain(|(name, _)| *name != line[1]);
+        processes.push((line[1].into(), line[2].trim_end().into()));
+    }
+    processes.iter().any(|(name, _)| name != "release").then_some(Procfile { file, processes })
+}
+
+impl Procfile {
+    pub fn add_to(&self, project: &Project, folders: &[&str], draft: &mut Draft) {
+        let file = &self.file;
+        let mut path = String::new();
+        if let Some(python) = folders.iter().map(|folder| Python::find(project, folder)).find(Python::is_declared) {
+            python.install(project, "", draft);
+            path += &format!("{}:", python.venv("bin"));
+        }
+        if project.has("package.json") {
+            Packages::find(project, "").install(project, draft);
+            path += "\"$LANE_DIR\"/node_modules/.bin:";
+        }
+        if project.has("Gemfile") {
+            draft.note("gems are not installed for you: add `bundle install` to bootstrap.sh if lanes need it".into());
+        }
+        let mut lines = vec![format!("# The lines of {file}, each for a shell of its own.")];
+        lines.extend((!path.is_empty()).then(|| format!("export PATH={path}\"$PATH\"")));
+        let (uses_port, has_password) =
+            (pattern(r"\$\{?PORT\b"), pattern(r"(?i)://[^/\s:]*:[^/\s$]+@|(password|secret|token|key)=[^$\s]"));
+        for (name, command) in &self.processes {
+            if name == "release" {
+                draft.note(format!("the release line of {file} is left out: migrations belong in migrate.sh"));
+                continue;
+            }
+            // A service's log would be mistaken for the hook's of the same name.
+            let service = if name.parse::<Hook>().is_ok() { format!("{name}-process") } else { name.clone() };
+            let mut variables = String::new();
+            if name == "web" || uses_port.is_match(command) {
+                variables = format!("env PORT={} HOST=127.0.0.1 ", port_word(&draft.port(name, 5000)));
+            }
+            let script = if has_password.is_match(command) {
+                // Read at each boot, so that the secret stays in the one file.
+                format!("\"$(sed -n 's/\\r$//; s/^ *{name} *://p' {file} | tail -n 1)\"")
+            } else {
+                lines.extend(command.contains('$').then(|| "# shellcheck disable=SC2016".into()));
+                quote(command)
+            };
+            lines.push(format!("harness_spawn {service} {variables}bash -c {script}"));
+            draft.infer(format!("{service} is a service"), file);
+            if !variables.is_empty() && !uses_port.is_match(command) {
+                draft.note(format!("{name} gets PORT and HOST; if it does not read them, pass them in boot.sh"));
+            }
+            if command.contains("0.0.0.0") || command.contains("gunicorn") && !command.contains("127.0.0.1") {
+                draft.warn(format!("{name} may listen on every interface: bind it to 127.0.0.1 in boot.sh"));
+            }
+        }
+        draft.step(Hook::Boot, "", &lines.join("\n"));
+    }
+}

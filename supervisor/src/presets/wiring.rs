@@ -1,0 +1,83 @@
+//! Tells a front end and its back end of each other's lane ports.
+//!
+//! The variables go in `boot.sh`: an adopted lane has no `lane.env`, and some apps refuse a `.env` with foreign keys.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use regex_lite::Regex;
+
+use super::apps::{App, Launch, Stack};
+use super::draft::quote;
+use super::{Draft, Project};
+use crate::profile::port_variable;
+
+static LOCAL_ADDRESS: LazyLock<Regex> = LazyLock::new(|| pattern(r"//(?:localhost|127\.0\.0\.1):(\d+)"));
+/// A variable that code reads, with a local URL as its default further along the line.
+static DEFAULTED: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r#"(?:env\.|env(?:iron)?(?:\.get)?[(\[]["'])([A-Z_][A-Z0-9_]*)(?:.*?["'`](\w+://[^"'`]*)["'`])?"#)
+});
+
+const FOR_BACK_END: [&str; 4] = ["API", "BACKEND", "SERVER", "GRAPHQL"];
+const FOR_FRONT_END: [&str; 5] = ["FRONT", "CORS", "ORIGIN", "CLIENT_URL", "WEB_URL"];
+const SOURCES: [&str; 8] = [".ts", ".tsx", ".js", ".jsx", ".mjs", ".vue", ".svelte", ".py"];
+
+pub fn pattern(fixed: &str) -> Regex {
+    Regex::new(fixed).expect("a valid pattern")
+}
+
+/// The first port on this machine that the text names in a URL.
+pub fn fixed_port(text: &str) -> Option<u16> {
+    LOCAL_ADDRESS.captures(text)?[1].parse().ok()
+}
+
+pub fn connect(project: &Project, front: (&App, &mut Launch), back: (&App, &mut Launch), draft: &mut Draft) {
+    let ((front, web), (back, api)) = (front, back);
+    let prefix = if let Stack::Node(node) = &front.stack { node.public_prefix() } else { None };
+    let usual = format!("{}API_URL", prefix.unwrap_or_default());
+    web.variables = addresses(project, front, &FOR_BACK_END, &usual, &api.name, draft);
+    api.variables = addresses(project, back, &FOR_FRONT_END, "FRONTEND_URL", &web.name, draft);
+    web.back_end = Some(api.name.clone());
+
+    for file in project.sources(&front.folder, &SOURCES) {
+        let is_handled = file.contains("vite.config.") || file.contains(".test.") || file.contains("playwright");
+        let is_fixed = |line: &&str| !line.contains("env") && !line.trim_start().starts_with(['/', '*', '#']);
+        if !is_handled && let Some(port) = project.text(&file).lines().filter(is_fixed).find_map(fixed_port) {
+            draft.warn(format!("{file} names port {port}, which is no lane's: have it read {usual}"));
+        }
+    }
+}
+
+/// Words that point the app's variables with one of those marks at the lane's port `to`, keeping each one's path.
+fn addresses(project: &Project, app: &App, marks: &[&str], usual: &str, to: &str, draft: &mut Draft) -> Vec<String> {
+    let mut found: Vec<(String, String, String)> =
+        project.settings(&app.folder).into_iter().map(|(file, set)| (set.key, set.value, file)).collect();
+    for file in project.sources(&app.folder, &SOURCES) {
+        for read in DEFAULTED.captures_iter(&project.text(&file)) {
+            found.extend(read.get(2).map(|default| (read[1].into(), default.as_str().into(), file.clone())));
+        }
+    }
+    let address = format!("//$LANE_HOST:${}", port_variable(to));
+    let mut words = BTreeMap::new();
+    for (name, value, file) in found {
+        // A value with credentials or a query may hold a secret.
+        let is_address = LOCAL_ADDRESS.is_match(&value) && !value.contains(['@', '?']);
+        if is_address && marks.iter().any(|mark| name.contains(mark)) && !words.contains_key(&name) {
+            draft.infer(format!("{name} points at the lane's {to}"), &file);
+            words.insert(name, moved(&value, &address));
+        }
+    }
+    // The user's own setting, such as a relative path, stays.
+    let is_set = project.settings(&app.folder).iter().any(|(_, set)| set.key == usual);
+    if words.is_empty() && !is_set {
+        draft.note(format!("the app in ./{} gets the address of {to} as {usual}", app.folder));
+        words.insert(usual.into(), format!("\"http:{address}\""));
+    }
+    words.into_iter().map(|(name, word)| format!("{name}={word}")).collect()
+}
+
+/// A shell word for `value` with each local address replaced.
+fn moved(value: &str, address: &str) -> String {
+    let literal = |part: &str| if part.is_empty() { String::new() } else { quote(part) };
+    LOCAL_ADDRESS.split(value).map(literal).collect::<Vec<_>>().join(&format!("\"{address}\""))
+}

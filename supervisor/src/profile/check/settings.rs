@@ -1,0 +1,126 @@
+//! Checks `profile.env` and `lane.env`. No message repeats a URL, which may hold a password.
+
+use std::collections::BTreeSet;
+use std::ffi::OsStr;
+use std::path::Path;
+
+use regex_lite::Regex;
+
+use super::{Place, Report, SETTINGS, Surroundings};
+use crate::profile::dotenv::{self, Assignment};
+use crate::profile::{Keys, Server, lane_env, port_variable, variables};
+
+pub struct Settings {
+    pub keys: Keys,
+    /// False if `PORTS` has a mistake, from which others would only follow.
+    pub has_ports: bool,
+    assignments: Vec<Assignment>,
+}
+
+impl Settings {
+    pub fn place(&self, key: &str) -> Place<'static> {
+        let last = self.assignments.iter().rfind(|found| found.key.eq_ignore_ascii_case(key));
+        (SETTINGS, last.map_or(0, |found| found.line))
+    }
+}
+
+fn assignments(dir: &Path, file: &str, report: &mut Report) -> Vec<Assignment> {
+    let password = Regex::new(r"://[^/\s:]*:[^/\s$][^/\s]*@|[?&]password=[^$&]").expect("a valid pattern");
+    let mut assignments = Vec::new();
+    for line in dotenv::parse(&report.text(dir, file)) {
+        match line {
+            Ok(found) => assignments.push(found),
+            Err((line, problem)) => report.error((file, line), problem.to_string()),
+        }
+    }
+    for Assignment { key, line, .. } in assignments.iter().filter(|found| password.is_match(&found.value)) {
+        let way_out = if file == SETTINGS { "name a variable that holds the URL instead" } else { "keep it in .env" };
+        report.warn((file, *line), format!("{key} holds a password, which would be committed: {way_out}"));
+    }
+    assignments
+}
+
+pub fn read(dir: &Path, around: &Surroundings, report: &mut Report) -> Settings {
+    let assignments = assignments(dir, SETTINGS, report);
+    let (keys, mistakes) = Keys::despite_mistakes(assignments.clone());
+    let has_ports = !mistakes.iter().any(|(_, mistake)| mistake.to_ascii_uppercase().starts_with("PORTS:"));
+    for (line, mistake) in mistakes.into_iter().filter(|(_, mistake)| has_ports || !mistake.contains("declares no")) {
+        report.error((SETTINGS, line), mistake);
+    }
+    let settings = Settings { keys, has_ports, assignments };
+    let keys = &settings.keys;
+    for (key, server) in [("DATABASE", &keys.database), ("REDIS", &keys.redis)] {
+        if let Some(Server::Variable(name)) = server
+            && around.env.get(OsStr::new(name)).is_none_or(|url| url.is_empty())
+        {
+            report.warn(
+                settings.place(key),
+                format!("{key} names {name}, which is not set here: export it before `add`"),
+            );
+        }
+    }
+    if keys.db_template.is_some() && keys.database.is_none() {
+        report.warn(settings.place("DB_TEMPLATE"), "DB_TEMPLATE does nothing without DATABASE");
+    }
+    if keys.database.is_none() && !keys.auto_migrate {
+        for hook in ["migrate.sh", "seed.sh"].into_iter().filter(|hook| dir.join(hook).exists()) {
+            report
+                .warn((hook, 0), "`add` will not run it: set DATABASE, or AUTO_MIGRATE=true if no database is shared");
+        }
+    }
+    keys.env_files.iter().for_each(|file| env_file(file, settings.place("ENV_FILES"), around, report));
+    settings
+}
+
+fn env_file(file: &Path, place: Place, around: &Surroundings, report: &mut Report) {
+    let Some(git) = around.git else { return };
+    let name = file.display();
+    let finds = |command, path: String| {
+        git.run([command, "--", &path]).text_if_any().is_ok_and(|found| found.is_some_and(|found| !found.is_empty()))
+    };
+    if finds("ls-files", format!(":(literal){name}")) {
+        report
+            .error(place, format!("{name} is tracked, and a tracked file is never changed: list one that git ignores"));
+    } else if !finds("check-ignore", format!("./{name}")) {
+        report.error(place, format!("{name} is not ignored by git, so it is never seeded: add it to .gitignore"));
+    } else if ["", ".example"].iter().all(|ending| !around.source.join(format!("{name}{ending}")).is_file()) {
+        report.warn(place, format!("the source checkout has neither {name} nor {name}.example to seed it from"));
+    }
+}
+
+/// Returns the name of every variable that the lane will have.
+pub fn lane_env(dir: &Path, settings: &Settings, report: &mut Report) -> BTreeSet<String> {
+    let ports = settings.keys.ports.iter().map(|port| port_variable(&port.name));
+    let data = variables::withheld(Some(&settings.keys)).into_keys();
+    let own: BTreeSet<String> = variables::NAMES.map(String::from).into_iter().chain(ports).chain(data).collect();
+    let (mut known, reference) = (own.clone(), Regex::new(r"\$(\{)?(\w+)([^}\s]*\})?").expect("a valid pattern"));
+    for Assignment { key, value, line, .. } in assignments(dir, lane_env::FILE, report) {
+        let place = (lane_env::FILE, line);
+        for found in reference.captures_iter(&value) {
+            let (name, is_braced) = (&found[2], found.get(1).is_some());
+            if !is_braced && known.contains(name) {
+                report.warn(place, format!("${name} stays as it is written: only ${{{name}}} expands"));
+            } else if is_braced && found.get(3).is_none_or(|end| end.as_str() != "}") {
+                report.warn(place, format!("${{{name}… stays as it is written: only a plain ${{NAME}} expands"));
+            } else if is_braced && !known.contains(name) && settings.has_ports {
+                let way_out = match name {
+                    "DB_NAME" | "DATABASE_URL" => "set DATABASE in profile.env".into(),
+                    "REDIS_DB" | "REDIS_URL" => "set REDIS in profile.env".into(),
+                    _ => match known.iter().find(|known| strsim::damerau_levenshtein(known, name) <= 2) {
+                        Some(meant) => format!("did you mean ${{{meant}}}?"),
+                        None => "`ccamctl env` lists a lane's variables".into(),
+                    },
+                };
+                report.error(
+                    place,
+                    format!("${{{name}}} is no variable of the lane's, and would stay as text: {way_out}"),
+                );
+            }
+        }
+        if own.contains(&key) {
+            report.warn(place, format!("this line does nothing, as {key} is the lane's own variable"));
+        }
+        known.insert(key);
+    }
+    known
+}

@@ -1,0 +1,252 @@
+//! `profile init` and `profile check`. Stand-ins on PATH play the package managers, so nothing needs a network.
+
+use std::os::unix::fs::{PermissionsExt, symlink};
+
+use serde_json::Value;
+
+use crate::support::*;
+
+const VITE: &str = r#"{"scripts":{"dev":"vite"}}"#;
+const MANAGE: &str = r#"os.environ.setdefault("DJANGO_SETTINGS_MODULE", "shop.settings")"#;
+
+fn project(files: &[(&str, &str)]) -> World {
+    let world = World::new();
+    files.iter().for_each(|(name, text)| write(world.repo.join(name), text));
+    world.commit(&world.repo, "Add the app");
+    world
+}
+
+fn generated(world: &World, name: &str) -> String {
+    read(world.repo.join(".ccam/profile").join(name))
+}
+
+/// `ccamctl --json`, where each of those programs appends its folder and arguments to `~/calls`, and serves `$PORT`.
+fn with_stand_ins(world: &World, programs: &[&str], args: &[&str]) -> Outcome {
+    let script = "#!/bin/sh\necho \"$(basename \"$PWD\"): $(basename \"$0\") $*\" >>\"$HOME/calls\"\n\
+                  [ -z \"$PORT\" ] || exec python3 -m http.server \"$PORT\" --bind \"$HOST\"\n";
+    for program in programs {
+        let path = world.home.join("bin").join(program);
+        write(&path, script);
+        std::fs::set_permissions(path, PermissionsExt::from_mode(0o755)).unwrap();
+    }
+    let path = format!("{}/bin:{}", world.home.display(), std::env::var("PATH").unwrap());
+    Outcome::of(world.command(&["--json"]).args(args).env("PATH", path))
+}
+
+/// Runs `init`, whose profile must pass `check` and be all that it wrote.
+fn init(world: &World) -> Value {
+    let made = world.data(&["profile", "init"]);
+    let checked = with_stand_ins(world, &["npm", "pnpm", "yarn", "bun", "uv", "docker"], &["profile", "check"]).data();
+    assert_eq!(checked["trusted"], true);
+    let status = world.git(&world.repo, &["status", "--porcelain", "--untracked-files=all"]);
+    assert!(status.lines().all(|line| line.starts_with("?? .ccam/profile/")), "{status}");
+    made
+}
+
+fn use_own_ports(world: &World) {
+    let file = world.repo.join(".ccam/profile/profile.env");
+    write(&file, format!("{}PORT_BASE_web={}\n", read(&file), world.port_base));
+}
+
+/// Each as `error file:line message`.
+fn listed(problems: &Value) -> Vec<String> {
+    let line = |problem: &Value| {
+        let kind = if problem["error"] == true { "error" } else { "warning" };
+        format!("{kind} {}:{} {}", problem["file"].as_str().unwrap_or(""), problem["line"], problem["message"])
+    };
+    problems.as_array().unwrap().iter().map(line).collect()
+}
+
+#[test]
+fn a_procfile_comes_up_with_its_lines_intact() {
+    let procfile = "\u{feff}# dev\r\nweb: python3 -m http.server $PORT --bind 127.0.0.1\r\n\r\nrelease: touch released\r\n\
+                    worker: echo \"it's\" '$(touch no)' > \"$HOME/said\"; exec sleep 600\r\n\
+                    test: echo redis://:hunter2@h > \"$HOME/secret\"; exec sleep 600";
+    let world = project(&[("Procfile", procfile)]);
+    init(&world);
+    assert!(!generated(&world, "boot.sh").contains("hunter2"));
+    use_own_ports(&world);
+    world.data(&["add", "one", "--up"]);
+    assert_eq!(world.data(&["runtime", "one"])["services"].as_array().unwrap().len(), 3);
+    let holds = |file: &str, text: &str| std::fs::read_to_string(world.home.join(file)).is_ok_and(|it| it == text);
+    eventually("both spoke", || holds("said", "it's $(touch no)\n") && holds("secret", "redis://:hunter2@h\n"));
+    assert_eq!(world.git(&world.root.join("app__one"), &["status", "--porcelain"]), "");
+}
+
+#[test]
+fn a_folders_name_stays_text_from_init_to_up() {
+    let folder = "it's $(touch pwned) `x`";
+    let world = project(&[(&format!("{folder}/package.json"), r#"{"scripts":{"start":"node ."}}"#)]);
+    init(&world);
+    use_own_ports(&world);
+    with_stand_ins(&world, &["npm"], &["add", "one", "--up"]).data();
+    let calls = read(world.home.join("calls"));
+    assert!(calls.starts_with(&format!("{folder}: npm install --no-package-lock")), "{calls}");
+    assert!(calls.ends_with(&format!("{folder}: npm run start\n")), "{calls}");
+    assert!(!world.root.join("app__one/pwned").exists());
+}
+
+#[test]
+fn the_lock_file_picks_the_package_manager_and_init_trusts_its_bootstrap() {
+    for (lock, text, install) in [
+        ("package-lock.json", "{}", "npm ci"),
+        ("pnpm-lock.yaml", "", "pnpm install --frozen-lockfile --prefer-offline --package-import-method=clone-or-copy"),
+        ("yarn.lock", "# yarn lockfile v1", "yarn install --frozen-lockfile"),
+        ("yarn.lock", "__metadata:", "yarn install --immutable"),
+        ("bun.lock", "", "bun install --frozen-lockfile --backend=copyfile"),
+    ] {
+        let world = project(&[("package.json", VITE), (lock, text)]);
+        assert_eq!(init(&world)["inferred"][0]["from"], lock);
+        with_stand_ins(&world, &[], &["add", "one"]).data();
+        assert!(read(world.home.join("calls")).starts_with(&format!("app__one: {install}")), "{lock}");
+        assert!(generated(&world, "boot.sh").contains(r#"--host 127.0.0.1 --port "$WEB_PORT" --strictPort"#));
+    }
+}
+
+#[test]
+fn a_workspace_installs_at_its_top_and_starts_the_app_itself() {
+    let world = project(&[
+        ("package.json", r#"{"workspaces":["apps/*"],"scripts":{"dev":"turbo dev"}}"#),
+        ("pnpm-lock.yaml", ""),
+        ("apps/web/package.json", r#"{"scripts":{"dev":"next dev"}}"#),
+    ]);
+    init(&world);
+    assert!(!generated(&world, "bootstrap.sh").contains("cd "));
+    let boot = generated(&world, "boot.sh");
+    assert!(boot.contains("/apps/web\nharness_spawn web pnpm run dev --hostname 127.0.0.1 --port"), "{boot}");
+}
+
+#[test]
+fn a_front_end_and_a_back_end_are_wired_and_no_secret_is_copied() {
+    let world = project(&[
+        ("frontend/package.json", VITE),
+        ("frontend/.env", "VITE_API_BASE=http://localhost:8000/v1\n"),
+        ("frontend/vite.config.ts", "server: { proxy: { '/api': 'http://localhost:8000' } }"),
+        ("frontend/src/old.ts", "fetch('http://localhost:8000/x')"),
+        ("backend/requirements.txt", "fastapi\nuvicorn\nredis\n"),
+        ("backend/app/main.py", "api = FastAPI()"),
+        ("backend/.env", "DATABASE_URL=postgres://me:hunter2@localhost/mine\nCORS_ORIGINS=http://localhost:5173\n"),
+    ]);
+    let made = init(&world);
+    let boot = generated(&world, "boot.sh");
+    for wanted in [
+        r#"VITE_API_BASE=http:"//$LANE_HOST:$API_PORT"/v1"#,
+        r#"CORS_ORIGINS=http:"//$LANE_HOST:$WEB_PORT""#,
+        r#"PROXY_FROM=8000 PROXY_TO="$API_PORT""#,
+        "uvicorn app.main:api",
+    ] {
+        assert!(boot.contains(wanted), "{wanted} in {boot}");
+    }
+    let settings = generated(&world, "profile.env");
+    assert!(["\n#DATABASE=", "\n#REDIS=", "\"backend/.env frontend/.env\""].iter().all(|it| settings.contains(it)));
+    assert!(made["notices"].to_string().contains("frontend/src/old.ts names port 8000"));
+    let files = made["files"].as_array().unwrap().iter().map(|name| generated(&world, name.as_str().unwrap()));
+    let everything = files.collect::<String>() + &made.to_string();
+    assert!(!everything.contains("hunter2") && !everything.contains("/mine"));
+}
+
+#[test]
+fn django_never_keeps_a_database_that_its_settings_fix() {
+    let databases = "DATABASES = {'default': {'ENGINE': 'django.db.backends.sqlite3', 'NAME': '/none/db.sqlite3'}}";
+    let world = project(&[("manage.py", MANAGE), ("shop/settings.py", databases), ("uv.lock", "")]);
+    init(&world);
+    assert!(generated(&world, "profile.env").contains("AUTO_MIGRATE=true"));
+    let database = |lane_variables: &str| {
+        let mut python = world.program("python3");
+        python.args([
+            "-Bc",
+            "import lane_settings as s; d = s.DATABASES['default']; print(d['NAME'], d.get('PASSWORD'))",
+        ]);
+        python.envs([("PYTHONPATH", ".ccam/profile"), ("LANE_HOST", "x.localhost"), ("LANE_DIR", "lane")]);
+        python.envs([
+            ("DB_NAME", "own"),
+            ("DATABASE_URL", "postgres://u:p%40@h/own"),
+            ("CCAM_LANE_VARS", lane_variables),
+        ]);
+        Outcome::of(&mut python).succeeded()
+    };
+    assert_eq!(database("DB_NAME DATABASE_URL"), "own p@");
+    assert_eq!(database(""), "lane/.ccam/data/default.sqlite3 None");
+    assert!(!world.git(&world.repo, &["status", "--porcelain"]).contains("lane/"));
+}
+
+#[test]
+fn compose_loses_every_fixed_port_and_name() {
+    let compose = "x-base: &base\n  container_name: shop\nservices:\n  web:\n    <<: *base\n    build: .\n    \
+                   ports: ['8080:80']\nvolumes:\n  data: {name: shop-data}\n";
+    let world = project(&[("compose.yaml", compose), ("package.json", VITE)]);
+    init(&world);
+    let laid_over = generated(&world, "compose.lane.yaml");
+    for wanted in
+        [r#"!override ["127.0.0.1:${WEB_PORT}:80"]"#, "container_name: !reset", "${COMPOSE_PROJECT_NAME}_data"]
+    {
+        assert!(laid_over.contains(wanted), "{wanted} in {laid_over}");
+    }
+}
+
+#[test]
+fn an_unknown_project_gets_a_skeleton_that_says_so() {
+    let world = project(&[("package.json", "{ broken")]);
+    let made = world.data(&["profile", "init"]);
+    let notices = made["notices"].to_string();
+    assert!(made["skeleton"] == true && notices.contains("skeleton") && notices.contains("not valid JSON"), "{made}");
+    world.json(&["profile", "check"]).error("EBADPROFILE", 1);
+    assert!(world.json(&["add", "one", "--up"]).error("EHOOK", 1).to_string().contains("is a skeleton"));
+}
+
+#[test]
+fn init_neither_overwrites_nor_follows_a_link() {
+    let world = project(&[("package.json", VITE)]);
+    std::fs::create_dir(world.home.join("elsewhere")).unwrap();
+    symlink(world.home.join("elsewhere"), world.repo.join(".ccam")).unwrap();
+    world.json(&["profile", "init"]).error("EIO", 1);
+    assert_eq!(world.home.join("elsewhere").read_dir().unwrap().count(), 0);
+
+    std::fs::remove_file(world.repo.join(".ccam")).unwrap();
+    write(world.repo.join(".ccam/profile/seed.sh"), "mine");
+    world.json(&["profile", "init"]).error("EEXISTS", 1);
+    assert_eq!(world.repo.join(".ccam/profile").read_dir().unwrap().count(), 1);
+}
+
+#[test]
+fn check_reports_every_mistake_at_once_and_runs_nothing() {
+    let world = World::new();
+    world.json(&["profile", "check"]).error("ENOPROFILE", 1);
+    let keys = "RESTRT=x\nwhat\nENV_FILES=\"index.html .env\"\nDATABASE=postgres://u:hunter2@h";
+    let boot = "touch \"$HOME/ran\"\nharness_spawn web no-such-program \"$API_PORT\"";
+    world.profile(keys, &[("boot", boot), ("seed", "if true; then\nfi"), ("test", "true\r"), ("boostrap", "true")]);
+    write(world.repo.join(".ccam/profile/lane.env"), "A=${DB_NAME}\nB=${A}${LANE_HOTS}\nC=$LANE\n");
+    let problems = listed(&world.json(&["profile", "check"]).error("EBADPROFILE", 1)["details"]["problems"]);
+    let expected = [
+        ("warning :null", "not trusted"),
+        ("warning boostrap.sh:null", "did you mean bootstrap.sh?"),
+        ("error boot.sh:2", "$API_PORT is not declared"),
+        ("error boot.sh:2", "no-such-program is not on PATH"),
+        ("error lane.env:2", "did you mean ${LANE_HOST}?"),
+        ("warning lane.env:3", "only ${LANE} expands"),
+        ("warning profile.env:1", "uses $WEB_PORT"),
+        ("error profile.env:3", "did you mean RESTART?"),
+        ("error profile.env:4", "expected KEY=value"),
+        ("error profile.env:5", "index.html is tracked"),
+        ("warning profile.env:5", "neither .env nor .env.example"),
+        ("warning profile.env:6", "holds a password"),
+        ("error seed.sh:2", "syntax error"),
+        ("error test.sh:null", "CRLF"),
+    ];
+    assert_eq!(problems.len(), expected.len(), "{problems:#?}");
+    for (problem, (place, words)) in problems.iter().zip(expected) {
+        assert!(problem.starts_with(place) && problem.contains(words) && !problem.contains("hunter2"), "{problem}");
+    }
+    assert!(!world.home.join("ran").exists());
+}
+
+#[test]
+fn warnings_alone_do_not_fail_a_check() {
+    let world = World::new();
+    world.profile("", &[]);
+    assert!(world.ctl(&["profile", "check"]).stderr.contains("error: boot.sh: missing"));
+    world.profile("", &[("boot", "python3 -m http.server \"$WEB_PORT\" \"${DEBUG_PORT:-0}\"")]);
+    world.data(&["trust"]);
+    let problems = listed(&world.data(&["profile", "check"])["problems"]);
+    assert!(matches!(&problems[..], [only] if only.contains("never calls harness_spawn")), "{problems:?}");
+}
