@@ -28,6 +28,7 @@ mod reset;
 mod round_trip;
 mod run;
 mod runtime;
+mod scale;
 mod service;
 mod set;
 mod setup;

@@ -68,6 +68,32 @@ fn ignored_files_in_the_way_of_the_base_are_saved_and_their_neighbours_stay() {
 }
 
 #[test]
+fn an_ignored_file_that_replaced_a_tracked_folder_is_counted_and_saved() {
+    let world = World::new();
+    write(world.repo.join(".env/README"), "tracked");
+    world.git(&world.repo, &["add", "--force", ".env"]);
+    world.commit(&world.repo, "A folder");
+    let lane = world.add("fix");
+    fs::remove_dir_all(lane.join(".env")).unwrap();
+    write(lane.join(".env"), "SECRET=1");
+    assert_eq!(counts(&world.preflight("reset", &lane)), [1, 0, 0, 1]);
+    world.round_trip("reset", &lane);
+}
+
+#[test]
+fn a_file_that_was_only_meant_to_be_added_leaves_no_trace() {
+    let world = World::new();
+    let lane = world.add("fix");
+    write(world.repo.join("__init__.py"), "");
+    world.commit(&world.repo, "Empty");
+    write(lane.join("__init__.py"), "mine");
+    world.git(&lane, &["add", "--intent-to-add", "."]);
+    world.round_trip("reset", &lane);
+    world.force("reset", &lane);
+    assert_eq!(world.git(&lane, &["status", "--porcelain"]), "");
+}
+
+#[test]
 fn a_file_that_was_taken_out_of_the_index_to_be_ignored_survives_reset_and_undo() {
     let world = World::new();
     let lane = world.add("fix");

@@ -139,8 +139,9 @@ fn try_seed(seed: u64) {
     let after = if verb == "reset" { world.snapshot(&lane).files } else { Default::default() };
     let tracked = if verb == "reset" { list(&["ls-files", "-z"]) } else { BTreeSet::new() };
     let lost = ignored.iter().filter(|path| after.get(*path) != before.files.get(*path) || tracked.contains(*path));
-    let changed = [dirty.len() as u64, untracked.len() as u64, unreachable(&world, &commits), lost.count() as u64];
-    assert_eq!(promised, changed, "seed {seed}");
+    let lost: Vec<_> = lost.collect();
+    let changed = [dirty.len() as u64, untracked.len() as u64, unreachable(&world, &commits), lost.len() as u64];
+    assert_eq!(promised, changed, "seed {seed}: the ignored files that went are {lost:?}");
     if verb == "reset" {
         assert_eq!(world.git(&lane, &["status", "--porcelain"]), "", "seed {seed}");
         assert_eq!(world.git(&lane, &["rev-parse", "HEAD"]), world.git(&world.repo, &["rev-parse", "main"]));

@@ -125,6 +125,31 @@ fn bytes_that_git_cleans_away_and_the_modes_of_folders_come_back() {
 }
 
 #[test]
+fn a_repository_that_keeps_its_refs_in_reftables_gets_its_reflog_commits_back() {
+    let world = World::new();
+    fs::remove_dir_all(world.repo.join(".git")).unwrap();
+    let made = Outcome::of(world.program("git").args(["init", "--quiet", "--ref-format=reftable"]));
+    if !is_met_or_left_out(made.status == 0, "the test of reftables", "git 2.45") {
+        return;
+    }
+    world.commit(&world.repo, "First");
+    let lane = world.add("fix");
+    let lost = world.commit(&lane, "Lost");
+    world.git(&lane, &["reset", "--quiet", "--hard", "main"]);
+    world.work_in(&lane);
+    world.round_trip("remove", &lane);
+    world.git(&lane, &["cat-file", "-e", &lost]);
+    world.round_trip("reset", &lane);
+    write(world.repo.join("committed.txt"), "in conflict");
+    world.commit(&world.repo, "Conflict");
+    world.commit(&lane, "Rest");
+    assert_eq!(Outcome::of(world.program("git").current_dir(&lane).args(["cherry-pick", "main"])).status, 1);
+    world.git(&lane, &["branch", "backup"]);
+    crate::preflight::assert_blocked(&world, "reset", &lane, "operation-in-progress");
+    crate::preflight::assert_blocked(&world, "remove", &lane, "operation-in-progress");
+}
+
+#[test]
 fn a_lane_on_a_branch_without_commits_comes_back() {
     let world = World::new();
     let lane = world.add("fix");

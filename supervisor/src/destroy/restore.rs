@@ -18,7 +18,7 @@ use crate::{fault, files};
 /// What decides which files a checkout writes.
 const SPARSE_SETTINGS: [&str; 2] = ["config.worktree", "info"];
 /// These tie the admin folder to its place, or hold HEAD, which is set through git.
-const NOT_RESTORED: [&str; 4] = ["gitdir", "commondir", "HEAD", "reftable"];
+const NOT_RESTORED: [&str; 3] = ["gitdir", "commondir", "HEAD"];
 
 /// Returns what could not be put exactly as it was.
 pub fn restore(
@@ -39,7 +39,6 @@ pub fn restore(
 
     let tip = manifest.tip.as_deref().unwrap_or(&plan.commit);
     rewind::move_branch(host, lane, survey, plan, tip, &manifest.branch_config)?;
-    let remark = restore_head(lane, manifest, plan)?;
     for entry in saved_admin.read_dir().at("read", &saved_admin)? {
         let name = entry.at("read", &saved_admin)?.file_name();
         if !NOT_RESTORED.iter().any(|fixed| name == *fixed) && admin_dir.join(&name) != checkout::stamp_path(admin_dir)
@@ -47,6 +46,11 @@ pub fn restore(
             replace(&saved_admin, admin_dir, name.as_ref())?;
         }
     }
+    if saved_admin.join("reftable").exists() {
+        // The old HEAD came back with it, and its branch may be another lane's by now.
+        refs::set(&git, "HEAD", &plan.commit)?;
+    }
+    let remark = restore_head(lane, manifest, plan)?;
     fault::checkpoint("restore:index");
 
     for path in saved.paths(ABSENT)? {

@@ -62,7 +62,9 @@ pub fn discard(lane: &Destroyable, Survey { inventory, .. }: &Survey) -> Result<
     if !inventory.flagged.is_empty() {
         index::unflag(&lane.checkout().git(), &inventory.flagged, &admin_dir.join("index"))?;
     }
-    Ok(())
+    // A checkout takes such an entry for an empty file, and leaves it be if the commit has one there.
+    let intended = inventory.changes.iter().filter(|change| change.may_be_only_intended());
+    index::forget(&lane.checkout().git(), intended.map(|change| change.path.as_path()))
 }
 
 /// Leaves HEAD detached.

@@ -96,7 +96,7 @@ fn write(host: &Host, lane: &Destroyable, survey: &Survey, id: UndoId, folder: &
     files::create_private_dir(&folder.join(ADMIN))?;
     let keep_objects = || {
         let mut wanted = checkout.admin_dir.as_deref().map(keep::mentioned_in).unwrap_or_default();
-        wanted.extend(history.tip.clone());
+        wanted.extend(history.tip.iter().chain(&survey.reftable.objects).cloned());
         let head = if checkout.admin_dir.is_some() { &history.head } else { &history.tip };
         if let Some(admin_dir) = &checkout.admin_dir {
             wanted.extend(index::objects_beyond(&checkout.repo.on(admin_dir), head.as_deref())?);

@@ -60,6 +60,11 @@ impl Change {
     pub fn is_staged(&self) -> bool {
         !self.state.starts_with(b"1 .")
     }
+
+    /// `git add --intent-to-add` shows as added in the worktree, or as deleted there once the file is gone.
+    pub fn may_be_only_intended(&self) -> bool {
+        matches!(self.state[..], [b'1', _, _, b'A' | b'D', ..])
+    }
 }
 
 pub fn changes(git: &Git, other_index: Option<&Path>) -> Result<Vec<Change>> {
@@ -99,6 +104,14 @@ pub fn unflag(git: &Git, paths: &[PathBuf], index: &Path) -> Result<()> {
     })
 }
 
+pub fn forget<'a>(git: &Git, paths: impl Iterator<Item = &'a Path>) -> Result<()> {
+    let input = with_nuls(paths);
+    if input.is_empty() {
+        return Ok(());
+    }
+    git.run(["update-index", "--force-remove", "-z", "--stdin"]).input(input).done()
+}
+
 /// Those of `paths` that an ignore rule matches.
 pub fn ignored<'a>(git: &Git, paths: impl Iterator<Item = &'a Path>) -> Result<HashSet<PathBuf>> {
     // The `./` keeps a name that starts with a colon from being read as pathspec magic.
@@ -111,10 +124,12 @@ pub fn ignored<'a>(git: &Git, paths: impl Iterator<Item = &'a Path>) -> Result<H
     Ok(fields(&matched.unwrap_or_default()).map(path).collect())
 }
 
-/// The paths at which `commit` has a file and the index has none, or a submodule.
-pub fn arriving(git: &Git, commit: &str) -> Result<Vec<PathBuf>> {
-    let options = ["--cached", "-z", "--name-only", "--no-renames", "--diff-filter=DT", "--ignore-submodules=none"];
-    let names = git.run(["diff-index"]).args(options).args([commit, "--"]).bytes()?;
+/// The paths at which `commit` has a file and the worktree has no tracked one. The index alone can tell, and faster,
+/// if no tracked file is absent.
+pub fn arriving(git: &Git, commit: &str, any_is_absent: bool) -> Result<Vec<PathBuf>> {
+    let options = ["-z", "--name-only", "--no-renames", "--diff-filter=DT", "--ignore-submodules=dirty"];
+    let diff = git.run(["diff-index"]).args(options).args((!any_is_absent).then_some("--cached"));
+    let names = diff.args([commit, "--"]).bytes()?;
     Ok(fields(&names).map(|name| to_path(name).into()).collect())
 }
 

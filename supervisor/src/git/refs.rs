@@ -1,6 +1,7 @@
 //! Reading and moving refs. They are always given in full, so a tag cannot stand in for a branch.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use ccam_protocol::{Code, Error};
 
@@ -82,6 +83,30 @@ pub fn check_prefix(prefix: &str) -> Result<()> {
             .hint("use letters, digits, '-' and '/', as in feat/"));
     }
     Ok(())
+}
+
+/// What a worktree keeps in reftables where it would otherwise have files: refs such as `CHERRY_PICK_HEAD`, and HEAD's
+/// reflog.
+#[derive(Default)]
+pub struct Reftable {
+    pub names: Vec<String>,
+    pub objects: Vec<String>,
+}
+
+impl Reftable {
+    pub fn read(git: &Git, admin_dir: &Path) -> Result<Self> {
+        if !admin_dir.join("reftable").exists() {
+            return Ok(Self::default());
+        }
+        let git = git.on(admin_dir);
+        let list = git.run(["for-each-ref", "--include-root-refs", "--format=%(refname) %(objectname)"]);
+        let listing = list.args(["[A-Z]*", "refs/bisect", "refs/rewritten", "refs/worktree"]).text()?;
+        let pairs = listing.lines().filter_map(|line| line.split_once(' '));
+        let (names, mut objects): (Vec<String>, Vec<String>) = pairs.map(|(name, id)| (name.into(), id.into())).unzip();
+        let reflog = git.run(["rev-list", "--ignore-missing", "--walk-reflogs", "HEAD", "--"]).text()?;
+        objects.extend(reflog.lines().map(Into::into));
+        Ok(Self { names, objects })
+    }
 }
 
 pub fn commit_of(git: &Git, revision: &str) -> Result<Option<String>> {

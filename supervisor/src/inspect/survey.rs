@@ -11,7 +11,7 @@ use super::Checkout;
 use super::inventory::{Class, Ignored, Inventory};
 use crate::failure::Result;
 use crate::git::base::{self, Base};
-use crate::git::refs::{Refs, head_ref, origin_ref};
+use crate::git::refs::{Refs, Reftable, head_ref, origin_ref};
 use crate::git::unpushed::{self, Commit, Question};
 use crate::git::{Config, Location, index, submodules};
 use crate::parallel;
@@ -52,6 +52,7 @@ pub struct Survey {
     /// Submodules with commits that exist nowhere else, and those commits.
     pub submodule_commits: Vec<(PathBuf, Vec<String>)>,
     pub operation: Option<&'static str>,
+    pub reftable: Reftable,
 }
 
 pub struct History {
@@ -81,14 +82,20 @@ impl Survey {
             Purpose::Look | Purpose::Remove => None,
         };
         if let Some((commit, files)) = destination.filter(|_| !inventory.kept.is_empty()) {
-            let arriving = [&index::arriving(&checkout.git(), commit)?, files].concat();
+            let arriving = [&index::arriving(&checkout.git(), commit, !inventory.absent.is_empty())?, files].concat();
             inventory.add_obstacles(&checkout.path, &arriving)?;
             inventory.add_spared(&checkout.path, &endangered(checkout, &inventory, commit)?)?;
         }
-        let is_under_way = |name: &str| checkout.admin_dir.as_ref().is_some_and(|dir| dir.join(name).exists());
+        let reftable =
+            checkout.admin_dir.as_ref().map(|dir| Reftable::read(&checkout.repo, dir)).transpose()?.unwrap_or_default();
+        let is_under_way = |name: &str| {
+            checkout.admin_dir.as_ref().is_some_and(|dir| dir.join(name).exists())
+                || reftable.names.iter().any(|it| it == name)
+        };
         Ok(Self {
             submodule_commits: submodule_commits(record, checkout, &inventory, purpose)?,
             operation: OPERATIONS.into_iter().find(|(name, _)| is_under_way(name)).map(|(_, what)| what),
+            reftable,
             inventory,
             history,
         })
