@@ -69,6 +69,9 @@ commands! {
     Trust => trust,
     Events => events,
     Profile => profile,
+    Sessions => sessions,
+    Purge => purge,
+    Vacuum => vacuum,
     Daemon => daemon,
     Service => service,
 }

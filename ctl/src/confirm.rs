@@ -5,21 +5,21 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use crate::Result;
 use crate::context::Context;
-use crate::render::{Line, message, preflight};
+use crate::render::{Line, history, message, preflight};
 
 // Flattened into commands, so a doc comment here would replace their help.
 #[derive(Debug, clap::Args)]
 pub struct Consent {
     /// Do not ask; needed without a terminal
     #[arg(long, short)]
-    yes: bool,
+    pub yes: bool,
     /// Go on despite every blocker that can be lifted, or only those named
     #[arg(long, value_name = "BLOCKER", num_args = 0..=1, require_equals = true, value_delimiter = ',')]
     #[arg(value_parser = liftable_blocker())]
     force: Option<Vec<Blocker>>,
     /// Refuse unless the lane is still as `preflight` counted it
     #[arg(long, value_name = "FINGERPRINT")]
-    expect: Option<String>,
+    pub expect: Option<String>,
 }
 
 impl Consent {
@@ -61,6 +61,7 @@ pub fn call(
     };
     let (question, fingerprint) = match &*details {
         Details::Preflight(facts) => (preflight::question(facts), Some(facts.fingerprint.clone())),
+        Details::Purge(facts) => (history::question(facts), Some(facts.fingerprint.clone())),
         _ => (Line::from("These cannot be brought back. Drop them all?"), None),
     };
     cx.ui.err.lines(message::details(&details, cx.ui.err.width(), cx.ui.now));

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Lane, Preflight, Problem, UndoRecord};
+use crate::{Lane, Preflight, Problem, PurgePreflight, UndoRecord};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Code {
@@ -100,14 +100,24 @@ impl Code {
 pub enum Details {
     /// The counts on which a destructive verb was refused.
     Preflight(Box<Preflight>),
+    Purge(PurgePreflight),
     /// The lanes that a name could mean.
-    Lanes { lanes: Vec<Lane> },
+    Lanes {
+        lanes: Vec<Lane>,
+    },
     /// The undo records to choose from, or that `gc --all` would drop.
-    Records { records: Vec<UndoRecord> },
+    Records {
+        records: Vec<UndoRecord>,
+    },
     /// All that is wrong with a profile.
-    Problems { problems: Vec<Problem> },
+    Problems {
+        problems: Vec<Problem>,
+    },
     /// The end of the log that explains the failure.
-    Log { log: PathBuf, lines: Vec<String> },
+    Log {
+        log: PathBuf,
+        lines: Vec<String>,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]

@@ -54,7 +54,7 @@ fn flat(value: Value) -> Value {
             for (key, value) in object {
                 match value {
                     Value::Object(inner) if INLINED.contains(&key.as_str()) => fields.extend(inner),
-                    Value::Null if key == "git" || key == "git_error" => {}
+                    Value::Null if ["git", "git_error", "stages"].contains(&key.as_str()) => {}
                     value => drop(fields.insert(key, flat(value))),
                 }
             }

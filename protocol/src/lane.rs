@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString};
 
-use crate::{LaneId, Slug, Timestamp};
+use crate::{LaneId, Slug, Stage, Timestamp};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display, EnumString)]
 #[serde(rename_all = "snake_case")]
@@ -94,4 +94,6 @@ pub struct Listed {
     pub git: Option<GitCounts>,
     /// Why the counts that were asked for could not be made.
     pub git_error: Option<String>,
+    /// The stages that it has passed through, oldest first. Only `show` gives them.
+    pub stages: Option<Vec<Stage>>,
 }

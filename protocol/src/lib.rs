@@ -3,6 +3,7 @@
 //! The same types travel as bincode and as JSON. Bincode does not describe itself, so no type here may use serde's
 //! `flatten`, `tag`, `untagged` or `skip`; [`json`] gives the flat shapes that scripts see.
 
+mod agent;
 mod error;
 mod event;
 mod ids;
@@ -15,8 +16,10 @@ pub mod request;
 mod root;
 mod runtime;
 pub mod settings;
+mod spool;
 pub mod wire;
 
+pub use agent::*;
 pub use error::{Code, Details, Error};
 pub use event::Event;
 pub use ids::{LaneId, Slug, UndoId};
@@ -27,6 +30,7 @@ pub use reply::*;
 pub use request::{Call, Caller, Environment, Request};
 pub use root::Root;
 pub use runtime::{Hook, LastError, Owner, PortReport, Runtime, ServiceReport};
+pub use spool::Spool;
 
 /// Seconds since the Unix epoch.
 pub type Timestamp = i64;

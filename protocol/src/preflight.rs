@@ -11,6 +11,7 @@ use crate::{Kind, LaneId, Slug};
 pub enum Action {
     Reset,
     Remove,
+    Purge,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display, EnumString, EnumIter)]

@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Action, Counts, Hook, Lane, LaneId, Listed, Preflight, ProfileChecked, ProfileMade, Runtime, Slug, Timestamp,
-    UndoId,
+    Action, Counts, Hook, Lane, LaneId, Listed, Preflight, ProfileChecked, ProfileMade, PurgePreflight, Purged,
+    Runtime, Session, Slug, Timestamp, UndoId, Vacuumed,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -45,6 +45,12 @@ pub enum Reply {
     Trusted(Trusted),
     ProfileMade(ProfileMade),
     ProfileChecked(ProfileChecked),
+    /// Newest first.
+    Sessions(Vec<Session>),
+    /// `preflight` for `purge`.
+    PurgePreflight(PurgePreflight),
+    Purged(Purged),
+    Vacuumed(Vacuumed),
     Subscribed {},
     Daemon(DaemonStatus),
 }

@@ -56,6 +56,9 @@ pub enum Request {
     /// Records the connected process as a run of the lane, which `reset` and `remove` end.
     Run(Target),
     Trust(Trust),
+    Sessions(Target),
+    Purge(Purge),
+    Vacuum(Empty),
     /// Answered with `Subscribed`, then events until either side closes. Without `lane`, those of every lane.
     Events(Target),
     /// The daemon's status. It is stopped by SIGTERM to the pid in its handshake, which works across versions.
@@ -130,6 +133,14 @@ arguments! {
         /// A record's id, or the slug of the lane whose latest record is meant.
         record: Option<String>,
         list: bool,
+        /// Only `agent-active` can stand in the way.
+        force: Force,
+    }
+
+    struct Purge {
+        lane: Option<String>,
+        confirm: bool,
+        expect: Option<String>,
     }
 
     struct Gc {

@@ -62,6 +62,15 @@ impl Tables<'_> {
         Ok(self.rows(&format!("{SELECT} WHERE id = ?"), [id.0], record)?.pop())
     }
 
+    pub fn statuses(&self) -> Result<Vec<(LaneId, Status)>> {
+        self.rows("SELECT id, status FROM lanes", [], |row| Ok((LaneId(row.get(0)?), row.get::<_, Text<_>>(1)?.0)))
+    }
+
+    pub fn present_or_restorable_lanes(&self) -> Result<Vec<LaneId>> {
+        let sql = "SELECT id FROM lanes UNION SELECT summary ->> 'lane' FROM undo_records";
+        self.rows(sql, [], |row| row.get(0).map(LaneId))
+    }
+
     /// Takes a new id, unless `id` brings a removed lane back. The slot and ports are left to be allocated.
     pub fn insert_lane(
         &self,

@@ -2,13 +2,17 @@
 
 mod allocations;
 mod columns;
+mod history;
 mod journal;
 mod lanes;
+mod presences;
+mod stages;
 mod store;
 mod trash;
 mod trust;
 mod undo;
 
+pub use history::{Cursor, History, Ledger, SessionId, Transcript, Usage};
 pub use journal::{Entry, Intent, Rewind};
 pub use lanes::{Record, Setup};
 pub use store::{Store, StoreError, Tables};

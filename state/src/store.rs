@@ -45,7 +45,7 @@ impl From<StoreError> for Error {
 pub struct Store(Mutex<Connection>);
 
 /// The queries. They are spread over one file for each table.
-pub struct Tables<'a>(&'a Connection);
+pub struct Tables<'a>(pub(crate) &'a Connection);
 
 impl Store {
     pub fn open(path: &Path) -> Result<Self> {
@@ -66,7 +66,7 @@ impl Store {
 }
 
 /// Looks before it writes, so that a file that we cannot use is left exactly as it was.
-fn open_database(path: &Path, steps: &[M]) -> Result<Connection> {
+pub(crate) fn open_database(path: &Path, steps: &[M]) -> Result<Connection> {
     let mut connection = Connection::open(path)?;
     let damaged = |cause: String| StoreError::Damaged { path: path.into(), cause };
     let verdict = connection.pragma_query_value(None, "quick_check", |row| row.get::<_, String>(0));

@@ -73,6 +73,7 @@ async fn serve(host: Arc<Host>, on_ready: impl FnOnce()) -> Result<()> {
     let server = Server { lanes: Lanes::start(host.clone()), host: host.clone() };
     tracing::info!(pid = std::process::id(), socket = %host.socket.display(), "serving");
     on_ready();
+    tokio::spawn(crate::agents::watch::run(host.clone()));
     let tidy_host = host.clone();
     tokio::task::spawn_blocking(move || gc::tidy(&tidy_host, &tidy_host.own_requester()));
     tokio::select! {

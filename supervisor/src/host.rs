@@ -11,6 +11,7 @@ use ccam_state::{Record, Store};
 use parking_lot::{ArcMutexGuard, Mutex, RawMutex};
 use tokio::sync::{broadcast, watch};
 
+use crate::agents::Agents;
 use crate::failure::Result;
 use crate::process::Stack;
 use crate::requester::Requester;
@@ -21,6 +22,7 @@ const EVENT_BACKLOG: usize = 1024;
 pub struct Host {
     pub root: Root,
     pub store: Store,
+    pub agents: Agents,
     pub env: Arc<Environment>,
     pub socket: PathBuf,
     pub started_at: Timestamp,
@@ -68,6 +70,7 @@ impl SlotDir {
 impl Host {
     pub fn new(root: Root, store: Store, env: Environment, socket: PathBuf, program: PathBuf) -> Self {
         Self {
+            agents: Agents::new(&root),
             root,
             store,
             env: env.into(),

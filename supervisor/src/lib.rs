@@ -1,6 +1,7 @@
 //! `ccamd`, the daemon that owns the lanes. `docs/architecture.md` is the map.
 
 mod actors;
+mod agents;
 mod daemon;
 mod destroy;
 mod failure;

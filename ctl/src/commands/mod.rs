@@ -15,16 +15,19 @@ pub mod logs;
 pub mod path;
 pub mod preflight;
 pub mod profile;
+pub mod purge;
 pub mod remove;
 pub mod reset;
 pub mod run;
 pub mod runtime;
 pub mod service;
+pub mod sessions;
 pub mod set;
 pub mod show;
 pub mod trust;
 pub mod undo;
 pub mod up;
+pub mod vacuum;
 
 use std::path::PathBuf;
 

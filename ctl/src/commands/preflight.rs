@@ -5,14 +5,14 @@ use strum::IntoEnumIterator;
 use super::LaneArg;
 use crate::Result;
 use crate::context::Context;
-use crate::render::{Ui, preflight};
+use crate::render::{Ui, history, preflight};
 
 const EXAMPLES: &str = "\
 Examples:
   ccamctl preflight remove fix-login
   ccamctl preflight reset --json";
 
-/// Count what a reset or remove would discard, changing nothing
+/// Count what a reset, remove or purge would discard, changing nothing
 ///
 /// Give the fingerprint to the verb's --expect, and it refuses if the lane has changed since.
 #[derive(Debug, clap::Args)]
@@ -36,6 +36,9 @@ fn action() -> impl TypedValueParser<Value = Action> {
 }
 
 fn print(ui: &mut Ui, reply: Reply) {
-    let Reply::Preflight(facts) = reply else { return };
-    ui.out.lines(preflight::report(&facts));
+    match reply {
+        Reply::Preflight(facts) => ui.out.lines(preflight::report(&facts)),
+        Reply::PurgePreflight(facts) => ui.out.lines(history::report(&facts)),
+        _ => {}
+    }
 }

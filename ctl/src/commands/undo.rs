@@ -1,4 +1,4 @@
-use ccam_protocol::{Reply, Request, request};
+use ccam_protocol::{Force, Reply, Request, request};
 use clap::builder::NonEmptyStringValueParser;
 
 use crate::Result;
@@ -23,11 +23,15 @@ pub struct Args {
     /// List the records, newest first
     #[arg(long, conflicts_with = "record")]
     list: bool,
+    /// Go on although another agent session is live in the lane
+    #[arg(long, conflicts_with = "list")]
+    force: bool,
 }
 
 impl Args {
     pub fn run(self, cx: &mut Context) -> Result {
-        cx.run(Request::Undo(request::Undo { record: self.record, list: self.list }), print)
+        let force = if self.force { Force::all() } else { Force::default() };
+        cx.run(Request::Undo(request::Undo { record: self.record, list: self.list, force }), print)
     }
 }
 

@@ -1,6 +1,6 @@
 //! Lanes: many in a table, one in full, or one in a sentence.
 
-use ccam_protocol::{GitCounts, Lane, LaneId, Listed, Plan, Prepared, Slug, StackState, Status, Timestamp};
+use ccam_protocol::{GitCounts, Lane, LaneId, Listed, Plan, Prepared, Slug, StackState, Stage, Status, Timestamp};
 
 use super::table::{Fit, Table, fields};
 use super::{Line, Tone, units};
@@ -37,7 +37,7 @@ pub fn candidates(lanes: &[Lane]) -> Table<'_, Lane> {
         .column("PATH", Fit::Essential, |lane| lane.cwd.as_path())
 }
 
-pub fn details(Listed { lane, stack: state, .. }: &Listed, now: Timestamp) -> Vec<Line> {
+pub fn details(Listed { lane, stack: state, stages, .. }: &Listed, now: Timestamp) -> Vec<Line> {
     let mut all = vec![
         ("id", lane.id.to_string().into()),
         ("slug", Line::toned(Tone::Strong, lane.slug.as_str())),
@@ -56,6 +56,9 @@ pub fn details(Listed { lane, stack: state, .. }: &Listed, now: Timestamp) -> Ve
     let width = lane.ports.keys().map(String::len).max().unwrap_or(0);
     let port = |(name, port): (&String, &u16)| Line::from(format!("{name:width$}  ")).then(Line::url(&lane.url(*port)));
     all.extend(lane.ports.iter().map(|entry| ("ports", port(entry))));
+    let passed =
+        |it: &Stage| Line::from(format!("{}  ", it.stage)).with(Tone::Dim, units::relative(it.entered_at, now));
+    all.extend(stages.iter().flatten().map(|stage| ("stages", passed(stage))));
     all.extend(lane.notes.iter().flat_map(|notes| notes.lines()).map(|line| ("notes", line.into())));
     fields(all)
 }

@@ -2,7 +2,7 @@
 
 use ccam_protocol::{Details, Error, Notice, Problem, Timestamp};
 
-use super::{Line, Tone, lane, preflight, records, text};
+use super::{Line, Tone, history, lane, preflight, records, text};
 
 const INDENT: usize = 2;
 
@@ -17,6 +17,7 @@ pub fn error(error: &Error, width: Option<usize>, now: Timestamp) -> Vec<Line> {
 pub fn details(details: &Details, width: Option<usize>, now: Timestamp) -> Vec<Line> {
     match details {
         Details::Preflight(facts) => preflight::report(facts),
+        Details::Purge(facts) => history::report(facts),
         Details::Lanes { lanes } => lane::candidates(lanes).lines(width),
         Details::Records { records } => records::table(records, now).lines(width),
         Details::Problems { problems } => problems.iter().flat_map(problem).collect(),

@@ -1,6 +1,7 @@
 //! Everything that is printed. Views turn replies into [`Line`]s, which are safe to show, and [`Ui`] writes them.
 
 pub mod event;
+pub mod history;
 pub mod lane;
 pub mod message;
 mod output;

@@ -48,6 +48,7 @@ pub fn question(facts: &Preflight) -> Line {
     let verb = match facts.action {
         Action::Reset => "Reset",
         Action::Remove => "Remove",
+        Action::Purge => "Purge",
     };
     lane::did(verb, facts.lane, &facts.slug).plain("? `ccamctl undo` brings it back.")
 }
@@ -56,6 +57,7 @@ pub fn discarded(Discarded { action, lane, counts, undo, .. }: &Discarded) -> Ve
     let done = match action {
         Action::Reset => lane::did("Reset", lane.id, &lane.slug).plain(lane::position(&lane.branch, &None)),
         Action::Remove => lane::did("Removed", lane.id, &lane.slug),
+        Action::Purge => lane::did("Purged", lane.id, &lane.slug),
     };
     let done = match summary(counts) {
         work if work.is_empty() || undo.is_none() => done,

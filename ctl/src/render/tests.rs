@@ -28,7 +28,7 @@ fn listed(id: u32, title: &str) -> Listed {
         created_at: 0,
         slug,
     };
-    Listed { lane, stack: StackState::Up, git: None, git_error: None }
+    Listed { lane, stack: StackState::Up, git: None, git_error: None, stages: None }
 }
 
 fn lanes() -> [Listed; 2] {

@@ -51,3 +51,17 @@ CREATE TABLE trust (
     digest     TEXT NOT NULL,
     PRIMARY KEY (repository, digest)
 ) STRICT, WITHOUT ROWID;
+
+CREATE TABLE stages (
+    id         INTEGER PRIMARY KEY,
+    lane       INTEGER NOT NULL REFERENCES lanes ON DELETE CASCADE,
+    stage      TEXT NOT NULL,
+    entered_at INTEGER NOT NULL
+) STRICT;
+
+CREATE TABLE presences (
+    lane     INTEGER NOT NULL REFERENCES lanes ON DELETE CASCADE,
+    session  TEXT NOT NULL,
+    presence TEXT NOT NULL,
+    PRIMARY KEY (lane, session)
+) STRICT, WITHOUT ROWID;

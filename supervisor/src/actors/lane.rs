@@ -159,7 +159,7 @@ impl LaneActor {
             }
             let _ = me.tell(Finished { attempt, result, reply }).blocking_send();
             drop(in_flight);
-            if matches!(verb, Verb::Reset | Verb::Remove | Verb::Undo | Verb::Recover) {
+            if matches!(verb, Verb::Reset | Verb::Remove | Verb::Undo | Verb::Forget | Verb::Recover) {
                 gc::tidy(&host, &requester);
             }
         });

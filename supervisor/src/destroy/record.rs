@@ -8,7 +8,7 @@
 use std::fs::Metadata;
 use std::path::{Path, PathBuf};
 
-use ccam_protocol::{Code, Error, Root, UndoId, UndoRecord};
+use ccam_protocol::{Code, Error, Root, Stage, UndoId, UndoRecord};
 use ccam_state::{Record, Summary, UndoState};
 use serde::{Deserialize, Serialize};
 
@@ -26,6 +26,7 @@ pub const KEPT: &str = "kept";
 #[derive(Serialize, Deserialize)]
 pub struct Manifest {
     pub record: Record,
+    pub stages: Vec<Stage>,
     /// The commit that the saved files lie over: HEAD, or an empty one if HEAD had none.
     pub start: String,
     pub head: Option<String>,

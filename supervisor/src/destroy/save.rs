@@ -107,6 +107,7 @@ fn write(host: &Host, lane: &Destroyable, survey: &Survey, id: UndoId, folder: &
     let branch = lane.lane().branch.as_deref();
     let is_registered = checkout.admin_dir.is_some();
     let manifest = Manifest {
+        stages: host.store.read(|tables| tables.stages(lane.lane().id))?,
         record: lane.record().clone(),
         start: start?,
         head: if is_registered { history.head.clone() } else { history.tip.clone() },

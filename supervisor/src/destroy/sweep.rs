@@ -4,6 +4,7 @@ use ccam_protocol::{Notice, UndoId};
 use ccam_state::{Summary, UndoState};
 
 use super::{Ours, record};
+use crate::agents::archive;
 use crate::failure::Result;
 use crate::git::{Git, refs};
 use crate::host::Host;
@@ -24,7 +25,7 @@ pub fn condemn(host: &Host, records: impl IntoIterator<Item = UndoId>) -> Result
 
 /// What cannot be deleted stays listed, is named in a notice, and is tried again next time.
 pub fn sweep(host: &Host, requester: &Requester) -> Result<Vec<Notice>> {
-    let _alone = host.sweeping.lock();
+    let alone = host.sweeping.lock();
     let mut failures = Vec::new();
     for id in host.store.read(|tables| tables.disposable_trash())? {
         let emptied = Ours::trash(&host.root, id).and_then(|folder| folder.delete());
@@ -33,6 +34,9 @@ pub fn sweep(host: &Host, requester: &Requester) -> Result<Vec<Notice>> {
     for (id, summary) in host.store.read(|tables| tables.undo_records(UndoState::Dropping))? {
         failures.extend(drop_record(host, requester, id, &summary).err());
     }
+    // The history may be locked for a while, and other sweeps need not wait for that.
+    drop(alone);
+    failures.extend(archive::expire(host).err());
     Ok(failures.into_iter().map(|failure| Notice { warning: true, message: failure.message }).collect())
 }
 

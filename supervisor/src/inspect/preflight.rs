@@ -8,6 +8,7 @@ use ccam_state::Record;
 use super::inventory::Class;
 use super::survey::{Purpose, Survey};
 use super::{Checkout, runs};
+use crate::agents::status;
 use crate::failure::{Context, Result, count};
 use crate::git::short;
 use crate::host::Host;
@@ -75,6 +76,9 @@ pub fn report(host: &Host, requester: &Requester, subject: &Subject) -> Result<P
         ..bare(action, &record.lane)
     };
     blockers(&mut report, subject);
+    if let Some(sessions) = status::others_at_work(host, requester, record.lane.id)? {
+        block(&mut report, Blocker::AgentActive, sessions);
+    }
     warnings(&mut report, requester, subject)?;
 
     let services = host.stack(&record.lane).map(|stack| stack.services()).transpose().to("read the lane's services")?;

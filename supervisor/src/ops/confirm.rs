@@ -42,8 +42,7 @@ pub fn check(report: Preflight, consent: &Consent) -> Result<()> {
     let attempt = format!("cannot {} lane {} ({})", report.action, report.lane, report.slug);
     let standing: Vec<Blocker> = report.blocked.iter().copied().filter(|it| !consent.force.lifts(*it)).collect();
     let error = if consent.expect.is_some_and(|expected| expected != report.fingerprint) {
-        Error::new(Code::Stale, format!("{attempt}: it has changed since it was counted"))
-            .hint("look at the new counts, and try again")
+        stale(&attempt)
     } else if let Some(&first) = standing.first() {
         let names: Vec<_> = standing.iter().map(Blocker::to_string).collect();
         let facts: Vec<_> =
@@ -60,12 +59,21 @@ pub fn check(report: Preflight, consent: &Consent) -> Result<()> {
         )
         .hint(format!("{}{forcing}", way_out(first)))
     } else if !consent.confirm {
-        Error::new(Code::Confirm, format!("{attempt} without confirmation"))
-            .hint("add --yes; on the socket, send `confirm: true`")
+        unconfirmed(&attempt)
     } else {
         return Ok(());
     };
     Err(error.details(Details::Preflight(report.into())))
+}
+
+pub fn stale(attempt: &str) -> Error {
+    Error::new(Code::Stale, format!("{attempt}: it has changed since it was counted"))
+        .hint("look at the new counts, and try again")
+}
+
+pub fn unconfirmed(attempt: &str) -> Error {
+    Error::new(Code::Confirm, format!("{attempt} without confirmation"))
+        .hint("add --yes; on the socket, send `confirm: true`")
 }
 
 fn way_out(blocker: Blocker) -> &'static str {

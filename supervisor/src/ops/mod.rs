@@ -17,15 +17,18 @@ mod naming;
 pub mod preflight;
 pub mod profile;
 mod provision;
+pub mod purge;
 mod recover;
 mod remove;
 mod reset;
 pub mod run;
+pub mod sessions;
 pub mod set;
 mod setup;
 pub mod trust;
 pub mod undo;
 mod up;
+pub mod vacuum;
 
 use ccam_protocol::{Hook, Reply, UndoId, request};
 pub use job::{Allocator, Job, Need};

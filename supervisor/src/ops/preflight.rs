@@ -1,9 +1,9 @@
-//! `preflight`: what a reset or a remove would discard. It changes nothing.
+//! `preflight`: what a destructive verb would discard. It changes nothing.
 
-use ccam_protocol::{Action, LaneId, Preflight};
+use ccam_protocol::{Action, LaneId, Preflight, Reply};
 use ccam_state::Record;
 
-use super::{list, remove};
+use super::{list, purge, remove};
 use crate::failure::Result;
 use crate::git::Git;
 use crate::host::{Host, observed};
@@ -11,7 +11,16 @@ use crate::inspect::preflight::{self, Subject};
 use crate::inspect::survey::{Purpose, Survey};
 use crate::requester::Requester;
 
-pub fn run(host: &Host, requester: &Requester, id: LaneId, action: Action) -> Result<Preflight> {
+pub fn run(host: &Host, requester: &Requester, id: LaneId, action: Action) -> Result<Reply> {
+    let purpose = match action {
+        Action::Reset => Purpose::Reset { on_new_branch: false },
+        Action::Remove => Purpose::Remove,
+        Action::Purge => return purge::preflight(host, id).map(Reply::PurgePreflight),
+    };
+    Ok(Reply::Preflight(count(host, requester, id, action, purpose)?.into()))
+}
+
+fn count(host: &Host, requester: &Requester, id: LaneId, action: Action, purpose: Purpose) -> Result<Preflight> {
     let stored = host.record(id)?;
     let record = Record { lane: observed(stored.clone()), ..stored.clone() };
     let checkout = if remove::is_only_a_row(&stored) {
@@ -20,10 +29,6 @@ pub fn run(host: &Host, requester: &Requester, id: LaneId, action: Action) -> Re
         list::checkout_of(host, &Git::find(&requester.env)?, &record)?
     };
     let Some(checkout) = checkout else { return Ok(preflight::bare(action, &record.lane)) };
-    let purpose = match action {
-        Action::Reset => Purpose::Reset { on_new_branch: false },
-        Action::Remove => Purpose::Remove,
-    };
     let survey = Survey::take(&record, &checkout, purpose)?;
     preflight::report(host, requester, &Subject { record: &record, checkout: &checkout, survey: &survey, purpose })
 }

@@ -1,10 +1,11 @@
 //! `set` and `clear`: the only fields that a client can write. They wait for no operation.
 
-use ccam_protocol::{Code, Error, Lane, LaneId, Status, request};
+use ccam_protocol::{Code, Error, Lane, LaneId, Stage, Status, request};
 use ccam_state::{StoreError, Tables};
 
+use crate::agents::status;
 use crate::failure::Result;
-use crate::host::Host;
+use crate::host::{Host, now};
 
 const MAX_TITLE: usize = 1000;
 const MAX_STAGE: usize = 200;
@@ -17,6 +18,9 @@ pub fn run(host: &Host, id: LaneId, request: &request::Set) -> Result<Lane> {
     let unless_empty = |text| Some(text).filter(|text: &&str| !text.is_empty());
     host.store.write(|tables| {
         title.map(|title| tables.set_title(id, title)).transpose()?;
+        if let Some(stage) = stage.and_then(unless_empty) {
+            tables.enter_stage(id, &Stage { stage: stage.into(), entered_at: now() })?;
+        }
         stage.map(|stage| tables.set_stage(id, unless_empty(stage))).transpose()?;
         notes.map(|notes| tables.set_notes(id, unless_empty(notes))).transpose()
     })?;
@@ -28,15 +32,20 @@ pub fn clear(host: &Host, id: LaneId) -> Result<Lane> {
         // Neither is a state of the work, and `idle` would claim a worktree that is not there.
         let has_no_worktree =
             tables.lane(id)?.is_some_and(|it| matches!(it.lane.status, Status::Provisioning | Status::Failed));
-        if has_no_worktree { tables.set_stage(id, None).map(drop) } else { start_afresh(tables, id) }
+        if has_no_worktree { clear_stages(tables, id) } else { start_afresh(tables, id) }
     })?;
     host.publish_lane(id)
 }
 
 pub(super) fn start_afresh(tables: &Tables, id: LaneId) -> Result<(), StoreError> {
-    tables.set_stage(id, None)?;
+    clear_stages(tables, id)?;
     tables.set_notes(id, None)?;
-    tables.set_status(id, Status::Idle).map(drop)
+    status::rest(tables, id)
+}
+
+fn clear_stages(tables: &Tables, id: LaneId) -> Result<(), StoreError> {
+    tables.set_stage(id, None)?;
+    tables.set_stages(id, &[])
 }
 
 pub(super) fn title(text: &str) -> Result<&str> {

@@ -1,9 +1,12 @@
 //! `undo`: brings back a reset or a removal. Newer work that is in the way is saved in a record of its own first.
 
-use ccam_protocol::{Code, Details, Error, Hook, Lane, LaneId, Prepared, Reply, Slug, Status, UndoId, UndoRecord};
+use ccam_protocol::{
+    Blocker, Code, Details, Error, Force, Hook, Lane, LaneId, Prepared, Reply, Slug, Status, UndoId, UndoRecord,
+};
 use ccam_state::{Entry, Intent, Record, Rewind, UndoState};
 
 use super::{Admission, Job, Need, Op, down, naming, recover, setup};
+use crate::agents::status;
 use crate::destroy::record::{self, KEPT, Manifest, Saved};
 use crate::destroy::save::{self, Pending};
 use crate::destroy::{Destroyable, restore, rewind};
@@ -12,7 +15,7 @@ use crate::fault;
 use crate::git::refs::{self, Refs};
 use crate::git::worktrees::{self, Start, Worktrees};
 use crate::git::{Git, base, short};
-use crate::host::Host;
+use crate::host::{Host, label};
 use crate::inspect::select;
 use crate::inspect::survey::{Purpose, Survey};
 use crate::requester::Requester;
@@ -38,6 +41,15 @@ pub fn choose(host: &Host, requester: &Requester, name: Option<&str>) -> Result<
         found => Err(Error::new(Code::Ambiguous, format!("{} could be meant", count(found, "undo record")))
             .hint(format!("name one, as in `ccamctl undo {}`", records[0].id))
             .details(Details::Records { records })),
+    }
+}
+
+/// For a lane that still exists, whose files are about to change under whoever works there.
+pub fn check_no_agent(host: &Host, requester: &Requester, lane: LaneId, force: &Force) -> Result<()> {
+    match status::others_at_work(host, requester, lane)?.filter(|_| !force.lifts(Blocker::AgentActive)) {
+        None => Ok(()),
+        Some(fact) => Err(Error::new(Code::Blocked, format!("cannot undo in {}: {fact}", label(&host.lane(lane)?)))
+            .hint("end that session first, or add --force to go ahead; its work is saved first")),
     }
 }
 
@@ -214,8 +226,9 @@ fn act(job: &Job, lane: &Destroyable, survey: &Survey, saved: &Saved, plan: &Rew
         tables.set_setup(job.lane, &setup)?;
         tables.set_branch(job.lane, &plan.slug, &plan.branch, plan.owns_branch)?;
         tables.set_stage(job.lane, former.stage.as_deref())?;
+        tables.set_stages(job.lane, &saved.manifest.stages)?;
         tables.set_notes(job.lane, former.notes.as_deref())?;
-        tables.set_status(job.lane, Status::Idle)?;
+        status::rest(tables, job.lane)?;
         tables.move_undo_record(saved.id, UndoState::Restoring, UndoState::Dropping)?;
         tables.close_journal(job.lane)
     })?;

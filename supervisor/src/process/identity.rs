@@ -16,6 +16,9 @@ use super::{pipe, sys};
 /// How often to look for an exit where the kernel or a sandbox offers no descriptor to wait on.
 pub(super) const UNWATCHED_INTERVAL: Duration = Duration::from_millis(10);
 
+/// Start times are worked out from two clocks, in whole seconds.
+const CLOCK_SLACK: i64 = 2;
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Identity {
     pub pid: i32,
@@ -27,6 +30,11 @@ impl Identity {
     /// The process that has this pid now, unless it is a zombie.
     pub fn of(pid: i32) -> Option<Self> {
         sys::entry(pid).filter(|entry| pid > 0 && !entry.zombie).map(|entry| Self::from_entry(&entry))
+    }
+
+    /// The process that had this pid at that time, in seconds since the epoch, if it still runs.
+    pub fn as_of(pid: i32, time: i64) -> Option<Self> {
+        Self::of(pid).filter(|it| sys::started_at(it.start).is_none_or(|started_at| started_at <= time + CLOCK_SLACK))
     }
 
     /// A child that has not been waited for, so the pid is its own even if it has exited already.

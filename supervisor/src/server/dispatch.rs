@@ -5,6 +5,7 @@ use ccam_protocol::{Code, DaemonStatus, Error, LaneId, Listed, Prepared, Reply, 
 use super::Server;
 use super::stream::Stream;
 use crate::actors::Ticket;
+use crate::agents::ingest;
 use crate::destroy::record;
 use crate::failure::{Result, internal};
 use crate::host::{Host, SlotDir, no_such_lane, observed};
@@ -33,6 +34,10 @@ impl Server {
 impl Dispatch {
     async fn answer(&self, request: Request) -> Result<Answer> {
         let (host, lanes) = (&*self.server.host, &self.server.lanes);
+        if !matches!(request, Request::Daemon(_) | Request::Down(_)) && !ingest::is_caught_up(host) {
+            let host = self.server.host.clone();
+            tokio::task::spawn_blocking(move || ingest::catch_up(&host)).await.map_err(internal)?;
+        }
         let reply = match request {
             Request::Add(request) => self.add(request).await?,
             Request::Adopt(request) => {
@@ -44,7 +49,8 @@ impl Dispatch {
             Request::Show(target) => {
                 let id = self.select(&target.lane).await?;
                 let stack = lanes.settled(id).await?;
-                Reply::Show(Listed { lane: host.lane(id)?, stack, git: None, git_error: None }.into())
+                let stages = Some(host.store.read(|tables| tables.stages(id))?);
+                Reply::Show(Listed { lane: host.lane(id)?, stack, git: None, git_error: None, stages }.into())
             }
             Request::Path(target) => Reply::Path { path: host.record(self.select(&target.lane).await?)?.lane.cwd },
             Request::Set(request) => {
@@ -53,9 +59,7 @@ impl Dispatch {
             Request::Clear(target) => Reply::Lane(ops::set::clear(host, self.select(&target.lane).await?)?.into()),
             Request::Preflight(request) => {
                 let id = self.select(&request.lane).await?;
-                let report =
-                    self.on_thread(move |host, requester| ops::preflight::run(host, requester, id, request.action));
-                Reply::Preflight(report.await?.into())
+                self.on_thread(move |host, requester| ops::preflight::run(host, requester, id, request.action)).await?
             }
             Request::Reset(request) => {
                 self.perform(self.select(&request.lane).await?, Op::Reset(request), false).await?
@@ -101,6 +105,15 @@ impl Dispatch {
             Request::Profile(request) => {
                 self.on_thread(|host, requester| ops::profile::run(host, requester, request)).await?
             }
+            Request::Sessions(target) => {
+                let id = self.select(&target.lane).await?;
+                Reply::Sessions(self.on_thread(move |host, _| ops::sessions::run(host, id)).await?)
+            }
+            Request::Purge(request) => {
+                let id = self.select(&request.lane).await?;
+                Reply::Purged(self.on_thread(move |host, _| ops::purge::run(host, id, &request)).await?)
+            }
+            Request::Vacuum(_) => Reply::Vacuumed(self.on_thread(|host, _| ops::vacuum::run(host)).await?),
             Request::Events(target) => {
                 let events = host.subscribe();
                 let lane = if target.lane.is_some() { Some(self.select(&target.lane).await?) } else { None };
@@ -175,6 +188,7 @@ impl Dispatch {
             lane,
             git: None,
             git_error: None,
+            stages: None,
         });
         let listed = listed.collect();
         if request.git {
@@ -192,6 +206,8 @@ impl Dispatch {
         }
         let record = ops::undo::choose(host, &self.requester, request.record.as_deref())?;
         if host.record(record.lane).is_ok() {
+            let (lane, force) = (record.lane, request.force);
+            self.on_thread(move |host, requester| ops::undo::check_no_agent(host, requester, lane, &force)).await?;
             return self.perform(record.lane, Op::Undo(record.id), false).await;
         }
         let admission = self.on_thread(move |host, requester| ops::undo::admission(host, requester, record.id)).await?;

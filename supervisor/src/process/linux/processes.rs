@@ -36,6 +36,12 @@ fn parse_stat(pid: i32, stat: &[u8]) -> Option<Entry> {
     Some(Entry { pid, parent, start, name, zombie: matches!(state, "Z" | "X") && threads <= 1 })
 }
 
+/// In seconds since the epoch. `/proc` counts in hundredths of a second since the boot.
+pub fn started_at(start: u64) -> Option<i64> {
+    let uptime: f64 = fs::read_to_string("/proc/uptime").ok()?.split(' ').next()?.parse().ok()?;
+    Some((std::time::UNIX_EPOCH.elapsed().ok()?.as_secs_f64() - uptime + start as f64 / 100.0) as i64)
+}
+
 pub fn runs_as(entry: &Entry, name: &str) -> bool {
     entry.name == name
 }

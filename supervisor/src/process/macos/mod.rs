@@ -17,7 +17,7 @@ use nix::libc;
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
-pub use processes::{boot_id, cwd, entry, environment, pids, runs_as};
+pub use processes::{boot_id, cwd, entry, environment, pids, runs_as, started_at};
 pub use sockets::{listeners, sockets_of};
 
 /// Whether a keeper becomes the parent of its orphaned descendants.

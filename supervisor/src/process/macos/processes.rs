@@ -56,6 +56,11 @@ pub fn entry(pid: i32) -> Option<Entry> {
     })
 }
 
+/// In seconds since the epoch.
+pub fn started_at(start: u64) -> Option<i64> {
+    (start / 1_000_000).try_into().ok()
+}
+
 pub fn runs_as(entry: &Entry, name: &str) -> bool {
     let area = exec_area(entry.pid).unwrap_or_default();
     strings(&area).is_some_and(|(_, mut strings)| strings.next() == Some(name.as_bytes()))

@@ -1,0 +1,39 @@
+use ccam_protocol::{Reply, Request, request};
+
+use super::LaneArg;
+use crate::Result;
+use crate::confirm::{self, Consent};
+use crate::context::Context;
+use crate::render::{Ui, history};
+
+const EXAMPLES: &str = "\
+Examples:
+  ccamctl purge fix-login
+  ccamctl purge 3 --yes";
+
+/// Delete a lane's finished agent sessions, with their events and token counts
+///
+/// This cannot be undone. A live session is kept, even with --force, and so are the agents' own transcripts.
+#[derive(Debug, clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    #[command(flatten)]
+    target: LaneArg,
+    #[command(flatten)]
+    consent: Consent,
+}
+
+impl Args {
+    pub fn run(self, cx: &mut Context) -> Result {
+        let Self { target: LaneArg { lane }, consent } = self;
+        let request = |confirm, expect| Request::Purge(request::Purge { lane: lane.clone(), confirm, expect });
+        let reply = confirm::call(cx, consent.yes, consent.expect, request)?;
+        cx.ui.answer(reply, print);
+        Ok(())
+    }
+}
+
+fn print(ui: &mut Ui, reply: Reply) {
+    let Reply::Purged(purged) = reply else { return };
+    ui.out.lines(history::purged(&purged));
+}
