@@ -1,5 +1,6 @@
 //! The daemon's own life: one for each root, started, announced and stopped. Stacks do not depend on any of it.
 
+use std::ffi::OsStr;
 use std::fs::{self, File, TryLockError};
 use std::os::unix::fs::{FileTypeExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::Path;
@@ -18,13 +19,12 @@ use crate::failure::{Context, Result};
 use crate::host::Host;
 use crate::ops::gc;
 use crate::server::Server;
-use crate::{fault, files};
+use crate::{diagnostics, fault, files};
 
 /// How long running operations get to finish when the daemon is told to stop. The next daemon recovers the rest.
 const DRAIN: Duration = Duration::from_secs(10);
 /// How long to wait for another daemon, which is starting or stopping, to do one or the other.
 const RIVAL_PATIENCE: Duration = Duration::from_secs(20);
-const MAX_LOG_BYTES: u64 = 4 << 20;
 
 pub enum Outcome {
     Stopped,
@@ -38,16 +38,8 @@ pub fn run(env: Environment, logs_to_file: bool, on_ready: impl FnOnce()) -> Res
     fs::create_dir_all(root.path()).at("create", root.path())?;
     claim_private_dir(&root.state_dir())?;
     let Some(_lock) = lock(&root, &socket)? else { return Ok(Outcome::AnotherIsServing) };
-    if logs_to_file {
-        redirect_stderr(&root.daemon_log())?;
-    }
-    let level = if env.contains_key(std::ffi::OsStr::new(settings::DEBUG)) {
-        tracing::Level::DEBUG
-    } else {
-        tracing::Level::INFO
-    };
-    tracing_subscriber::fmt().with_writer(std::io::stderr).with_max_level(level).log_internal_errors(false).init();
-    if let Some(setting) = env.get(std::ffi::OsStr::new(settings::FAULT)) {
+    diagnostics::start(logs_to_file.then(|| root.daemon_log()), env.contains_key(OsStr::new(settings::DEBUG)))?;
+    if let Some(setting) = env.get(OsStr::new(settings::FAULT)) {
         fault::arm(&setting.to_string_lossy());
     }
     let store = Store::open(&root.state_dir().join("lanes.db"))?;
@@ -59,6 +51,7 @@ pub fn run(env: Environment, logs_to_file: bool, on_ready: impl FnOnce()) -> Res
         .enable_all()
         .max_blocking_threads(2 * crate::server::MAX_CONNECTIONS)
         .thread_keep_alive(Duration::from_secs(1))
+        .on_thread_stop(crate::process::release_free_memory)
         .build();
     let runtime = runtime.to("start the runtime")?;
     let served = runtime.block_on(serve(host, on_ready));
@@ -152,13 +145,4 @@ fn listen(host: &Host) -> Result<Listener> {
     let listener = ListenerOptions::new().name(name).create_tokio_as().at("listen on", socket)?;
     fs::set_permissions(socket, fs::Permissions::from_mode(0o600)).at("set the mode of", socket)?;
     Ok(listener)
-}
-
-/// Panics go there too. The log is rotated at a start, and grows only by a line for each failure.
-fn redirect_stderr(path: &Path) -> Result<()> {
-    if files::lstat(path)?.is_some_and(|log| log.len() > MAX_LOG_BYTES) {
-        fs::rename(path, path.with_added_extension("1")).at("rotate", path)?;
-    }
-    let log = File::options().create(true).append(true).mode(0o600).open(path).at("open", path)?;
-    nix::unistd::dup2_stderr(log).at("write to", path)
 }

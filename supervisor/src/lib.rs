@@ -4,6 +4,7 @@ mod actors;
 mod agents;
 mod daemon;
 mod destroy;
+mod diagnostics;
 mod failure;
 mod fault;
 mod files;

@@ -87,3 +87,77 @@ fn a_hook_that_a_killed_daemon_left_running_is_ended() {
     assert_eq!(world.data(&["runtime", "a"])["healthy"], false);
     assert!(!is_alive(hook));
 }
+
+/// Speaks protocol 0, and exits on SIGTERM.
+const OLDER_DAEMON: &str = "
+import os, socket, struct, sys
+server, held = socket.socket(socket.AF_UNIX), []
+server.bind(sys.argv[1])
+server.listen()
+print('serving', flush=True)
+while True:
+    held.append(server.accept()[0])
+    held[-1].send(b'CCAM' + struct.pack('>II', 0, os.getpid()))";
+
+#[test]
+fn a_newer_ccamctl_replaces_an_older_daemon_and_stacks_keep_their_pids() {
+    let world = World::with_lane("", &[("boot", SERVE)]);
+    let (runtime, socket) = (world.data(&["up", "a"]), world.root.join(".state/ccamd.sock"));
+    world.kill_daemon();
+    std::fs::remove_file(&socket).unwrap();
+    let older = Background::start(world.program("python3").args(["-c", OLDER_DAEMON]).arg(socket));
+    older.await_output("serving");
+    assert_mentions(&world.json(&["daemon", "status"]).error("EPROTOCOL", 1)["hint"], "daemon restart");
+    assert!(is_alive(older.pid()));
+    assert_eq!(world.data(&["runtime", "a"]), runtime);
+    assert!(!is_alive(older.pid()));
+}
+
+#[test]
+fn the_log_of_a_running_daemon_is_rotated_when_it_is_full() {
+    let world = World::with_lane("", &[]);
+    let log = world.root.join(".state/ccamd.log");
+    for _ in 0..2 {
+        std::fs::File::options().write(true).open(&log).unwrap().set_len(4 << 20).unwrap();
+        world.json(&["hook", "test", "a"]).error("ENOHOOK", 1);
+        assert_eq!(log.with_added_extension("1").metadata().unwrap().len(), 4 << 20);
+        assert!(read(&log).lines().count() == 1 && read(&log).contains("did not succeed"));
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn an_idle_daemon_and_its_keepers_are_never_woken() {
+    let world = World::with_lane("RESTART=on-failure", &[("boot", SERVE)]);
+    let service = world.data(&["up", "a"])["services"][0]["pid"].as_i64().unwrap();
+    let mut follower = Script::connect(&world);
+    follower.ask(r#"{"op":"logs","lane":1,"follow":true}"#);
+    let daemon = world.data(&["daemon", "status"])["pid"].as_i64().unwrap();
+    let keeper = proc_status(service, "PPid");
+    let switches = || -> Vec<_> {
+        let threads =
+            [daemon, keeper].into_iter().flat_map(|pid| std::fs::read_dir(format!("/proc/{pid}/task")).unwrap());
+        let counts = |status: String| status.lines().filter(|line| line.contains("ctxt_switches")).collect::<String>();
+        threads.flatten().map(|thread| std::fs::read_to_string(thread.path().join("status")).map(counts).ok()).collect()
+    };
+    // Spare threads take a moment to retire. Whatever polled would spoil every try.
+    eventually("nothing runs for three seconds", || {
+        let before = switches();
+        std::thread::sleep(std::time::Duration::from_secs(3));
+        before == switches()
+    });
+}
+
+#[test]
+fn a_daemon_whose_program_an_upgrade_has_moved_says_to_restart_it() {
+    let world = World::new();
+    world.profile("", &[("boot", SERVE)]);
+    let old = world.home.join("ccamd");
+    Outcome::of(world.program("cp").arg(env!("CARGO_BIN_EXE_ccamd")).arg(&old)).succeeded();
+    Outcome::of(world.program(&old).arg("--detach")).succeeded();
+    world.add("a");
+    std::fs::remove_file(old).unwrap();
+    assert!(world.ctl(&["up", "a"]).stderr.contains("run `ccamctl daemon restart`"));
+    world.data(&["daemon", "restart"]);
+    assert_eq!(world.data(&["up", "a"])["healthy"], true);
+}

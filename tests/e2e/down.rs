@@ -74,3 +74,38 @@ fn down_all_stops_every_lane_even_one_whose_folder_is_gone() {
     world.data(&["down", "--all"]);
     assert_eq!([1, 2].map(|slot| is_listening(world.port_base + slot)), [false; 2]);
 }
+
+#[test]
+fn a_pid_file_that_names_a_zombie_is_a_dead_service() {
+    let world = World::with_lane("", &[("boot", SERVE)]);
+    world.data(&["up", "a"]);
+    let mut zombie = world.program("true").spawn().unwrap();
+    eventually("it has exited", || !is_alive(zombie.id().into()));
+    write(world.slot_dir("run/worker.pid"), zombie.id().to_string());
+    let runtime = world.data(&["runtime", "a"]);
+    let worker = &runtime["services"][1];
+    assert!(worker["pid"] == zombie.id() && worker["alive"] == false && runtime["healthy"] == false, "{runtime}");
+    world.data(&["down", "a"]);
+    assert!(!world.slot_dir("run/worker.pid").exists() && zombie.wait().unwrap().success());
+}
+
+#[test]
+fn a_record_from_another_boot_is_dead_although_its_pid_and_start_time_match() {
+    let world = World::with_lane("", &[("boot", SERVE)]);
+    let pid = world.data(&["up", "a"])["services"][0]["pid"].as_i64().unwrap();
+    world.data(&["daemon", "stop"]);
+    let (run, aside) = (world.slot_dir("run"), world.slot_dir("aside"));
+    std::fs::rename(&run, &aside).unwrap();
+    let mut record: serde_json::Value = serde_json::from_str(&read(aside.join("web.record.json"))).unwrap();
+    for process in ["keeper", "process"] {
+        record[process]["boot"] = "earlier".into();
+    }
+    record["mark"] = "earlier".into();
+    write(run.join("web.record.json"), record.to_string());
+    write(run.join("web.pid"), pid.to_string());
+    let seen = world.data(&["show", "a"])["stack"].take();
+    world.data(&["down", "a"]);
+    let survived = is_alive(pid);
+    std::fs::rename(aside.join("web.record.json"), run.join("web.record.json")).unwrap();
+    assert_eq!((seen, survived), ("down".into(), true));
+}

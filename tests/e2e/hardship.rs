@@ -92,6 +92,29 @@ fn a_disk_that_fills_while_saving_discards_nothing() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn an_add_that_cannot_fit_leaves_nothing_behind_and_works_once_there_is_room() {
+    if !is_inside_namespace(&["--map-root-user", "--mount"]) {
+        return;
+    }
+    let world = World::new();
+    fs::create_dir(&world.root).unwrap();
+    let mount =
+        |options| Outcome::of(world.program("mount").args(["-t", "tmpfs", "-o", options, "tmpfs"]).arg(&world.root));
+    mount("size=4m").succeeded();
+    write(world.repo.join("big"), vec![b'x'; 8 << 20]);
+    world.commit(&world.repo, "Big");
+    let before = world.git_lists();
+    world.json(&["add", "fix"]).error("ENOSPACE", 1);
+    assert_eq!((world.git_lists(), world.data(&["list"])), (before, serde_json::json!([])));
+    assert!(!world.root.join("app__fix").exists());
+    mount("remount,size=1g").succeeded();
+    assert_eq!(world.add("fix").join("big").metadata().unwrap().len(), 8 << 20);
+    world.ctl(&["daemon", "stop"]).succeeded();
+    Outcome::of(world.program("umount").arg("--lazy").arg(&world.root)).succeeded();
+}
+
+#[test]
 fn a_damaged_or_newer_database_is_named_and_nothing_is_touched() {
     let world = World::new();
     world.profile("", &[("boot", SERVE)]);

@@ -14,6 +14,7 @@ fn the_tail_of_each_service_is_labelled_unless_one_is_named() {
     eventually("both have logged", || world.ctl(&["logs", "a", "--tail", "1"]).succeeded() == "api | 5\nweb | 7");
     assert_eq!(world.ctl(&["logs", "a", "--service", "api", "--tail", "2"]).succeeded(), "4\n5");
     assert_eq!(world.ctl(&["logs", "a", "--tail", "0"]).succeeded(), "");
+    assert_mentions(&world.json(&["logs", "a", "--tail", "20001"]).error("EUSAGE", 2)["hint"], "LOG_DIR");
 }
 
 #[test]
@@ -62,4 +63,32 @@ fn a_flood_is_neither_blocked_nor_kept_while_the_daemon_is_stopped() {
     eventually("the last line is logged", || world.ctl(&["logs", "a", "--tail", "1"]).succeeded().ends_with("030000"));
     let sizes = world.slot_dir("logs").read_dir().unwrap().map(|log| log.unwrap().metadata().unwrap().len());
     assert!(sizes.sum::<u64>() <= 8 << 20);
+}
+
+#[test]
+fn following_waits_for_the_first_log_of_a_lane_that_has_a_slot() {
+    let world = World::with_lane("", &[("boot", "harness_spawn web echo first"), ("health", "true")]);
+    world.json(&["logs", "a", "--follow"]).error("ENOLOG", 1);
+    world.data(&["env", "a"]);
+    let requests =
+        [r#"{"op":"logs","lane":1,"follow":true}"#, r#"{"op":"logs","lane":1,"follow":true,"service":"web"}"#];
+    let mut followers = requests.map(|request| {
+        let mut follower = Script::connect(&world);
+        assert_eq!(follower.ask(request)["ok"], true);
+        follower
+    });
+    world.data(&["up", "a"]);
+    assert_eq!(followers.each_mut().map(|follower| follower.line()["line"].take()), ["first", "first"]);
+    world.json(&["logs", "a", "--follow", "--service", "wbe"]).error("ENOLOG", 1);
+}
+
+#[test]
+fn following_waits_for_a_service_of_a_lane_that_is_still_being_added() {
+    let world = World::new();
+    world.profile("", &[("boot", &format!("{GATE}\nharness_spawn web echo first")), ("health", "true")]);
+    let mut script = Script::connect(&world);
+    script.ask(serde_json::json!({ "op": "add", "title": "a", "repo": world.repo, "up": true }));
+    assert_eq!(script.ask(r#"{"op":"logs","lane":1,"follow":true,"service":"web"}"#)["ok"], true);
+    world.open_gate();
+    assert_eq!(script.line()["line"], "first");
 }

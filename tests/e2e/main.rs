@@ -32,7 +32,10 @@ mod scale;
 mod service;
 mod set;
 mod setup;
+#[cfg(target_os = "linux")]
+mod soak;
 mod socket;
 mod submodule_work;
+mod trees;
 mod undo;
 mod up;

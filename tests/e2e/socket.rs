@@ -100,6 +100,25 @@ fn stalled_clients_are_dropped_and_delay_nobody() {
     }
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn replies_that_nobody_reads_are_held_under_a_cap_and_a_reader_still_gets_its_own() {
+    let world = World::with_lane("", &[("test", "seq -f %010000.0f 100")]);
+    world.data(&["hook", "test", "a"]);
+    let status = world.data(&["daemon", "status"]);
+    let (socket, request) = (status["socket"].as_str().unwrap(), "{\"op\":\"logs\",\"lane\":1}\n");
+    let stall = |_| {
+        let mut client = Script::to(socket);
+        client.send(request);
+        client.0.read_exact(&mut [0]).unwrap();
+        client
+    };
+    let _stalled: Vec<_> = (0..100).map(stall).collect();
+    assert_eq!(Script::to(socket).ask(request)["data"]["lines"].as_array().unwrap().len(), 100);
+    let peak = proc_status(status["pid"].as_i64().unwrap(), "VmHWM");
+    assert!(peak < 80 << 10, "{peak} KiB");
+}
+
 #[test]
 fn a_subscriber_that_does_not_read_is_told_that_it_lagged() {
     let world = World::new();

@@ -15,8 +15,8 @@ const ROUND: usize = 256 << 10;
 
 pub struct Follower {
     dir: SlotDir,
-    /// Services that start later are followed too.
-    takes_newcomers: bool,
+    /// The one log to follow, once it exists. Without it, every service is followed, even one that starts later.
+    only: Option<String>,
     cursors: BTreeMap<String, Cursor>,
 }
 
@@ -29,7 +29,7 @@ struct Cursor {
 
 impl Follower {
     /// Also gives the last `count` lines of each log. Following starts exactly where they end.
-    pub fn start(dir: SlotDir, services: Vec<String>, takes_newcomers: bool, count: usize) -> (Self, Logs) {
+    pub fn start(dir: SlotDir, services: Vec<String>, only: Option<String>, count: usize) -> (Self, Logs) {
         let (mut cursors, mut lines) = (BTreeMap::new(), Vec::new());
         for service in &services {
             let Some(mut cursor) = Cursor::open(dir.log(service)) else { continue };
@@ -38,7 +38,7 @@ impl Follower {
             lines.extend(tail.into_iter().map(|line| LogLine { service: service.clone(), line }));
             cursors.insert(service.clone(), cursor);
         }
-        (Self { dir, takes_newcomers, cursors }, Logs { services, lines })
+        (Self { dir, only, cursors }, Logs { services, lines })
     }
 
     pub fn folder(&self) -> PathBuf {
@@ -47,11 +47,10 @@ impl Follower {
 
     /// The new whole lines, and whether more may already be waiting.
     pub fn advance(&mut self) -> (Vec<LogLine>, bool) {
-        if self.takes_newcomers {
-            for name in logs::names(&self.dir).into_iter().filter(|name| logs::is_service(name)) {
-                if !self.cursors.contains_key(&name) {
-                    self.cursors.extend(Cursor::open(self.dir.log(&name)).map(|cursor| (name, cursor)));
-                }
+        for name in logs::names(&self.dir) {
+            let is_wanted = self.only.as_ref().map_or(logs::is_service(&name), |only| *only == name);
+            if is_wanted && !self.cursors.contains_key(&name) {
+                self.cursors.extend(Cursor::open(self.dir.log(&name)).map(|cursor| (name, cursor)));
             }
         }
         let (mut lines, mut has_more) = (Vec::new(), false);

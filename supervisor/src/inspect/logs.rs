@@ -11,7 +11,9 @@ use crate::failure::Result;
 use crate::host::{SlotDir, label};
 use crate::process::LOG_CAP;
 
-pub const DEFAULT_TAIL: u32 = 100;
+const DEFAULT_TAIL: u32 = 100;
+/// A reply is built in memory, at up to a kilobyte a line.
+const MAX_TAIL: u32 = 20_000;
 const EVIDENCE_LINES: usize = 20;
 
 /// The name of every service and hook that has a log, sorted.
@@ -22,6 +24,14 @@ pub fn names(dir: &SlotDir) -> Vec<String> {
         files.filter_map(|it| Some(it.file_name().to_str()?.strip_suffix(".log")?.to_owned())).collect();
     names.sort();
     names
+}
+
+pub fn tail_length(asked: Option<u32>) -> Result<usize> {
+    match asked.unwrap_or(DEFAULT_TAIL) {
+        lines @ ..=MAX_TAIL => Ok(lines as usize),
+        lines => Err(Error::new(Code::Usage, format!("a tail of {lines} lines is over the limit of {MAX_TAIL}"))
+            .hint("ask for fewer, or read the files in the LOG_DIR that `ccamctl env` shows")),
+    }
 }
 
 pub fn is_service(name: &str) -> bool {

@@ -1,4 +1,4 @@
-//! What a long-lived process does to itself: leaving its caller, and its descriptors.
+//! What a long-lived process does to itself: leaving its caller, its descriptors and its memory.
 #![allow(unsafe_code)]
 
 use std::sync::OnceLock;
@@ -54,6 +54,15 @@ pub fn raise_descriptor_limit() {
     if soft < wanted && setrlimit(Resource::RLIMIT_NOFILE, wanted, hard).is_ok() {
         ORIGINAL_LIMIT.get_or_init(|| soft);
     }
+}
+
+/// Hands freed memory back to the system. glibc would keep what the busiest moment needed, in each thread's pool.
+pub fn release_free_memory() {
+    #[cfg(target_env = "gnu")]
+    // SAFETY: malloc_trim has no preconditions.
+    unsafe {
+        libc::malloc_trim(0)
+    };
 }
 
 pub(super) fn original_descriptor_limit() -> Option<libc::rlim_t> {

@@ -100,7 +100,12 @@ impl Stack {
             .spawn()
             .map_err(|error| {
                 let (program, cwd) = (self.keeper_program.display(), hook.cwd.display());
-                io::Error::new(error.kind(), format!("cannot run {program} in {cwd}: {error}"))
+                let message = if self.keeper_program.exists() {
+                    format!("cannot run {program} in {cwd}: {error}")
+                } else {
+                    format!("{program} was moved or deleted since the daemon started; run `ccamctl daemon restart`")
+                };
+                io::Error::new(error.kind(), message)
             })?;
         let (output, complaints) = (launcher.stdout.take(), launcher.stderr.take());
         let status = launcher.wait()?;

@@ -27,7 +27,7 @@ mod tests;
 #[cfg_attr(target_os = "macos", path = "macos/mod.rs")]
 mod sys;
 
-pub use daemon::{detach, raise_descriptor_limit};
+pub use daemon::{detach, raise_descriptor_limit, release_free_memory};
 pub use ending::end_trees;
 pub use exit::Exit;
 pub use hook::{HookEnd, HookRun};

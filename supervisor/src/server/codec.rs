@@ -11,6 +11,7 @@ use tokio::net::UnixStream;
 use tokio::sync::Semaphore;
 use tokio::time::timeout;
 
+use super::unread;
 use crate::failure::Result;
 
 /// For the rest of a request, once it has begun.
@@ -121,8 +122,12 @@ impl Codec {
     }
 
     pub async fn stream_out(&mut self, frames: impl IntoIterator<Item = Frame>) -> io::Result<()> {
-        let bytes: Vec<u8> = frames.into_iter().flat_map(|frame| self.encode(&frame)).collect();
-        self.stream.write_all(&bytes).await
+        let bytes = frames.into_iter().map(|frame| self.encode(&frame)).collect::<Vec<_>>().concat();
+        tokio::select! {
+            biased;
+            written = self.stream.write_all(&bytes) => written,
+            () = unread::eviction(bytes.len()) => Err(io::ErrorKind::TimedOut.into()),
+        }
     }
 
     /// Completes when the client has gone. One that has only finished sending, as `socat` does, is still listening.

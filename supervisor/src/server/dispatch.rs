@@ -236,13 +236,19 @@ impl Dispatch {
     }
 
     async fn logs(&self, request: request::Logs) -> Result<Answer> {
-        let (events, id) = (self.server.host.subscribe(), self.select(&request.lane).await?);
+        let (mut events, id) = (self.server.host.subscribe(), self.select(&request.lane).await?);
+        let is_starting = request.follow && self.server.is_starting_in_a_slot(id, &mut events).await?;
         self.on_thread(move |host, _| {
             let lane = host.lane(id)?;
-            let services = logs::select(&lane, host.slot_dir(&lane).as_ref(), request.service.as_deref())?;
+            let (dir, wanted) = (host.slot_dir(&lane), request.service.as_deref());
+            let may_wait = request.follow && dir.as_ref().is_some_and(|dir| is_starting || logs::names(dir).is_empty());
+            let services = match logs::select(&lane, dir.as_ref(), wanted) {
+                Err(_) if may_wait => Vec::new(),
+                selected => selected?,
+            };
             let (dir, tail) =
-                (SlotDir::of(&host.root, lane.slot.unwrap_or_default()), request.tail.unwrap_or(logs::DEFAULT_TAIL));
-            let (follower, logs) = Follower::start(dir, services, request.service.is_none(), tail as usize);
+                (SlotDir::of(&host.root, lane.slot.unwrap_or_default()), logs::tail_length(request.tail)?);
+            let (follower, logs) = Follower::start(dir, services, request.service, tail);
             let stream = request.follow.then(|| Stream::logs(events, id, follower)).transpose()?;
             Ok(Answer { reply: Reply::Logs(logs), stream })
         })

@@ -4,6 +4,7 @@ mod codec;
 mod connection;
 mod dispatch;
 mod stream;
+mod unread;
 
 use std::sync::Arc;
 use std::time::Duration;

@@ -4,14 +4,16 @@ use std::io;
 use std::sync::Arc;
 
 use ccam_protocol::wire::Frame;
-use ccam_protocol::{Code, Error, Event, LaneId, LogLine};
+use ccam_protocol::{Code, Error, Event, LaneId, LogLine, StackState, Status};
 use notify::{RecommendedWatcher, RecursiveMode, Watcher};
 use tokio::sync::Notify;
 use tokio::sync::broadcast::Receiver;
 use tokio::sync::broadcast::error::RecvError;
 
+use super::Server;
 use super::codec::Codec;
 use crate::failure::Result;
+use crate::files;
 use crate::inspect::follow::Follower;
 
 type Events = Receiver<Arc<Event>>;
@@ -21,8 +23,24 @@ pub enum Stream {
     Logs { events: Events, lane: LaneId, follower: Follower, written: Arc<Notify>, _watcher: RecommendedWatcher },
 }
 
+impl Server {
+    /// A lane that is starting has no folder for logs until it has its slot, so this waits for that.
+    pub(super) async fn is_starting_in_a_slot(&self, id: LaneId, events: &mut Events) -> Result<bool> {
+        loop {
+            let lane = self.host.lane(id)?;
+            let is_starting =
+                lane.status == Status::Provisioning || self.lanes.settled(id).await? == StackState::Starting;
+            if !is_starting || lane.slot.is_some() {
+                return Ok(is_starting);
+            }
+            while events.recv().await.is_ok_and(|event| event.lane() != Some(id)) {}
+        }
+    }
+}
+
 impl Stream {
     pub fn logs(events: Events, lane: LaneId, follower: Follower) -> Result<Self> {
+        files::create_private_dir(&follower.folder())?;
         let written = Arc::new(Notify::new());
         let wake = written.clone();
         // Our own reading must not wake us.

@@ -15,5 +15,7 @@ pub use outcome::Outcome;
 pub use script::Script;
 pub use snapshot::{Snapshot, counts, set_mode};
 pub use stack::{GATE, assert_mentions, write_script};
+#[cfg(target_os = "linux")]
+pub use wait::proc_status;
 pub use wait::{eventually, http_get, is_alive, is_listening};
 pub use world::{SERVE, World, read, write};

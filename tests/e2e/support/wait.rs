@@ -33,3 +33,11 @@ pub fn http_get(port: u16, path: &str) -> String {
     stream.read_to_string(&mut response).unwrap();
     response.split_once("\r\n\r\n").unwrap().1.into()
 }
+
+/// A number from the process's `status`. Memory is in KiB.
+#[cfg(target_os = "linux")]
+pub fn proc_status(pid: i64, key: &str) -> i64 {
+    let status = super::read(format!("/proc/{pid}/status"));
+    let line = status.lines().find_map(|line| line.strip_prefix(key)?.strip_prefix(':')).unwrap();
+    line.split_whitespace().next().unwrap().parse().unwrap()
+}
