@@ -18,11 +18,12 @@ const ROUNDS: usize = 5;
 const ROUND: Duration = Duration::from_secs(4);
 
 /// Above every other test's ports. The two ranges overlap, so that lanes compete.
-const PROFILE: &str = "PORTS=\"web api\"\nPORT_BASE_web=31000\nPORT_BASE_api=31050\n";
+const PROFILE: &str = "PORTS=\"web api\"\nPORT_BASE_web=32000\nPORT_BASE_api=32050\n";
 /// One small listener for both ports, and a child that detaches.
 const BOOT: &str = r#"
 harness_spawn web perl -MSocket -e 'for (@ARGV) {
-    socket(my $s, PF_INET, SOCK_STREAM, 0); bind($s, sockaddr_in($_, INADDR_LOOPBACK)) or die "$_: $!"; listen($s, 9);
+    socket(my $s, PF_INET, SOCK_STREAM, 0); setsockopt($s, SOL_SOCKET, SO_REUSEADDR, 1);
+    bind($s, sockaddr_in($_, INADDR_LOOPBACK)) or die "$_: $!"; listen($s, 9);
     push @held, $s } sleep 900' "$WEB_PORT" "$API_PORT"
 setsid sleep 900 &"#;
 /// What clients that get in each other's way may be told.
@@ -150,7 +151,7 @@ fn audit(world: &World) -> (usize, i64) {
 }
 
 #[test]
-#[ignore = "takes a minute or two"]
+#[ignore = "takes about two minutes"]
 fn many_lanes_clients_and_kills_share_nothing_and_leak_nothing() {
     let seed = std::env::var("SOAK_SEED").map_or(1, |seed| seed.parse().unwrap());
     let (world, mut random) = (World::new(), fastrand::Rng::with_seed(seed));
