@@ -33,7 +33,8 @@ impl Consent {
 }
 
 fn liftable_blocker() -> impl TypedValueParser<Value = Blocker> {
-    PossibleValuesParser::new(Force::all().0.iter().map(Blocker::to_string)).try_map(|name| name.parse::<Blocker>())
+    PossibleValuesParser::new(Force::nameable().map(|blocker| blocker.to_string()))
+        .try_map(|name| name.parse::<Blocker>())
 }
 
 /// Runs a reset or a remove from the question to the answer.

@@ -54,6 +54,8 @@ pub enum Code {
     Unhealthy,
     #[serde(rename = "ESLOTS")]
     Slots,
+    #[serde(rename = "EDATA")]
+    Data,
     #[serde(rename = "ENOTREADY")]
     NotReady,
     #[serde(rename = "EINTERRUPTED")]

@@ -27,6 +27,7 @@ pub enum Blocker {
     Locked,
     AgentActive,
     BorrowedBranch,
+    RedisUnreachable,
 }
 
 impl Blocker {
@@ -51,8 +52,13 @@ pub enum Warning {
 pub struct Force(pub Vec<Blocker>);
 
 impl Force {
+    /// A plain `--force`. It never lets a verb skip saving.
     pub fn all() -> Self {
-        Self(<Blocker as strum::IntoEnumIterator>::iter().filter(|blocker| !blocker.is_final()).collect())
+        Self(Self::nameable().filter(|blocker| *blocker != Blocker::RedisUnreachable).collect())
+    }
+
+    pub fn nameable() -> impl Iterator<Item = Blocker> {
+        <Blocker as strum::IntoEnumIterator>::iter().filter(|blocker| !blocker.is_final())
     }
 
     pub fn lifts(&self, blocker: Blocker) -> bool {
@@ -95,6 +101,12 @@ pub struct Preflight {
     pub head: Option<String>,
     pub counts: Counts,
     pub samples: Samples,
+    /// The lane's PostgreSQL database, which the verb puts aside for undo.
+    pub database: Option<String>,
+    /// The logical Redis database that the verb flushes.
+    pub redis_db: Option<u32>,
+    /// Absent if the server cannot be reached, which blocks the verb.
+    pub redis_keys: Option<u64>,
     pub blocked: Vec<Blocker>,
     pub warnings: Vec<Warning>,
     /// One for each blocker and each warning.

@@ -2,6 +2,7 @@
 
 mod allocations;
 mod columns;
+mod data;
 mod history;
 mod journal;
 mod lanes;
@@ -12,6 +13,7 @@ mod trash;
 mod trust;
 mod undo;
 
+pub use data::{Database, Place, RedisNumber, SpentDatabase};
 pub use history::{Cursor, History, Ledger, SessionId, Transcript, Usage};
 pub use journal::{Entry, Intent, Rewind};
 pub use lanes::{Record, Setup};

@@ -10,7 +10,7 @@ use rusqlite_migration::{M, Migrations};
 use crate::Result;
 
 /// Released steps are never edited: a change of schema is a new step.
-const STEPS: &[M] = &[M::up(include_str!("migrations/01-lanes.sql"))];
+const STEPS: &[M] = &[M::up(include_str!("migrations/01-lanes.sql")), M::up(include_str!("migrations/02-data.sql"))];
 
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {

@@ -43,7 +43,7 @@ pub fn run(env: Environment, logs_to_file: bool, on_ready: impl FnOnce()) -> Res
         fault::arm(&setting.to_string_lossy());
     }
     let store = Store::open(&root.state_dir().join("lanes.db"))?;
-    store.write(|tables| tables.release_undo_claims())?;
+    store.write(|tables| tables.release_undo_claims().and_then(|()| tables.abandon_pending_data()))?;
     let program = std::env::current_exe().to("find the daemon's own program")?;
     let host = Arc::new(Host::new(root, store, env, socket, program));
 

@@ -3,6 +3,7 @@
 mod actors;
 mod agents;
 mod daemon;
+mod data;
 mod destroy;
 mod diagnostics;
 mod failure;

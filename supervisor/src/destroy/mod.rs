@@ -1,6 +1,7 @@
 //! All code that deletes or overwrites. Each function takes proof that it may: a [`Destroyable`] lane, or a folder
 //! that is [`Ours`].
 
+pub mod data;
 mod guard;
 mod keep;
 mod mirror;

@@ -3,6 +3,7 @@
 //! - `record.json`: the [`Manifest`]
 //! - `files/`: the saved files, at their paths in the worktree
 //! - `git/`: a copy of the worktree's admin folder: its index, rebase state and submodule clones
+//! - `redis/`: the keys of the lane's Redis database, if it had one
 //! - `absent`, `kept`: NUL-separated paths of tracked files that were deleted, and of ignored ones that stayed
 
 use std::fs::Metadata;
@@ -20,6 +21,7 @@ use crate::inspect::inventory::Submodule;
 pub const MANIFEST: &str = "record.json";
 pub const FILES: &str = "files";
 pub const ADMIN: &str = "git";
+pub const REDIS: &str = "redis";
 pub const ABSENT: &str = "absent";
 pub const KEPT: &str = "kept";
 

@@ -1,9 +1,9 @@
-//! Deletes the trash, and the undo records that are spent or have expired.
+//! Deletes the trash, the undo records that are spent or have expired, and the data that nobody holds.
 
 use ccam_protocol::{Notice, UndoId};
 use ccam_state::{Summary, UndoState};
 
-use super::{Ours, record};
+use super::{Ours, data, record};
 use crate::agents::archive;
 use crate::failure::Result;
 use crate::git::{Git, refs};
@@ -31,9 +31,11 @@ pub fn sweep(host: &Host, requester: &Requester) -> Result<Vec<Notice>> {
         let emptied = Ours::trash(&host.root, id).and_then(|folder| folder.delete());
         failures.extend(emptied.and_then(|()| Ok(host.store.write(|tables| tables.delete_trash(id))?)).err());
     }
+    failures.extend(data::free_spent_numbers(host, requester)?);
     for (id, summary) in host.store.read(|tables| tables.undo_records(UndoState::Dropping))? {
         failures.extend(drop_record(host, requester, id, &summary).err());
     }
+    failures.extend(data::drop_spent_databases(host, requester)?);
     // The history may be locked for a while, and other sweeps need not wait for that.
     drop(alone);
     failures.extend(archive::expire(host).err());
@@ -41,6 +43,9 @@ pub fn sweep(host: &Host, requester: &Requester) -> Result<Vec<Notice>> {
 }
 
 fn drop_record(host: &Host, requester: &Requester, id: UndoId, summary: &Summary) -> Result<()> {
+    if host.store.read(|tables| tables.is_load_owed_from(id))? {
+        return Ok(());
+    }
     if summary.git_dir.is_dir() {
         let _repository = host.lock_repository(&summary.git_dir);
         refs::delete(&Git::find(&requester.env)?.on(&summary.git_dir), &record::keep_ref(&host.root, id))?;

@@ -13,7 +13,8 @@ pub fn read(dir: &SlotDir) -> Option<LastError> {
 pub fn keep(dir: &SlotDir, hook: Option<Hook>, error: Error) -> Error {
     let log = if let Some(Details::Log { log, .. }) = error.details.as_deref() { Some(log.clone()) } else { None };
     let last = LastError { code: error.code, hook, message: error.message.clone(), log, at: now() };
-    if let Err(failure) = files::write_private(&dir.last_error(), &serde_json::to_vec(&last).unwrap_or_default()) {
+    let write = |()| files::write_private(&dir.last_error(), &serde_json::to_vec(&last).unwrap_or_default());
+    if let Err(failure) = files::create_private_dir(dir.path()).and_then(write) {
         tracing::warn!("{failure}");
     }
     error

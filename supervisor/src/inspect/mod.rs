@@ -2,6 +2,7 @@
 
 mod checkout;
 pub mod compose;
+pub mod data;
 pub mod follow;
 pub mod inventory;
 pub mod last_error;

@@ -7,7 +7,7 @@ use ccam_state::Record;
 
 use super::inventory::Class;
 use super::survey::{Purpose, Survey};
-use super::{Checkout, runs};
+use super::{Checkout, data, runs};
 use crate::agents::status;
 use crate::failure::{Context, Result, count};
 use crate::git::short;
@@ -29,6 +29,9 @@ pub fn bare(action: Action, lane: &Lane) -> Preflight {
         head: None,
         counts: Counts::default(),
         samples: Samples::default(),
+        database: None,
+        redis_db: None,
+        redis_keys: None,
         blocked: Vec::new(),
         warnings: Vec::new(),
         findings: Vec::new(),
@@ -80,6 +83,7 @@ pub fn report(host: &Host, requester: &Requester, subject: &Subject) -> Result<P
         block(&mut report, Blocker::AgentActive, sessions);
     }
     warnings(&mut report, requester, subject)?;
+    count_data(&mut report, host, requester)?;
 
     let services = host.stack(&record.lane).map(|stack| stack.services()).transpose().to("read the lane's services")?;
     report.stops.extend(services.into_iter().flatten().filter(|it| it.alive).map(|it| format!("service {}", it.name)));
@@ -96,6 +100,27 @@ pub fn report(host: &Host, requester: &Requester, subject: &Subject) -> Result<P
         report.not_undoable.push(format!("sockets and pipes: {}", named(inventory.special.iter())));
     }
     Ok(report)
+}
+
+fn count_data(report: &mut Preflight, host: &Host, requester: &Requester) -> Result<()> {
+    let lane = report.lane;
+    let (database, held) =
+        host.store.read(|tables| Ok((tables.database_of_lane(lane)?, tables.redis_of_lane(lane)?)))?;
+    report.database = database.map(|database| database.name().into());
+    report.drops.extend(report.database.iter().map(|name| format!("database {name}, once the undo record expires")));
+    let Some(held) = held else { return Ok(()) };
+    report.redis_db = Some(held.number());
+    match data::count_keys(&held, requester) {
+        Ok(keys) => {
+            report.redis_keys = Some(keys);
+            report.drops.push(format!("{} in Redis database {}", count(keys, "key"), held.number()));
+        }
+        Err(error) => {
+            let way_out = error.hint.as_ref().map(|hint| format!(" ({hint})")).unwrap_or_default();
+            block(report, Blocker::RedisUnreachable, format!("its Redis keys cannot be saved: {error}{way_out}"));
+        }
+    }
+    Ok(())
 }
 
 fn blockers(report: &mut Preflight, Subject { record, checkout, survey, purpose }: &Subject) {

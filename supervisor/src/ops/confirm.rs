@@ -86,6 +86,7 @@ fn way_out(blocker: Blocker) -> &'static str {
         Blocker::SubmoduleCommits => "push them from the submodule first",
         Blocker::Locked => "run `git worktree unlock` first",
         Blocker::AgentActive => "end that session first",
+        Blocker::RedisUnreachable => "fix that first (forcing leaves the keys on the server, unsaved)",
         Blocker::BorrowedBranch => "start on a new branch with --slug",
     }
 }

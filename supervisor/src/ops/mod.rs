@@ -6,6 +6,7 @@ pub mod add;
 pub mod adopt;
 mod confirm;
 mod data;
+mod data_undo;
 mod down;
 pub mod env;
 mod forget;

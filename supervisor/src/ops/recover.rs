@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use ccam_protocol::{Code, Error, Reply, Status, UndoId};
 use ccam_state::{Entry, Intent, Rewind, UndoState};
 
-use super::{Job, provision, remove, reset, undo};
+use super::{Job, provision, remove, reset, setup, undo};
 use crate::destroy::Destroyable;
 use crate::destroy::record::Saved;
 use crate::destroy::save::{self, Pending};
@@ -37,7 +37,12 @@ pub fn run(job: &Job) -> Result<Reply> {
         await_orphaned_git(job)?;
         let mut merged = (*job.host.env).clone();
         merged.extend(env.into_iter().map(|(name, value)| (name.into(), value.into())));
-        resume(&job.for_requester(Requester::new(merged, None, None)), intent)?;
+        let job = job.for_requester(Requester::new(merged, None, None));
+        resume(&job, intent)?;
+        // The lane may be gone, or its set-up may need a password. `up` makes up for it.
+        if let Err(failure) = setup::after_crash(&job) {
+            tracing::info!(lane = %job.lane, "not set up: {failure}");
+        }
     }
     Ok(Reply::Accepted { lane: job.lane })
 }

@@ -7,7 +7,8 @@ use ccam_protocol::{Action, Counts, Discarded, Error, Event, Lane, Reply, Status
 use ccam_state::{Intent, Record, StoreError, Tables, TrashId};
 
 use super::confirm::{self, Consent};
-use super::{Job, down, setup};
+use super::{Job, data_undo, down, setup};
+use crate::destroy::data::Copied;
 use crate::destroy::record::Saved;
 use crate::destroy::save::{self, Pending};
 use crate::destroy::{self, Destroyable, Ours, unregister};
@@ -34,6 +35,7 @@ pub fn run(job: &Job, request: request::Remove) -> Result<Reply> {
         destroy::check_kind_and_root(&job.host, &record.lane)?;
         confirm::check(preflight::bare(Action::Remove, &record.lane), &consent)?;
         down::stop_everything(job)?;
+        data_undo::leave_behind(job)?;
         drop_lane(job, &record.lane, |_| Ok(true))?;
         return Ok(reply(record.lane, Counts::default(), None));
     }
@@ -44,6 +46,7 @@ pub fn run(job: &Job, request: request::Remove) -> Result<Reply> {
     }
     job.progress("saving for undo");
     let Pending { id: record } = save::save(&job.host, &lane, &survey, "remove")?;
+    data_undo::save(job, record, &request.force)?;
     let trash = job.write(|tables| {
         let trash = tables.new_trash(|id| Ours::trash(&job.host.root, id).map_or(true, |folder| folder.is_vacant()))?;
         job.journal(tables, Intent::Remove { record, trash }).map(|_| trash)
@@ -55,6 +58,7 @@ pub fn run(job: &Job, request: request::Remove) -> Result<Reply> {
         roll_back(job, &lane, record, trash).map_err(|_| leave_as_it_is(job, record, trash, error.clone()))?;
         return Err(Error { hint: Some("the lane is as it was; fix the cause, and remove it again".into()), ..error });
     }
+    data_undo::free_number(job, record, Copied::JustNow)?;
     finish(job, &lane, record, trash, &survey.history.config, survey.history.tip.as_deref())?;
     Ok(reply(lane.lane().clone(), survey.counts(), Some(record)))
 }
@@ -73,6 +77,7 @@ fn go_on(job: &Job, record: UndoId, trash: TrashId) -> Result<()> {
     }
     let (repo, saved_tip) = (&lane.checkout().repo, Saved::open(&job.host.root, record)?.manifest.tip);
     let tip = refs::commit_of(repo, &head_ref(lane.lane().branch.as_deref().unwrap_or_default()))?;
+    data_undo::free_number(job, record, Copied::Earlier)?;
     finish(job, &lane, record, trash, &Config::read(repo)?, saved_tip.as_deref().filter(|_| tip.is_some()))
 }
 
@@ -119,7 +124,10 @@ fn finish(
     job.warn(late.err().map(|failure| format!("what was written during the removal may not be saved: {failure}")));
     job.warn(branch.err().map(|failure| format!("the branch was left in place: {failure}")));
     fault::checkpoint("remove:branch-deleted");
-    drop_lane(job, lane.lane(), |tables| Pending::publish(record, tables))
+    drop_lane(job, lane.lane(), |tables| {
+        data_undo::hand_over(tables, job.lane, record)?;
+        Pending::publish(record, tables)
+    })
 }
 
 /// Deletes the lane's row, which frees its slot and ports, in one transaction with `also`.

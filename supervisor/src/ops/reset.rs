@@ -4,7 +4,8 @@ use ccam_protocol::{Action, Code, Discarded, Error, Reply, Slug, request};
 use ccam_state::{Intent, Rewind, Setup};
 
 use super::confirm::{self, Consent};
-use super::{Job, naming, recover, remove, set, setup};
+use super::{Job, data_undo, naming, recover, remove, set, setup};
+use crate::destroy::data::Copied;
 use crate::destroy::record::{KEPT, Saved};
 use crate::destroy::save::{self, Pending};
 use crate::destroy::{self, Destroyable, rewind};
@@ -40,6 +41,7 @@ pub fn run(job: &Job, request: request::Reset) -> Result<Reply> {
 
     job.progress("saving for undo");
     let Pending { id } = save::save(&job.host, &lane, &survey, "reset")?;
+    data_undo::save(job, id, &request.force)?;
     let plan = Rewind {
         commit: base.commit.clone(),
         slug,
@@ -49,9 +51,11 @@ pub fn run(job: &Job, request: request::Reset) -> Result<Reply> {
         saved_objects: survey.objects(),
     };
     job.write(|tables| {
+        data_undo::hand_over(tables, job.lane, id)?;
         Pending::publish(id, tables).and_then(|_| job.journal(tables, Intent::Reset { rewind: plan.clone() }))
     })?;
     fault::checkpoint("reset:journalled");
+    data_undo::try_settle(job, Copied::JustNow);
     let acted = save::catch_up(&job.host, id, lane.path()).and_then(|()| act(job, &lane, &survey, &plan));
     acted.map_err(|error| recover::stopped_halfway(job, error, id))?;
     job.note(format!("now at {}", base.describe()));

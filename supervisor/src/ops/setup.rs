@@ -67,8 +67,20 @@ pub fn untrusted(consequence: &str, profile: &Profile, lane: &Lane) -> String {
     )
 }
 
+/// So that no file is left naming a database that an undo record now holds. Hooks wait for `up`.
+pub fn after_crash(job: &Job) -> Result<()> {
+    let lane = job.usable_lane()?;
+    let has_data = |profile: &Profile| profile.keys.database.is_some() || profile.keys.redis.is_some();
+    let Some(profile) = Profile::find(&lane)?.filter(has_data) else { return Ok(()) };
+    advance(job, Hooks::prepare(job, lane, profile, false)?, &[]).map(drop)
+}
+
 /// Does whatever is still to do. The hooks that it returns know of any database that was made.
-pub fn complete<'a>(job: &'a Job, mut hooks: Hooks<'a>) -> Result<Hooks<'a>> {
+pub fn complete<'a>(job: &'a Job, hooks: Hooks<'a>) -> Result<Hooks<'a>> {
+    advance(job, hooks, &STEPS)
+}
+
+fn advance<'a>(job: &'a Job, mut hooks: Hooks<'a>, steps: &[Hook]) -> Result<Hooks<'a>> {
     if hooks.lane.kind != Kind::Managed {
         return Ok(hooks);
     }
@@ -89,8 +101,9 @@ pub fn complete<'a>(job: &'a Job, mut hooks: Hooks<'a>) -> Result<Hooks<'a>> {
         done.retain(|hook| *hook == Hook::Bootstrap);
         update(job, |setup| setup.done = done.clone())?;
     }
-    for hook in STEPS
-        .into_iter()
+    for hook in steps
+        .iter()
+        .copied()
         .filter(|hook| hooks.is_trusted && !done.contains(hook) && hooks.profile.script(*hook).is_some())
     {
         if hook != Hook::Bootstrap

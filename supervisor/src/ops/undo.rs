@@ -5,8 +5,9 @@ use ccam_protocol::{
 };
 use ccam_state::{Entry, Intent, Record, Rewind, UndoState};
 
-use super::{Admission, Job, Need, Op, down, naming, recover, setup};
+use super::{Admission, Job, Need, Op, data_undo, down, naming, recover, setup};
 use crate::agents::status;
+use crate::destroy::data::Copied;
 use crate::destroy::record::{self, KEPT, Manifest, Saved};
 use crate::destroy::save::{self, Pending};
 use crate::destroy::{Destroyable, restore, rewind};
@@ -100,6 +101,7 @@ pub fn run(job: &Job, id: UndoId) -> Result<Reply> {
     });
     let (lane, survey, saved, plan) = prepared.inspect_err(|_| give_up(job, id, is_revived))?;
     fault::checkpoint("undo:journalled");
+    data_undo::try_settle(job, Copied::JustNow);
     let caught_up = plan.saved_in.map_or(Ok(()), |newer| save::catch_up(&job.host, newer, lane.path()));
     let acted = caught_up.and_then(|()| act(job, &lane, &survey, &saved, &plan));
     acted.map_err(|error| recover::stopped_halfway(job, error, id))?;
@@ -140,8 +142,12 @@ fn prepare(job: &Job, id: UndoId, is_revived: bool) -> Result<(Destroyable, Surv
     } else {
         !survey.is_pristine()
     };
-    let saved_in =
-        has_newer_work.then(|| save::save(&job.host, &lane, &survey, "undo")).transpose()?.map(|Pending { id }| id);
+    let data = data_undo::Return::of(job, id)?;
+    let saved_in = (has_newer_work || data.displaces)
+        .then(|| save::save(&job.host, &lane, &survey, "undo"))
+        .transpose()?
+        .map(|Pending { id }| id);
+    data.save_newer(job, saved_in)?;
     let plan = Rewind {
         commit: saved.manifest.start.clone(),
         slug,
@@ -152,6 +158,7 @@ fn prepare(job: &Job, id: UndoId, is_revived: bool) -> Result<(Destroyable, Surv
     };
     job.write(|tables| {
         saved_in.map(|newer| Pending::publish(newer, tables)).transpose()?;
+        data.swap(tables, job.lane, saved_in)?;
         job.journal(tables, Intent::Undo { record: id, rewind: plan.clone() })
     })?;
     Ok((lane, survey, saved, plan))

@@ -25,7 +25,7 @@ pub struct Profile {
     pub keys: Keys,
 }
 
-fn places<'a>(top: &'a Path, source: Option<&'a Path>) -> impl Iterator<Item = PathBuf> {
+pub fn places<'a>(top: &'a Path, source: Option<&'a Path>) -> impl Iterator<Item = PathBuf> {
     std::iter::once(top).chain(source.filter(|source| *source != top)).map(|top| top.join(FOLDER))
 }
 

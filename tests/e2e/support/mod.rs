@@ -4,6 +4,7 @@ mod background;
 mod needs;
 mod outcome;
 mod script;
+mod servers;
 mod snapshot;
 mod stack;
 mod wait;
@@ -13,6 +14,7 @@ pub use background::Background;
 pub use needs::{is_met_or_left_out, is_root_or_left_out};
 pub use outcome::Outcome;
 pub use script::Script;
+pub use servers::{PASSWORD, Postgres, Redis};
 pub use snapshot::{Snapshot, counts, set_mode};
 pub use stack::{GATE, assert_mentions, write_script};
 #[cfg(target_os = "linux")]
