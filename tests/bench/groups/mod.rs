@@ -1,0 +1,44 @@
+//! The groups of measurements. Each makes its own sandboxes and prints its own tables.
+
+mod agent;
+mod burst;
+mod idle;
+mod list;
+mod stacks;
+mod verbs;
+mod worktrees;
+
+use crate::Bench;
+
+#[derive(Clone, Copy, clap::ValueEnum, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum Group {
+    /// add, remove and reset, and what a spare costs
+    Worktrees,
+    /// list --git, with nine lanes
+    List,
+    /// up, down, runtime and list, and the floors
+    Stacks,
+    /// Memory and wake-ups, with nine stacks (Linux only)
+    Idle,
+    /// agent-hook, with the daemon up and away
+    Agent,
+    /// The other verbs, by command line and socket, with 1, 9 and 99 lanes
+    Verbs,
+    /// Eight adds at once
+    Burst,
+}
+
+impl Group {
+    pub fn run(self, bench: &Bench) {
+        match self {
+            Self::Worktrees => worktrees::run(bench),
+            Self::List => list::run(bench),
+            Self::Stacks => stacks::run(bench),
+            Self::Idle => idle::run(bench),
+            Self::Agent => agent::run(bench),
+            Self::Verbs => verbs::run(bench),
+            Self::Burst => burst::run(bench),
+        }
+    }
+}
