@@ -59,12 +59,13 @@ fn listed(problems: &Value) -> Vec<String> {
 
 #[test]
 fn a_procfile_comes_up_with_its_lines_intact() {
-    let procfile = "\u{feff}# dev\r\nweb: python3 -m http.server $PORT --bind 127.0.0.1\r\n\r\nrelease: touch released\r\n\
+    let procfile = "\u{feff}# dev\r\nweb: python3 -m http.server $PORT --bind 0.0.0.0\r\n\r\nrelease: touch released\r\n\
                     worker: echo \"it's\" '$(touch no)' > \"$HOME/said\"; exec sleep 600\r\n\
                     test: echo redis://:hunter2@h > \"$HOME/secret\"; exec sleep 600";
     let world = project(&[("Procfile", procfile)]);
     init(&world);
-    assert!(!generated(&world, "boot.sh").contains("hunter2"));
+    let boot = generated(&world, "boot.sh");
+    assert!(boot.contains("--bind 127.0.0.1") && !boot.contains("hunter2"), "{boot}");
     use_own_ports(&world);
     world.data(&["add", "one", "--up"]);
     assert_eq!(world.data(&["runtime", "one"])["services"].as_array().unwrap().len(), 3);
@@ -90,7 +91,7 @@ fn a_folders_name_stays_text_from_init_to_up() {
 fn the_lock_file_picks_the_package_manager_and_init_trusts_its_bootstrap() {
     for (lock, text, install) in [
         ("package-lock.json", "{}", "npm ci"),
-        ("pnpm-lock.yaml", "", "pnpm install --frozen-lockfile --prefer-offline --package-import-method=clone-or-copy"),
+        ("pnpm-lock.yaml", "", "pnpm install --frozen-lockfile --prefer-offline --package-import-method=copy"),
         ("yarn.lock", "# yarn lockfile v1", "yarn install --frozen-lockfile"),
         ("yarn.lock", "__metadata:", "yarn install --immutable"),
         ("bun.lock", "", "bun install --frozen-lockfile --backend=copyfile"),
@@ -125,7 +126,10 @@ fn a_front_end_and_a_back_end_are_wired_and_no_secret_is_copied() {
         ("frontend/src/old.ts", "fetch('http://localhost:8000/x')"),
         ("backend/requirements.txt", "fastapi\nuvicorn\nredis\n"),
         ("backend/app/main.py", "api = FastAPI()"),
-        ("backend/.env", "DATABASE_URL=postgres://me:hunter2@localhost/mine\nCORS_ORIGINS=http://localhost:5173\n"),
+        (
+            "backend/.env",
+            "DATABASE_URL=postgresql+asyncpg://me:hunter2@localhost/mine\nCORS_ORIGINS=http://localhost:5173\n",
+        ),
     ]);
     let made = init(&world);
     let boot = generated(&world, "boot.sh");
@@ -138,7 +142,11 @@ fn a_front_end_and_a_back_end_are_wired_and_no_secret_is_copied() {
         assert!(boot.contains(wanted), "{wanted} in {boot}");
     }
     let settings = generated(&world, "profile.env");
-    assert!(["\n#DATABASE=", "\n#REDIS=", "\"backend/.env frontend/.env\""].iter().all(|it| settings.contains(it)));
+    assert!(
+        ["\n#DATABASE=postgresql+asyncpg://USER@", "\n#REDIS=", "\"backend/.env frontend/.env\""]
+            .iter()
+            .all(|it| settings.contains(it))
+    );
     assert!(made["notices"].to_string().contains("frontend/src/old.ts names port 8000"));
     let files = made["files"].as_array().unwrap().iter().map(|name| generated(&world, name.as_str().unwrap()));
     let everything = files.collect::<String>() + &made.to_string();

@@ -13,7 +13,7 @@ const DATABASE_NAME_KEYS: [&str; 5] =
 struct Server {
     name: &'static str,
     key: &'static str,
-    example: &'static str,
+    example: (&'static str, &'static str),
     /// The variable in which a lane gets its own.
     variable: &'static str,
     schemes: &'static str,
@@ -24,7 +24,7 @@ const SERVERS: [Server; 2] = [
     Server {
         name: "PostgreSQL",
         key: "DATABASE",
-        example: "postgresql://USER@localhost:5432",
+        example: ("postgresql://", "USER@localhost:5432"),
         variable: "DATABASE_URL",
         schemes: r"^postgres(ql)?(\+\w+)?://",
         clients: r#"psycopg|asyncpg|pg8000|["'](pg|pg-promise|postgres|postgresql)["']|backends\.post"#,
@@ -32,7 +32,7 @@ const SERVERS: [Server; 2] = [
     Server {
         name: "Redis",
         key: "REDIS",
-        example: "redis://localhost:6379",
+        example: ("redis://", "localhost:6379"),
         variable: "REDIS_URL",
         schemes: r"^rediss?://",
         clients: r#"(?m)(^|["'\[])(io|django-)?redis\b|"bullmq""#,
@@ -69,6 +69,9 @@ pub fn servers(project: &Project, folders: &[&str], draft: &mut Draft) {
         let in_manifest = || files.iter().find(|file| clients.is_match(&project.text(file)));
         let Some(from) = urls.first().map(|(file, _)| file).or_else(in_manifest) else { continue };
         draft.infer(format!("the app uses {name}"), from);
+        // A driver's name in the scheme, as SQLAlchemy has it, must reach the lane's URL.
+        let scheme = urls.first().and_then(|(_, set)| schemes.find(&set.value)).map_or(example.0, |it| it.as_str());
+        let example = [scheme, example.1].concat();
         draft.keys(format!(
             "# Your {name} server, on which each lane gets its own database, as {variable}.\n\
              # To keep a password out of this file, name a variable that holds the URL: {key}=$MY_SERVER\n\

@@ -38,7 +38,9 @@ impl Django {
         let mut migrate = format!("{python} manage.py migrate --noinput");
         if let Some(file) = on_sqlite {
             draft.infer("on SQLite, each lane has its own file in .ccam/data", file);
-            draft.keys("# migrate.sh makes sure that the database is the lane's own.\nAUTO_MIGRATE=true");
+            draft.keys(
+                "# migrate.sh makes sure that the database is the lane's own. A seed.sh must too.\nAUTO_MIGRATE=true",
+            );
             migrate = format!(
                 "if {python} -c 'import lane_settings as s; exit(s.DATABASE_IS_SHARED)'; then\n  {migrate}\nelse\n  \
                  echo \"not migrating: the database is not this lane's own; set DATABASE in profile.env\"\nfi"

@@ -64,7 +64,7 @@ impl Packages {
         let command = match self.tool {
             Tool::Npm if self.lock.is_none() => "npm install --no-package-lock --include=dev --no-audit --no-fund",
             Tool::Npm => "npm ci --prefer-offline --include=dev --no-audit --no-fund",
-            Tool::Pnpm => "pnpm install --frozen-lockfile --prefer-offline --package-import-method=clone-or-copy",
+            Tool::Pnpm => "pnpm install --frozen-lockfile --prefer-offline --package-import-method=copy",
             Tool::Yarn if is_classic => "yarn install --frozen-lockfile --prefer-offline --non-interactive",
             Tool::Yarn => "yarn install --immutable",
             Tool::Bun => "bun install --frozen-lockfile --backend=copyfile",

@@ -42,6 +42,7 @@ impl Procfile {
         lines.extend((!path.is_empty()).then(|| format!("export PATH={path}\"$PATH\"")));
         let (uses_port, has_password) =
             (pattern(r"\$\{?PORT\b"), pattern(r"(?i)://[^/\s:]*:[^/\s$]+@|(password|secret|token|key)=[^$\s]"));
+        let every_interface = pattern(r#"([\s="'/])0\.0\.0\.0\b|(\s-b\s*|--bind[\s=])(:)"#);
         for (name, command) in &self.processes {
             if name == "release" {
                 draft.note(format!("the release line of {file} is left out: migrations belong in migrate.sh"));
@@ -51,22 +52,28 @@ impl Procfile {
             let service = if name.parse::<Hook>().is_ok() { format!("{name}-process") } else { name.clone() };
             let mut variables = String::new();
             if name == "web" || uses_port.is_match(command) {
-                variables = format!("env PORT={} HOST=127.0.0.1 ", port_word(&draft.port(name, 5000)));
+                let port = port_word(&draft.port(name, 5000));
+                variables = format!("env PORT={port} HOST=127.0.0.1 ");
+                // Given only PORT, gunicorn listens on every interface.
+                if command.contains("gunicorn") {
+                    variables += &format!("GUNICORN_CMD_ARGS=--bind=127.0.0.1:{port} ");
+                }
             }
             let script = if has_password.is_match(command) {
                 // Read at each boot, so that the secret stays in the one file.
-                format!("\"$(sed -n 's/\\r$//; s/^ *{name} *://p' {file} | tail -n 1)\"")
+                format!("\"$(sed -n 's/\\r$//; s/0\\.0\\.0\\.0/127.0.0.1/g; s/^ *{name} *://p' {file} | tail -n 1)\"")
             } else {
                 lines.extend(command.contains('$').then(|| "# shellcheck disable=SC2016".into()));
-                quote(command)
+                let on_loopback = every_interface.replace_all(command, "${1}${2}127.0.0.1${3}");
+                if on_loopback != *command {
+                    draft.note(format!("{name} listens on 127.0.0.1 in a lane, not on every interface"));
+                }
+                quote(&on_loopback)
             };
             lines.push(format!("harness_spawn {service} {variables}bash -c {script}"));
             draft.infer(format!("{service} is a service"), file);
-            if !variables.is_empty() && !uses_port.is_match(command) {
+            if !variables.is_empty() && !uses_port.is_match(command) && !command.contains("gunicorn") {
                 draft.note(format!("{name} gets PORT and HOST; if it does not read them, pass them in boot.sh"));
-            }
-            if command.contains("0.0.0.0") || command.contains("gunicorn") && !command.contains("127.0.0.1") {
-                draft.warn(format!("{name} may listen on every interface: bind it to 127.0.0.1 in boot.sh"));
             }
         }
         draft.step(Hook::Boot, "", &lines.join("\n"));
