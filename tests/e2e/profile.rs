@@ -173,6 +173,8 @@ fn django_never_keeps_a_database_that_its_settings_fix() {
         ]);
         Outcome::of(&mut python).succeeded()
     };
+    let by_hand = Outcome::of(world.program("python3").arg(".ccam/profile/lane_settings.py"));
+    assert!(by_hand.status == 1 && by_hand.stderr.contains("ccamctl run"), "{by_hand:?}");
     assert_eq!(database("DB_NAME DATABASE_URL"), "own p@");
     assert_eq!(database(""), "lane/.ccam/data/default.sqlite3 None");
     assert!(!world.git(&world.repo, &["status", "--porcelain"]).contains("lane/"));

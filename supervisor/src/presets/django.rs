@@ -27,8 +27,7 @@ impl Django {
         draft.infer(format!("Django, with the settings {}", self.settings), &self.manage);
         self.python.install(project, "django", draft);
         // In `.venv`, its `__pycache__` stays out of the profile, and `ccamctl run` needs no PYTHONPATH.
-        let install = "cp \"$PROFILE_DIR/lane_settings.py\" .venv/lib/*/site-packages/";
-        draft.step(Hook::Bootstrap, &self.python.folder, install);
+        draft.step(Hook::Bootstrap, &self.python.folder, include_str!("files/django.sh.in"));
         draft.file("lane_settings.py", include_str!("files/lane_settings.py").replace("@SETTINGS@", &self.settings));
         draft.variable("DJANGO_SETTINGS_MODULE=lane_settings");
 

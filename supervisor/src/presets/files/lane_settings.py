@@ -7,6 +7,9 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 
+if "LANE_DIR" not in os.environ:
+    raise SystemExit("without the lane's variables this could reach your own database: use `ccamctl run -- COMMAND`")
+
 _project = vars(import_module("@SETTINGS@"))
 _settings: dict[str, Any] = {name: value for name, value in _project.items() if name.isupper()}
 _databases = _settings.get("DATABASES", {})
