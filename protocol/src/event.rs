@@ -38,6 +38,8 @@ pub enum Event {
         service: String,
         line: String,
     },
+    /// The counts that `list` with `git` last gave may have changed. It comes once, until they are asked for again.
+    GitChanged {},
     /// The reader was too slow, and this many events were dropped.
     Lagged {
         missed: u64,
@@ -54,7 +56,7 @@ impl Event {
             | Self::LaneHookOutput { lane, .. }
             | Self::Progress { lane, .. }
             | Self::Log { lane, .. } => Some(*lane),
-            Self::Lagged { .. } => None,
+            Self::GitChanged {} | Self::Lagged { .. } => None,
         }
     }
 }

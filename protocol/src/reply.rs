@@ -67,6 +67,8 @@ pub struct Prepared {
     pub lane: Lane,
     /// The commit that is checked out, once there is one.
     pub head: Option<String>,
+    /// Whether a checkout that was made ahead of time could be used.
+    pub from_spare: bool,
     /// The stack, if it was brought up.
     pub runtime: Option<Runtime>,
     /// Newer work that `undo` had to save first.
@@ -118,6 +120,7 @@ pub struct UndoRecord {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Collected {
     pub records: u64,
+    pub spares: u64,
     pub bytes: u64,
     pub notices: Vec<Notice>,
 }
@@ -159,6 +162,8 @@ pub struct DaemonStatus {
     pub protocol: u32,
     pub started_at: Timestamp,
     pub lanes: u64,
+    /// Those that are ready.
+    pub spares: u64,
 }
 
 /// Where and with what to start the command of a `run`.

@@ -60,7 +60,7 @@ pub enum Request {
     Purge(Purge),
     Vacuum(Empty),
     /// Answered with `Subscribed`, then events until either side closes. Without `lane`, those of every lane.
-    Events(Target),
+    Events(Events),
     /// The daemon's status. It is stopped by SIGTERM to the pid in its handshake, which works across versions.
     Daemon(Empty),
 }
@@ -167,6 +167,12 @@ arguments! {
         tail: Option<u32>,
         /// After the reply, send new lines as events.
         follow: bool,
+    }
+
+    struct Events {
+        lane: Option<String>,
+        /// Also send `git_changed`.
+        git: bool,
     }
 
     struct Trust {

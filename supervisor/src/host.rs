@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use ccam_protocol::settings::Settings;
@@ -13,8 +14,11 @@ use tokio::sync::{broadcast, watch};
 
 use crate::agents::Agents;
 use crate::failure::Result;
+use crate::inspect::counts::Remembered;
 use crate::process::Stack;
 use crate::requester::Requester;
+use crate::spares::Spares;
+use crate::watcher::Watcher;
 
 /// How far a subscriber may fall behind before it is told that it lagged.
 const EVENT_BACKLOG: usize = 1024;
@@ -28,6 +32,10 @@ pub struct Host {
     pub started_at: Timestamp,
     /// Held while trash and undo records are deleted.
     pub sweeping: Mutex<()>,
+    pub spares: Spares,
+    pub counts: Remembered,
+    pub watcher: Watcher,
+    is_stopping: AtomicBool,
     program: PathBuf,
     in_flight: watch::Sender<()>,
     events: broadcast::Sender<Arc<Event>>,
@@ -77,6 +85,10 @@ impl Host {
             socket,
             started_at: now(),
             sweeping: Mutex::default(),
+            spares: Spares::default(),
+            counts: Remembered::default(),
+            watcher: Watcher::default(),
+            is_stopping: false.into(),
             program,
             in_flight: watch::Sender::new(()),
             events: broadcast::Sender::new(EVENT_BACKLOG),
@@ -99,7 +111,12 @@ impl Host {
         self.in_flight.subscribe()
     }
 
+    pub fn is_stopping(&self) -> bool {
+        self.is_stopping.load(Relaxed)
+    }
+
     pub async fn drained(&self) {
+        self.is_stopping.store(true, Relaxed);
         self.in_flight.closed().await;
     }
 

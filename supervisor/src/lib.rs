@@ -21,6 +21,8 @@ mod profile;
 mod requester;
 mod seed;
 mod server;
+mod spares;
+mod watcher;
 
 use std::io::Write;
 use std::process::ExitCode;

@@ -17,6 +17,7 @@ mod hardship;
 mod hook;
 mod kills;
 mod list;
+mod list_git;
 mod logs;
 mod main_job;
 mod ports;
@@ -37,6 +38,7 @@ mod setup;
 #[cfg(target_os = "linux")]
 mod soak;
 mod socket;
+mod spares;
 mod submodule_work;
 mod trees;
 mod undo;

@@ -75,5 +75,6 @@ fn print(ui: &mut Ui, reply: Reply) {
         ("version", Line::from(format!("{} (protocol {})", status.version, status.protocol))),
         ("started", Line::from(units::relative(status.started_at, ui.now))),
         ("lanes", Line::from(status.lanes.to_string())),
+        ("spares", Line::from(status.spares.to_string())),
     ]));
 }

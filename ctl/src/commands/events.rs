@@ -21,7 +21,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, cx: &mut Context) -> Result {
-        let (_, events) = cx.stream(Request::Events(request::Target { lane: self.lane }))?;
+        let (_, events) = cx.stream(Request::Events(request::Events { lane: self.lane, git: false }))?;
         cx.ui.follow(events, |ui, event| ui.out.line(event::line(event)))
     }
 }

@@ -33,10 +33,11 @@ impl Args {
 
 fn print(ui: &mut Ui, reply: Reply) {
     let Reply::Gc(collected) = reply else { return };
-    ui.out.line(Line::from(match (collected.records, collected.bytes) {
+    ui.out.line(Line::from(match (collected.records, collected.spares) {
         (0, 0) => "Nothing to drop.".into(),
-        (records, bytes) => {
-            format!("Dropped {} and freed {}", units::count(records, "undo record"), units::size(bytes))
+        (records, spares) => {
+            let (records, spares) = (units::count(records, "undo record"), units::count(spares, "spare"));
+            format!("Dropped {records} and {spares}, and freed {}", units::size(collected.bytes))
         }
     }));
     ui.notices(&collected.notices);

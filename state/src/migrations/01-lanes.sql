@@ -65,3 +65,8 @@ CREATE TABLE presences (
     presence TEXT NOT NULL,
     PRIMARY KEY (lane, session)
 ) STRICT, WITHOUT ROWID;
+
+CREATE TABLE spares (
+    id    INTEGER PRIMARY KEY AUTOINCREMENT,
+    ready TEXT
+) STRICT;

@@ -142,6 +142,7 @@ impl LaneActor {
         let in_flight = host.in_flight();
         tokio::task::spawn_blocking(move || {
             let verb = Verb::from(&op);
+            let chores = Arc::<Mutex<Vec<_>>>::default();
             let result = interrupt.and_then(|interrupt| {
                 let job = Job {
                     host: host.clone(),
@@ -150,6 +151,7 @@ impl LaneActor {
                     interrupt,
                     allocator,
                     notices: Mutex::default(),
+                    chores: chores.clone(),
                 };
                 let _alone = mutex.lock();
                 perform(op, &job)
@@ -159,6 +161,10 @@ impl LaneActor {
             }
             let _ = me.tell(Finished { attempt, result, reply }).blocking_send();
             drop(in_flight);
+            for chore in std::mem::take(&mut *chores.lock()) {
+                let host = host.clone();
+                std::thread::spawn(move || chore(&host).inspect_err(|failure| tracing::info!(lane = %id, "{failure}")));
+            }
             if matches!(verb, Verb::Reset | Verb::Remove | Verb::Undo | Verb::Forget | Verb::Recover) {
                 gc::tidy(&host, &requester);
             }

@@ -43,10 +43,9 @@ impl Destroyable {
         let (checkout, seen_inside) =
             parallel::both(|| Checkout::listed(git, git_dir, &lane.cwd), || Location::of(&git.at(&lane.cwd)));
         let checkout = checkout.map_err(|error| refusal(&error))?;
-        let admin_dir = checkout.admin_dir.as_deref().ok_or_else(|| refusal(&"its repository does not list it"))?;
-        let expected =
-            Location { git_dir: git_dir.into(), admin_dir: Root::real_path(admin_dir), top: Some(lane.cwd.clone()) };
-        if seen_inside.map_err(|error| refusal(&error))? != expected {
+        if checkout.admin_dir.is_none() {
+            return Err(refusal(&"its repository does not list it"));
+        } else if !checkout.is_at(&seen_inside.map_err(|error| refusal(&error))?) {
             return Err(refusal(&"git, run there, finds another repository"));
         }
         Ok(Self { record, checkout })

@@ -5,7 +5,7 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use ccam_protocol::{Code, Error, Root, UndoId};
-use ccam_state::TrashId;
+use ccam_state::{SpareId, TrashId};
 use walkdir::WalkDir;
 
 use crate::failure::{Context, Result, if_present};
@@ -21,6 +21,10 @@ impl Ours {
 
     pub fn undo_record(root: &Root, id: UndoId) -> Result<Self> {
         Self::check(super::record::folder(root, id))
+    }
+
+    pub fn spare(root: &Root, id: SpareId) -> Result<Self> {
+        Self::check(root.state_dir().join("spares").join(id.to_string()))
     }
 
     pub fn slot(root: &Root, slot: u16) -> Result<Self> {

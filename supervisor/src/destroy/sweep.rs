@@ -28,7 +28,8 @@ pub fn sweep(host: &Host, requester: &Requester) -> Result<Vec<Notice>> {
     let alone = host.sweeping.lock();
     let mut failures = Vec::new();
     for id in host.store.read(|tables| tables.disposable_trash())? {
-        let emptied = Ours::trash(&host.root, id).and_then(|folder| folder.delete());
+        let emptied =
+            Ours::trash(&host.root, id).and_then(|folder| crate::process::at_low_priority(|| folder.delete()));
         failures.extend(emptied.and_then(|()| Ok(host.store.write(|tables| tables.delete_trash(id))?)).err());
     }
     failures.extend(data::free_spent_numbers(host, requester)?);

@@ -1,10 +1,11 @@
 //! Writing a commit's files into a worktree.
 
+use std::fs::File;
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
-use super::{Config, Git};
+use super::{Config, Git, index};
 use crate::failure::{Context, Result};
 use crate::{files, parallel};
 
@@ -20,21 +21,57 @@ pub fn stamp_path(admin_dir: &Path) -> PathBuf {
 /// File times move in ticks of a few milliseconds, and the stamp must fall in a later one than the index, which git
 /// writes last. Where they are coarser still, some files only count as changed and are saved needlessly.
 pub fn stamp(admin_dir: &Path) -> Result<()> {
+    stamp_after(admin_dir, files::lstat(&admin_dir.join("index"))?.as_ref().map(files::modified_ns))
+}
+
+pub fn stamp_after(admin_dir: &Path, checked_out_at: Option<i64>) -> Result<()> {
     let (path, started) = (stamp_path(admin_dir), Instant::now());
     let time_of = |path: &Path| files::lstat(path).map(|found| found.as_ref().map(files::modified_ns));
-    let checked_out_at = time_of(&admin_dir.join("index"))?;
     loop {
-        std::fs::File::options()
+        let is_last_try = started.elapsed() > LONGEST_TICK;
+        File::options()
             .create(true)
             .append(true)
             .open(&path)
             .and_then(|mut it| it.write_all(b"."))
             .at("write", &path)?;
-        if time_of(&path)? > checked_out_at || started.elapsed() > LONGEST_TICK {
+        if time_of(&path)? > checked_out_at || is_last_try {
             return Ok(());
         }
         std::thread::sleep(LONGEST_TICK / 40);
     }
+}
+
+/// The earliest time there is, for a worktree that has no stamp.
+pub fn stamped_at(admin_dir: &Path) -> Result<i64> {
+    Ok(files::lstat(&stamp_path(admin_dir))?.as_ref().map_or(i64::MIN, files::modified_ns))
+}
+
+/// Git reads every file that was written in the same second as the index, at each `git status`, in case it was edited
+/// in that second too. Where we know that none was, a later time on the index says so.
+pub fn outdate_racy_entries(index: &Path) -> Result<()> {
+    File::open(index).and_then(|index| index.set_modified(SystemTime::now() - LONGEST_TICK)).at("write", index)
+}
+
+/// The same for a fresh checkout that is in use: it waits for that second to end, and looks at each file. It takes no
+/// lock, and touches only the index that it was given, so one that git has written since is left alone.
+pub fn settle(git: &Git, admin_dir: &Path) -> Result<impl FnOnce() -> Result<()> + Send + use<>> {
+    const SECOND: i64 = 1_000_000_000;
+    let (git, path, checked_out_at) = (git.clone(), admin_dir.join("index"), stamped_at(admin_dir)?);
+    let index = File::open(&path).at("read", &path)?;
+    let next_second = (files::modified_ns(&index.metadata().at("read", &path)?) / SECOND + 1) * SECOND;
+    Ok(move || {
+        let wait = Duration::from_nanos((next_second - crate::host::now_ns()).clamp(0, SECOND) as u64);
+        std::thread::sleep(wait + LONGEST_TICK);
+        let is_doubtful = |entry: index::Entry| {
+            let found = git.dir().join(entry.path).symlink_metadata();
+            found.is_ok_and(|file| !file.is_dir() && (checked_out_at..next_second).contains(&files::changed_ns(&file)))
+        };
+        if !git.dir().exists() || index::Index::read(&git)?.entries().any(is_doubtful) {
+            return Ok(());
+        }
+        index.set_modified(SystemTime::now()).at("write", &path)
+    })
 }
 
 fn workers() -> String {
@@ -44,6 +81,11 @@ fn workers() -> String {
 /// Fills an empty worktree. The index is written last, so its presence shows that this finished.
 pub fn fill(git: &Git, commit: &str) -> Result<()> {
     git.run(["read-tree", "-u", "--reset", commit]).config([workers()]).done()
+}
+
+/// From one commit to another, touching only the files that differ.
+pub fn advance(git: &Git, from: &str, to: &str) -> Result<()> {
+    git.run(["read-tree", "-u", "-m", from, to]).config([workers()]).done()
 }
 
 /// Detaches HEAD at `commit`, overwriting whatever is in the way.

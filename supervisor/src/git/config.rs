@@ -1,5 +1,10 @@
 //! A repository's configuration, read once for an operation.
 
+use std::ffi::OsStr;
+use std::path::PathBuf;
+
+use ccam_protocol::Environment;
+
 use super::{Git, fields};
 use crate::failure::Result;
 
@@ -16,6 +21,20 @@ impl Config {
             (name.into(), value.into())
         };
         Ok(Self(fields(&listing).map(entry).collect()))
+    }
+
+    pub fn entries(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.0.iter().map(|(name, value)| (name.as_str(), value.as_str()))
+    }
+
+    /// The user's own `attributes` or `ignore` file.
+    pub fn user_file(&self, name: &str, env: &Environment) -> PathBuf {
+        let variable = |name: &str| env.get(OsStr::new(name)).filter(|value| !value.is_empty()).map(PathBuf::from);
+        let home = variable("HOME").unwrap_or_default();
+        match self.get(if name == "ignore" { "core.excludesfile" } else { "core.attributesfile" }) {
+            Some(path) => path.strip_prefix("~/").map_or(path.into(), |rest| home.join(rest)),
+            None => variable("XDG_CONFIG_HOME").unwrap_or(home.join(".config")).join("git").join(name),
+        }
     }
 
     pub fn get(&self, name: &str) -> Option<&str> {

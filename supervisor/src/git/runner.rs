@@ -38,6 +38,8 @@ pub struct Git {
     env: Arc<Environment>,
     dir: PathBuf,
     is_git_dir: bool,
+    /// A worktree and an index in place of the usual ones.
+    elsewhere: Option<(PathBuf, PathBuf)>,
     works_for: Option<String>,
 }
 
@@ -54,7 +56,14 @@ impl Git {
         let program = which::which_in("git", env.get(OsStr::new("PATH")), "/").map_err(|_| {
             Error::new(Code::Git, "git is not on PATH").hint("install git 2.39 or later, or add its folder to PATH")
         })?;
-        Ok(Self { program: program.into(), env: env.clone(), dir: "/".into(), is_git_dir: false, works_for: None })
+        Ok(Self {
+            program: program.into(),
+            env: env.clone(),
+            dir: "/".into(),
+            is_git_dir: false,
+            elsewhere: None,
+            works_for: None,
+        })
     }
 
     pub fn working_for(self, owner: String) -> Self {
@@ -71,6 +80,15 @@ impl Git {
         Self { dir: git_dir.into(), is_git_dir: true, ..self.clone() }
     }
 
+    /// This repository, but with a folder and an index that git does not know.
+    pub fn elsewhere(&self, tree: &Path, index: &Path) -> Self {
+        Self { elsewhere: Some((tree.into(), index.into())), works_for: None, ..self.clone() }
+    }
+
+    pub fn program(&self) -> &Path {
+        &self.program
+    }
+
     pub fn dir(&self) -> &Path {
         &self.dir
     }
@@ -79,6 +97,9 @@ impl Git {
         let mut command = Command::new(&*self.program);
         command.env_clear().envs(&*self.env).envs(FIXED_ENV).envs(self.works_for.iter().map(|lane| (WORKS_FOR, lane)));
         command.arg(if self.is_git_dir { "--git-dir" } else { "-C" }).arg(&self.dir);
+        if let Some((tree, index)) = &self.elsewhere {
+            command.env("GIT_INDEX_FILE", index).arg("--work-tree").arg(tree);
+        }
         command.args(FIXED_CONFIG.into_iter().flat_map(|setting| ["-c", setting]));
         Invocation { git: self, command, words: Vec::new(), input: Vec::new(), deadline: None }.args(words)
     }

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use ccam_protocol::Root;
 use ccam_state::Record;
 
 use crate::failure::Result;
@@ -37,8 +38,11 @@ impl Checkout {
 
     /// What the repository at `git_dir` knows of `path`, without looking there.
     pub fn listed(git: &Git, git_dir: &Path, path: &Path) -> Result<Self> {
+        Self::among(Worktrees::read(&git.on(git_dir))?, git, git_dir, path)
+    }
+
+    pub fn among(worktrees: Worktrees, git: &Git, git_dir: &Path, path: &Path) -> Result<Self> {
         let repo = git.on(git_dir);
-        let worktrees = Worktrees::read(&repo)?;
         let worktree = worktrees.linked(path).cloned();
         Ok(Self {
             path: path.into(),
@@ -49,6 +53,14 @@ impl Checkout {
             worktrees,
             repo,
         })
+    }
+
+    /// Whether git, run in the folder, found this very worktree.
+    pub fn is_at(&self, seen_inside: &Location) -> bool {
+        let Location { git_dir, admin_dir, top } = seen_inside;
+        *git_dir == self.git_dir
+            && self.admin_dir.as_deref().map(Root::real_path).as_ref() == Some(admin_dir)
+            && top.as_ref() == Some(&self.path)
     }
 
     /// We made the lane's branch, and nothing else needs it.

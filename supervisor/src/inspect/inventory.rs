@@ -84,6 +84,18 @@ impl Inventory {
         Ok(inventory)
     }
 
+    /// Enough for the counts `dirty` and `untracked`, and not for saving. `watch` is given each folder that they depend
+    /// on, before anything in it is looked at.
+    pub fn for_counting(checkout: &Checkout, watch: &(dyn Fn(&Path) + Sync)) -> Result<Self> {
+        let (mut inventory, nothing_else) = (Self::default(), BTreeSet::new());
+        if let Some(admin_dir) = &checkout.admin_dir {
+            Scan::new(&mut inventory, &checkout.path, admin_dir, Ignored::Kept(&nothing_else))
+                .watched(watch)
+                .worktree(&checkout.git())?;
+        }
+        Ok(inventory)
+    }
+
     /// Adds the ignored files that would be overwritten by writing a file at each of `arriving`.
     pub fn add_obstacles(&mut self, top: &Path, arriving: &[PathBuf]) -> Result<()> {
         let mut obstacles = BTreeSet::new();

@@ -2,6 +2,7 @@
 
 mod checkout;
 pub mod compose;
+pub mod counts;
 pub mod data;
 pub mod follow;
 pub mod inventory;
@@ -13,6 +14,7 @@ pub mod runtime;
 mod scan;
 pub mod select;
 pub mod survey;
+mod walk;
 
 pub use checkout::Checkout;
 pub use scan::is_cache;

@@ -3,14 +3,15 @@
 //! `git status` alone would miss empty folders, a `.git` in a tracked folder, files flagged as unchanged, and bytes
 //! that a filter cleans away. So git says what is tracked, changed and ignored, and the walk says what is there.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::ffi::OsStr;
 use std::fs::Metadata;
 use std::path::{Path, PathBuf};
 
 use super::inventory::{Class, File, Ignored, Inventory, Submodule};
-use crate::failure::{Context, Result, if_present};
-use crate::git::index::{self, Entry, Index};
+use super::walk::{Loose, Walked, Watch, examine, read_folder, walk_tracked};
+use crate::failure::Result;
+use crate::git::index::{self, Index};
 use crate::git::{Git, Location, checkout};
 use crate::{files, parallel};
 
@@ -21,43 +22,35 @@ pub(super) struct Scan<'a> {
     top: &'a Path,
     admin_dir: &'a Path,
     ignored: Ignored<'a>,
-}
-
-/// Something that git does not track.
-struct Loose {
-    path: PathBuf,
-    metadata: Metadata,
-    in_cache: bool,
-}
-
-#[derive(Default)]
-struct Walked {
-    /// Tracked files that changed since the checkout.
-    touched: Vec<(PathBuf, Metadata)>,
-    loose: Vec<Loose>,
-    absent: Vec<PathBuf>,
-    flagged: Vec<PathBuf>,
-    submodules: Vec<PathBuf>,
-    odd_folders: Vec<PathBuf>,
+    /// Present in a scan that only counts, which need not know when tracked files were written.
+    watch: Option<Watch<'a>>,
 }
 
 impl<'a> Scan<'a> {
     pub fn new(found: &'a mut Inventory, top: &'a Path, admin_dir: &'a Path, ignored: Ignored<'a>) -> Self {
-        Self { found, top, admin_dir, ignored }
+        Self { found, top, admin_dir, ignored, watch: None }
+    }
+
+    pub fn watched(self, watch: Watch<'a>) -> Self {
+        Self { watch: Some(watch), ..self }
     }
 
     pub fn worktree(&mut self, git: &Git) -> Result<()> {
-        let stamp = files::lstat(&checkout::stamp_path(self.admin_dir))?;
-        self.repository(git, Path::new(""), self.admin_dir, stamp.as_ref().map_or(i64::MIN, files::modified_ns))
+        self.repository(git, Path::new(""), self.admin_dir, checkout::stamped_at(self.admin_dir)?)
     }
 
     /// The worktree itself, or the submodule at `prefix`.
     fn repository(&mut self, git: &Git, prefix: &Path, admin_dir: &Path, checked_out_at: i64) -> Result<()> {
         let root = git.dir();
         let is_sparse = admin_dir.join("info/sparse-checkout").exists();
-        let walk =
-            || Index::read(git).and_then(|index| Ok((walk_tracked(root, &index, checked_out_at, is_sparse)?, index)));
-        let (changes, walked) = parallel::both(|| index::changes(git, None), walk);
+        let watch = self.watch;
+        let walk = || {
+            Index::read(git)
+                .and_then(|index| Ok((walk_tracked(root, &index, checked_out_at, is_sparse, watch)?, index)))
+        };
+        let ask_git = || index::changes(git, None);
+        // Git must not look at a file before its folder is watched.
+        let (walked, changes) = if watch.is_some() { (walk(), ask_git()) } else { parallel::both(walk, ask_git) };
         let (Walked { touched, mut loose, absent, flagged, submodules, odd_folders }, index) = walked?;
         self.found.odd_folders.extend(odd_folders.iter().map(|path| prefix.join(path)));
         let changes =
@@ -133,7 +126,7 @@ impl<'a> Scan<'a> {
                     self.whole(&path, Class::Untracked)?;
                 } else if metadata.is_dir() {
                     let in_cache = in_cache || self.is_cache(&path);
-                    let children = list(git.dir(), &inner)?;
+                    let children = self.list(git.dir(), &inner)?;
                     next.extend(children.into_iter().map(|(path, metadata)| Loose { path, metadata, in_cache }));
                     self.found.folders.push(path);
                 } else {
@@ -157,7 +150,7 @@ impl<'a> Scan<'a> {
             self.found.kept.insert(path);
         } else if metadata.is_dir() && !self.holds(&path, ".git") {
             self.found.folders.push(path.clone());
-            for (child, metadata) in list(self.top, &path)? {
+            for (child, metadata) in self.list(self.top, &path)? {
                 self.ignored(child, &metadata, false)?;
             }
         } else {
@@ -174,7 +167,7 @@ impl<'a> Scan<'a> {
                 self.found.nested_repositories.extend(path.parent().map(Into::into));
             }
             if metadata.is_dir() {
-                pending.extend(list(self.top, &path)?);
+                pending.extend(self.list(self.top, &path)?);
                 self.found.folders.push(path);
             } else {
                 let is_internal = path.iter().any(|part| part == ".git");
@@ -192,6 +185,11 @@ impl<'a> Scan<'a> {
         }
     }
 
+    fn list(&self, root: &Path, folder: &Path) -> Result<Vec<(PathBuf, Metadata)>> {
+        let children = read_folder(root, folder, self.watch)?.into_iter();
+        children.filter_map(|(path, entry)| examine(&entry).map(|found| Some((path, found?))).transpose()).collect()
+    }
+
     fn holds(&self, folder: &Path, name: &str) -> bool {
         self.top.join(folder).join(name).symlink_metadata().is_ok()
     }
@@ -203,59 +201,4 @@ impl<'a> Scan<'a> {
 
 pub fn is_cache(folder: &Path) -> bool {
     CACHE_NAMES.iter().any(|name| folder.ends_with(name)) || folder.join("CACHEDIR.TAG").symlink_metadata().is_ok()
-}
-
-/// Visits the folders that hold tracked files.
-fn walk_tracked(root: &Path, index: &Index, checked_out_at: i64, is_sparse: bool) -> Result<Walked> {
-    let usual_mode = root.metadata().at("examine", root)?.permissions();
-    let mut unseen: HashMap<&OsStr, Entry> = index.entries().map(|entry| (entry.path.as_os_str(), entry)).collect();
-    let mut folders: HashSet<&OsStr> = HashSet::new();
-    for entry in index.entries() {
-        entry.path.ancestors().skip(1).take_while(|folder| folders.insert(folder.as_os_str())).for_each(drop);
-    }
-    let (mut walked, mut pending) = (Walked::default(), vec![PathBuf::new()]);
-    while let Some(folder) = pending.pop() {
-        let children = list(root, &folder)?;
-        walked.odd_folders.extend(children.is_empty().then_some(folder));
-        for (path, metadata) in children {
-            let fits = |entry: &Entry| entry.is_submodule == metadata.is_dir();
-            let entry = unseen.get(path.as_os_str()).is_some_and(fits).then(|| unseen.remove(path.as_os_str()));
-            match entry.flatten() {
-                Some(entry) if entry.is_submodule => walked.submodules.push(path),
-                Some(entry) => {
-                    if entry.skips_worktree || entry.assumed_unchanged {
-                        walked.flagged.push(path.clone());
-                    }
-                    if files::changed_ns(&metadata) >= checked_out_at {
-                        walked.touched.push((path, metadata));
-                    }
-                }
-                None if metadata.is_dir() && folders.contains(path.as_os_str()) => {
-                    if metadata.permissions() != usual_mode || metadata.permissions().readonly() {
-                        walked.odd_folders.push(path.clone());
-                    }
-                    pending.push(path);
-                }
-                None if path.as_os_str() == ".git" => {}
-                None => walked.loose.push(Loose { path, metadata, in_cache: false }),
-            }
-        }
-    }
-    for entry in unseen.into_values().filter(|entry| !(entry.skips_worktree && is_sparse)) {
-        walked.flagged.extend((entry.assumed_unchanged || entry.skips_worktree).then(|| entry.path.into()));
-        walked.absent.push(entry.path.into());
-    }
-    Ok(walked)
-}
-
-/// What vanishes while it is being listed was never there.
-fn list(root: &Path, folder: &Path) -> Result<Vec<(PathBuf, Metadata)>> {
-    let full = root.join(folder);
-    let mut children = Vec::new();
-    for entry in if_present(full.read_dir()).at("read", &full)?.into_iter().flatten() {
-        let entry = entry.at("read", &full)?;
-        let metadata = if_present(entry.metadata()).at("read", &full)?;
-        children.extend(metadata.map(|metadata| (folder.join(entry.file_name()), metadata)));
-    }
-    Ok(children)
 }

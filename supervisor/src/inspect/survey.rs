@@ -31,8 +31,6 @@ pub const OPERATIONS: [(&str, &str); 8] = [
 /// What is about to happen decides what counts.
 #[derive(Clone, Copy)]
 pub enum Purpose<'a> {
-    /// Only to show the counts.
-    Look,
     Remove,
     /// `on_new_branch` leaves a borrowed branch where it is.
     Reset {
@@ -71,7 +69,7 @@ impl Survey {
         let ignored = match purpose {
             Purpose::Remove => Ignored::Discarded,
             Purpose::Rewind { kept, .. } => Ignored::Kept(kept),
-            Purpose::Look | Purpose::Reset { .. } => Ignored::Kept(&BTreeSet::new()),
+            Purpose::Reset { .. } => Ignored::Kept(&BTreeSet::new()),
         };
         let (history, inventory) =
             parallel::both(|| History::read(record, checkout, purpose), || Inventory::take(checkout, ignored));
@@ -79,7 +77,7 @@ impl Survey {
         let destination = match purpose {
             Purpose::Reset { .. } => history.base.as_ref().map(|base| (base.commit.as_str(), &[][..])),
             Purpose::Rewind { commit, files, .. } => Some((commit, files)),
-            Purpose::Look | Purpose::Remove => None,
+            Purpose::Remove => None,
         };
         if let Some((commit, files)) = destination.filter(|_| !inventory.kept.is_empty()) {
             let arriving = [&index::arriving(&checkout.git(), commit, !inventory.absent.is_empty())?, files].concat();
@@ -138,18 +136,26 @@ impl History {
         let mut patterns = vec!["refs/stash".to_owned()];
         patterns.extend(branch.into_iter().flat_map(|name| [head_ref(name), format!("refs/remotes/*/{name}")]));
         patterns.extend(base_name.into_iter().flat_map(|name| [head_ref(name), origin_ref(name)]));
-        let read_config =
-            || if let Purpose::Look = purpose { Ok(Config::default()) } else { Config::read(&checkout.git()) };
-        let (config, refs) = parallel::both(read_config, || Refs::read(git, &patterns));
-        let (config, refs) = (config?, refs?);
+        let (config, refs) = parallel::both(|| Config::read(&checkout.git()), || Refs::read(git, &patterns));
+        Self::from_refs(record, checkout, purpose, config?, refs?)
+    }
 
+    pub fn from_refs(
+        record: &Record,
+        checkout: &Checkout,
+        purpose: Purpose,
+        config: Config,
+        refs: Refs,
+    ) -> Result<Self> {
+        let (git, branch, base_name) =
+            (&checkout.repo, record.lane.branch.as_deref(), record.lane.base_branch.as_deref());
         let head = checkout.worktree.head.clone();
         let tip = branch.and_then(|name| refs.branch(name)).map(String::from);
         let base = base_name.map(|name| base::lookup(git, &refs, name)).transpose()?.flatten();
         let may_delete_branch = checkout.may_delete_branch(record);
         let loses_branch = match purpose {
             Purpose::Remove | Purpose::Reset { on_new_branch: true } => may_delete_branch,
-            Purpose::Look | Purpose::Reset { on_new_branch: false } | Purpose::Rewind { .. } => true,
+            Purpose::Reset { on_new_branch: false } | Purpose::Rewind { .. } => true,
         };
         let tips: Vec<&str> =
             head.iter().chain(tip.iter().filter(|tip| head.as_ref() != Some(tip))).map(String::as_str).collect();

@@ -14,6 +14,7 @@ use crate::git::worktrees::Worktrees;
 use crate::git::{Config, Git, Location, size};
 use crate::host::{Host, now};
 use crate::requester::Requester;
+use crate::spares::{self, Recipe};
 use crate::{fault, files, parallel};
 
 /// The source repository, as it stood when the lane was asked for.
@@ -201,14 +202,25 @@ pub(super) fn new_lane(title: &str, slug: &Slug, kind: Kind, cwd: PathBuf) -> La
 pub fn run(job: &Job, work: Work) -> Result<Reply> {
     fault::checkpoint("add:admitted");
     let record = job.record()?;
-    let source = provision::Source { dir: &work.from(), config: &work.config };
-    let made = work
-        .start(job, &record)
-        .and_then(|commit| provision::make(job, &record, &source, &commit, !record.owns_branch).map(|()| commit));
-    let head = Some(provision::conclude(job, made)?);
+    let recipe = Recipe::of(&work.git, &work.location.git_dir, &work.config, &job.requester.env, job.host.root.path());
+    let source = provision::Source { dir: &work.from(), config: &work.config, recipe: recipe.as_ref() };
+    let make = |commit: String| Ok((provision::make(job, &record, &source, &commit, !record.owns_branch)?, commit));
+    let (from_spare, head) = provision::conclude(job, work.start(job, &record).and_then(make))?;
+    // The next lane is likelier to start from the base than from a branch that this one took over.
+    let next = work.base.as_ref().ok().filter(|_| !record.owns_branch).map_or(head.clone(), |base| base.commit.clone());
+    let (git, location, config) = (work.git.clone(), work.location.clone(), work.config.clone());
+    job.afterwards(move |host| {
+        let size = || {
+            let is_ample = size::is_ample(&location.git_dir, files::free_bytes(host.root.path())?);
+            if is_ample { Ok(0) } else { size::estimate(&git, &location, &config, &next) }
+        };
+        recipe.map_or(Ok(()), |recipe| spares::replenish(host, &recipe, &next, size))
+    });
     let ready = if work.request.up { up::run(job, false).map(Some) } else { setup::unasked(job).map(|()| None) };
     let done = format!("the lane itself is ready at {}", record.lane.cwd.display());
     let runtime = ready.map_err(|error| setup::lane_stays(&record.lane, &done, error))?;
     let lane = job.host.lane(job.lane)?;
-    Ok(Reply::Prepared(Prepared { lane, head, runtime, saved: None, notices: job.take_notices() }.into()))
+    Ok(Reply::Prepared(
+        Prepared { lane, head: Some(head), from_spare, runtime, saved: None, notices: job.take_notices() }.into(),
+    ))
 }

@@ -27,6 +27,8 @@ pub trait Allocator: Send + Sync {
     fn allocate(&self, lane: LaneId, need: Need) -> Result<()>;
 }
 
+pub type Chore = Box<dyn FnOnce(&Host) -> Result<()> + Send>;
+
 pub struct Job {
     pub host: Arc<Host>,
     pub lane: LaneId,
@@ -35,12 +37,22 @@ pub struct Job {
     pub interrupt: Interrupt,
     pub allocator: Arc<dyn Allocator>,
     pub notices: Mutex<Vec<Notice>>,
+    /// What is done once the reply has gone, outside the lane's mutex.
+    pub chores: Arc<Mutex<Vec<Chore>>>,
 }
 
 impl Job {
     pub fn for_requester(&self, requester: Requester) -> Self {
         let (host, interrupt, allocator) = (self.host.clone(), self.interrupt.clone(), self.allocator.clone());
-        Self { host, lane: self.lane, requester, interrupt, allocator, notices: Mutex::default() }
+        Self {
+            host,
+            lane: self.lane,
+            requester,
+            interrupt,
+            allocator,
+            notices: Mutex::default(),
+            chores: self.chores.clone(),
+        }
     }
 
     pub fn record(&self) -> Result<Record> {
@@ -85,6 +97,17 @@ impl Job {
 
     pub fn warn(&self, messages: impl IntoIterator<Item = String>) {
         self.notices.lock().extend(messages.into_iter().map(|message| Notice { warning: true, message }));
+    }
+
+    pub fn afterwards(&self, chore: impl FnOnce(&Host) -> Result<()> + Send + 'static) {
+        self.chores.lock().push(Box::new(chore));
+    }
+
+    /// Spares the lane's first `git status` from reading every file.
+    pub fn settle_index(&self, git: &Git, admin_dir: &std::path::Path) -> Result<()> {
+        let settle = crate::git::checkout::settle(git, admin_dir)?;
+        self.afterwards(|_| crate::process::at_low_priority(settle));
+        Ok(())
     }
 
     pub fn take_notices(&self) -> Vec<Notice> {

@@ -7,43 +7,66 @@ use ccam_state::{Intent, Record};
 
 use super::Job;
 use crate::destroy::unregister;
-use crate::failure::Result;
+use crate::failure::{Context, Result};
 use crate::git::refs::{self, head_ref};
 use crate::git::worktrees::{self, Start};
 use crate::git::{Config, checkout, submodules};
+use crate::spares::{Claimed, Recipe};
 use crate::{fault, files};
 
 pub struct Source<'a> {
     /// The worktree, or bare directory, that the lane takes after.
     pub dir: &'a Path,
     pub config: &'a Config,
+    /// Absent where no spare can be used.
+    pub recipe: Option<&'a Recipe>,
 }
 
-pub fn make(job: &Job, record: &Record, source: &Source, commit: &str, branch_exists: bool) -> Result<()> {
+/// True if the files came from a spare.
+pub fn make(job: &Job, record: &Record, source: &Source, commit: &str, branch_exists: bool) -> Result<bool> {
     let (lane, git) = (&record.lane, job.git()?);
     let (git_dir, name) = (record.git_dir.as_deref().unwrap_or(source.dir), lane.branch.as_deref().unwrap_or_default());
     let admin_dir = || worktrees::admin_dir(git_dir, &lane.cwd);
-    if !lane.cwd.join(".git").exists() {
-        let from = if source.dir == git_dir { git.on(git_dir) } else { git.at(source.dir) };
-        let start = if branch_exists { Start::Branch(name) } else { Start::NewBranch { name, commit } };
-        let _repository = job.host.lock_repository(git_dir);
-        worktrees::register(&from, &lane.cwd, start)?;
-    }
+    let register = || {
+        let pointer = lane.cwd.join(".git");
+        if pointer.exists() {
+            Ok(())
+        } else if let Some(admin_dir) = lane.cwd.exists().then(admin_dir).transpose()?.flatten() {
+            // The daemon died as a spare was taking this folder's place.
+            std::fs::write(&pointer, format!("gitdir: {}\n", admin_dir.display())).at("write", &pointer)
+        } else {
+            let from = if source.dir == git_dir { git.on(git_dir) } else { git.at(source.dir) };
+            let start = if branch_exists { Start::Branch(name) } else { Start::NewBranch { name, commit } };
+            let _repository = job.host.lock_repository(git_dir);
+            worktrees::register(&from, &lane.cwd, start)
+        }
+    };
+    register()?;
     fault::checkpoint("add:registered");
     let admin_dir = admin_dir()?.ok_or_else(|| crate::failure::internal("git did not register the worktree"))?;
-    let git = git.at(&lane.cwd);
+    let (git, mut from_spare) = (git.at(&lane.cwd), false);
     if files::lstat(&admin_dir.join("index"))?.is_none() {
         job.progress("checking out");
-        files::remove_file(&admin_dir.join("index.lock"))?;
-        checkout::fill(&git, "HEAD")?;
+        // A branch that was there already may have moved since `commit` was read from it.
+        let is_at_commit = !branch_exists || refs::commit_of(&git, "HEAD")?.as_deref() == Some(commit);
+        let spare = source.recipe.filter(|_| is_at_commit).and_then(|recipe| Claimed::take(&job.host, recipe, commit));
+        let is_settled = spare.as_ref().is_some_and(|spare| !spare.is_racy);
+        from_spare = spare.is_some_and(|spare| spare.install(&lane.cwd, &admin_dir).is_ok());
+        if !from_spare {
+            files::remove_file(&admin_dir.join("index.lock"))?;
+            checkout::fill(&git, "HEAD")?;
+        }
         checkout::stamp(&admin_dir)?;
+        if !(from_spare && is_settled) {
+            job.settle_index(&git, &admin_dir)?;
+        }
     }
     fault::checkpoint("add:filled");
     job.warn(submodules::populate(&git, Some(source.dir)));
     super::setup::copy_included(job, lane, source.dir).unwrap_or_else(|failure| job.warn([failure.message]));
     job.warn(checkout::run_hook(&git, source.config, git_dir, None, commit));
     fault::checkpoint("add:populated");
-    Ok(())
+    Ok(from_spare)
 }
 
 /// After a crash. With no commit, the add had not yet chosen one, and nothing was made.
@@ -54,7 +77,8 @@ pub fn resume(job: &Job, from: &Path, commit: Option<&str>) -> Result<()> {
         let (record, git) = (job.record()?, job.git()?.at(from));
         let branch_exists =
             refs::commit_of(&git, &head_ref(record.lane.branch.as_deref().unwrap_or_default()))?.is_some();
-        make(job, &record, &Source { dir: from, config: &Config::read(&git)? }, commit, branch_exists)
+        make(job, &record, &Source { dir: from, config: &Config::read(&git)?, recipe: None }, commit, branch_exists)
+            .map(drop)
     };
     conclude(job, finish())
 }

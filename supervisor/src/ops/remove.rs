@@ -17,6 +17,7 @@ use crate::git::Config;
 use crate::git::refs::{self, head_ref};
 use crate::inspect::preflight;
 use crate::inspect::survey::Purpose;
+use crate::watcher::Tree;
 use crate::{fault, parallel};
 
 /// A lane that was never made, or whose folder and repository are both gone, has nothing to count or save.
@@ -139,5 +140,7 @@ pub(super) fn drop_lane(job: &Job, lane: &Lane, also: impl FnOnce(&Tables) -> Re
     }
     job.write(|tables| also(tables).and_then(|_| tables.delete_lane(lane.id)))?;
     job.host.publish(Event::LaneRemoved { lane: lane.id });
+    job.host.counts.forget(lane.id);
+    job.host.watcher.forget(&Tree::Lane(lane.id));
     Ok(())
 }

@@ -90,6 +90,7 @@ fn act(job: &Job, lane: &Destroyable, survey: &Survey, plan: &Rewind) -> Result<
     rewind::check_out(lane, &plan.commit)?;
     rewind::move_branch(&job.host, lane, survey, plan, &plan.commit, &[])?;
     rewind::attach_head(lane, &plan.branch)?;
+    job.settle_index(&git, rewind::admin_dir(lane)?)?;
     job.warn(submodules::populate(&git, lane.lane().source_repo.as_deref()));
     fault::checkpoint("reset:done");
     job.write(|tables| {

@@ -108,7 +108,8 @@ pub fn run(job: &Job, id: UndoId) -> Result<Reply> {
     setup::unasked(job).map_err(|error| setup::lane_stays(lane.lane(), "the work is restored", error))?;
     let (lane, head) = (job.host.lane(job.lane)?, saved.manifest.head);
     Ok(Reply::Prepared(
-        Prepared { lane, head, runtime: None, saved: plan.saved_in, notices: job.take_notices() }.into(),
+        Prepared { lane, head, from_spare: false, runtime: None, saved: plan.saved_in, notices: job.take_notices() }
+            .into(),
     ))
 }
 

@@ -4,6 +4,7 @@
 //! ended and holds its orphans. The records in a lane's run directory are all the state there is, so a restarted
 //! daemon knows what the last one did. A signal is only ever sent through a verified [`Identity`].
 
+mod background;
 mod daemon;
 mod ending;
 mod exit;
@@ -27,7 +28,8 @@ mod tests;
 #[cfg_attr(target_os = "macos", path = "macos/mod.rs")]
 mod sys;
 
-pub use daemon::{detach, raise_descriptor_limit, release_free_memory};
+pub use background::{at_low_priority, each_time_readable};
+pub use daemon::{detach, raise_descriptor_limit, release_free_memory, umask};
 pub use ending::end_trees;
 pub use exit::Exit;
 pub use hook::{HookEnd, HookRun};
@@ -39,4 +41,5 @@ pub use ports::{Listener, Occupant, occupant};
 pub use readiness::Readiness;
 pub use run::run;
 pub use stack::{Service, Stack};
+pub use sys::{Changes, FolderWatch};
 pub use table::{processes_inside, processes_with};

@@ -117,7 +117,10 @@ impl Dispatch {
             Request::Events(target) => {
                 let events = host.subscribe();
                 let lane = if target.lane.is_some() { Some(self.select(&target.lane).await?) } else { None };
-                return Ok(Answer { reply: Reply::Subscribed {}, stream: Some(Stream::Events { events, lane }) });
+                return Ok(Answer {
+                    reply: Reply::Subscribed {},
+                    stream: Some(Stream::Events { events, lane, git: target.git.then(|| self.server.host.clone()) }),
+                });
             }
             Request::Daemon(_) => Reply::Daemon(DaemonStatus {
                 pid: std::process::id(),
@@ -127,6 +130,8 @@ impl Dispatch {
                 protocol: wire::VERSION,
                 started_at: host.started_at,
                 lanes: host.records()?.len() as u64,
+                spares: host.store.read(|tables| tables.spares())?.iter().filter(|(_, ready)| ready.is_some()).count()
+                    as u64,
             }),
         };
         Ok(Answer { reply, stream: None })
@@ -178,7 +183,9 @@ impl Dispatch {
         if wait {
             return self.redeem(lane.id, ticket).await;
         }
-        Ok(Reply::Prepared(Prepared { lane, head: None, runtime: None, saved: None, notices: Vec::new() }.into()))
+        Ok(Reply::Prepared(
+            Prepared { lane, head: None, from_spare: false, runtime: None, saved: None, notices: Vec::new() }.into(),
+        ))
     }
 
     async fn list(&self, request: request::List) -> Result<Vec<Listed>> {

@@ -6,21 +6,33 @@ use std::sync::Arc;
 use ccam_protocol::wire::Frame;
 use ccam_protocol::{Code, Error, Event, LaneId, LogLine, StackState, Status};
 use notify::{RecommendedWatcher, RecursiveMode, Watcher};
-use tokio::sync::Notify;
 use tokio::sync::broadcast::Receiver;
 use tokio::sync::broadcast::error::RecvError;
+use tokio::sync::{Notify, watch};
 
 use super::Server;
 use super::codec::Codec;
 use crate::failure::Result;
 use crate::files;
+use crate::host::Host;
 use crate::inspect::follow::Follower;
 
 type Events = Receiver<Arc<Event>>;
 
 pub enum Stream {
-    Events { events: Events, lane: Option<LaneId> },
-    Logs { events: Events, lane: LaneId, follower: Follower, written: Arc<Notify>, _watcher: RecommendedWatcher },
+    /// With `git`, that host's watcher is kept up to date.
+    Events {
+        events: Events,
+        lane: Option<LaneId>,
+        git: Option<Arc<Host>>,
+    },
+    Logs {
+        events: Events,
+        lane: LaneId,
+        follower: Follower,
+        written: Arc<Notify>,
+        _watcher: RecommendedWatcher,
+    },
 }
 
 impl Server {
@@ -64,7 +76,11 @@ impl Stream {
         let hang_up = codec.hang_up()?;
         let pouring = async {
             match self {
-                Self::Events { events, lane } => pour_events(codec, events, lane).await,
+                Self::Events { events, lane, git: None } => pour_events(codec, events, lane, None).await,
+                Self::Events { events, lane, git: Some(host) } => tokio::select! {
+                    ended = pour_events(codec, events, lane, Some(host.watcher.subscribe())) => ended,
+                    never = host.watcher.keep_up() => match never {},
+                },
                 Self::Logs { events, lane, follower, written, _watcher } => tokio::select! {
                     failed = pour_logs(codec, lane, follower, &written) => failed,
                     () = removal(events, lane) => codec.send(Frame::Event(Event::LaneRemoved { lane })).await,
@@ -78,10 +94,19 @@ impl Stream {
     }
 }
 
-async fn pour_events(codec: &mut Codec, mut events: Events, lane: Option<LaneId>) -> io::Result<()> {
+async fn pour_events(
+    codec: &mut Codec,
+    mut events: Events,
+    lane: Option<LaneId>,
+    mut stirred: Option<watch::Receiver<()>>,
+) -> io::Result<()> {
     loop {
-        let event = match events.recv().await {
-            Ok(event) if lane.is_none() || event.lane() == lane => Event::clone(&event),
+        let next = tokio::select! {
+            next = events.recv() => next,
+            Some(()) = async { stirred.as_mut()?.changed().await.ok() } => Ok(Event::GitChanged {}.into()),
+        };
+        let event = match next {
+            Ok(event) if lane.is_none() || event.lane().is_none_or(|id| Some(id) == lane) => Event::clone(&event),
             Ok(_) => continue,
             Err(RecvError::Lagged(missed)) => Event::Lagged { missed },
             Err(RecvError::Closed) => return Ok(()),

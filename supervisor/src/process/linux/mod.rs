@@ -1,6 +1,7 @@
 //! Linux: pidfds, subreapers, `/proc` and `sock_diag`. `macos` offers the same names.
 #![allow(unsafe_code)]
 
+mod changes;
 mod processes;
 mod sockets;
 
@@ -17,6 +18,7 @@ use nix::sys::prctl;
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
+pub use changes::{Changes, FolderWatch};
 pub use processes::{boot_id, cwd, entry, environment, pids, runs_as, started_at};
 pub use sockets::{listeners, sockets_of};
 
@@ -70,4 +72,10 @@ pub fn replace_file(new: &Path, path: &Path) -> io::Result<()> {
         0 => fs::remove_file(new),
         _ => fs::rename(new, path),
     }
+}
+
+/// Linux keeps a nice value for each thread, and derives the disk priority from it. At 19, a busy machine would starve it.
+pub fn lower_thread_priority() {
+    // SAFETY: the call takes no pointers.
+    unsafe { libc::setpriority(libc::PRIO_PROCESS, nix::unistd::gettid().as_raw() as libc::id_t, 10) };
 }

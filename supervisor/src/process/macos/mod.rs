@@ -4,6 +4,7 @@
 //! no pidfd, so a few microseconds lie between verifying a process and signalling it.
 #![allow(unsafe_code)]
 
+mod changes;
 mod processes;
 mod sockets;
 
@@ -17,6 +18,7 @@ use nix::libc;
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
+pub use changes::{Changes, FolderWatch};
 pub use processes::{boot_id, cwd, entry, environment, pids, runs_as, started_at};
 pub use sockets::{listeners, sockets_of};
 
@@ -93,4 +95,9 @@ fn sysctl_by_name(name: &std::ffi::CStr) -> io::Result<Vec<u8>> {
     // SAFETY: the name ends in NUL, and `numbers` has room for `count` of them.
     Errno::result(unsafe { libc::sysctlnametomib(name.as_ptr(), numbers.as_mut_ptr(), &mut count) })?;
     sysctl(&mut numbers[..count])
+}
+
+pub fn lower_thread_priority() {
+    // SAFETY: the call takes no pointers.
+    unsafe { libc::setpriority(libc::PRIO_DARWIN_THREAD, 0, libc::PRIO_DARWIN_BG) };
 }

@@ -1,0 +1,135 @@
+//! The counts of `list --git` and what they were made from, so that only a lane that has changed is scanned again.
+//!
+//! Nothing is taken on trust: git is asked for the refs and the configuration each time, the index and the rule files
+//! are examined, and the watcher vouches for the worktree. Preflight never comes here.
+
+use std::collections::HashMap;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use ccam_protocol::{Environment, GitCounts, LaneId};
+use ccam_state::Record;
+use parking_lot::Mutex;
+use sha2::{Digest, Sha256};
+
+use super::Checkout;
+use super::inventory::{Class, Inventory};
+use super::survey::{History, Purpose};
+use crate::failure::Result;
+use crate::git::refs::Refs;
+use crate::git::worktrees::Worktrees;
+use crate::git::{Config, Git};
+use crate::host::Host;
+use crate::watcher::Tree;
+use crate::{files, parallel};
+
+#[derive(Default)]
+pub struct Remembered(Mutex<HashMap<LaneId, Arc<Mutex<Entry>>>>);
+
+/// Each count, beside a description of all that it depends on but the worktree's files.
+#[derive(Default)]
+struct Entry {
+    files: Option<(String, u64, u64)>,
+    commits: Option<(String, u64)>,
+}
+
+impl Remembered {
+    pub fn forget(&self, lane: LaneId) {
+        self.0.lock().remove(&lane);
+    }
+}
+
+/// What the lanes of one repository share, read once for all of them.
+pub struct Repository {
+    pub worktrees: Worktrees,
+    refs: Refs,
+    refs_digest: String,
+    rules_digest: String,
+}
+
+impl Repository {
+    pub fn read(host: &Host, git: &Git, env: &Environment) -> Result<Self> {
+        let tree = Tree::Git(git.dir().into());
+        if !host.watcher.is_quiet(&tree) {
+            watch_refs_and_indexes(git.dir(), host.watcher.begin(&tree, git.dir()));
+        }
+        let patterns = ["refs/heads", "refs/remotes", "refs/tags"].map(String::from);
+        let ((config, refs), worktrees) = parallel::both(
+            || parallel::both(|| Config::read(git), || Refs::read(git, &patterns)),
+            || Worktrees::read(git),
+        );
+        let (config, refs) = (config?, refs?);
+        let rule_files = [config.user_file("ignore", env), config.user_file("attributes", env)];
+        let rule_files =
+            rule_files.into_iter().chain(["info/exclude", "info/attributes"].map(|name| git.dir().join(name)));
+        let rules: Vec<_> = rule_files.map(|file| std::fs::read(file).ok()).collect();
+        let settings: Vec<_> = config.entries().filter(|(name, _)| !name.starts_with("branch.")).collect();
+        let digest = |text: String| format!("{:x}", Sha256::digest(text));
+        Ok(Self {
+            worktrees: worktrees?,
+            refs_digest: digest(format!("{refs:?}")),
+            rules_digest: digest(format!("{settings:?}{rules:?}")),
+            refs,
+        })
+    }
+}
+
+fn watch_refs_and_indexes(git_dir: &Path, watch: impl Fn(&Path)) {
+    watch(git_dir);
+    for (name, depth) in [("refs", usize::MAX), ("reftable", 0), ("worktrees", 1)] {
+        let found = walkdir::WalkDir::new(git_dir.join(name)).max_depth(depth).into_iter().flatten();
+        found.filter(|entry| entry.file_type().is_dir()).for_each(|entry| watch(entry.path()));
+    }
+}
+
+/// `verify` is called before any scan, and must fail if the folder is no longer this worktree.
+pub fn of(
+    host: &Host,
+    record: &Record,
+    checkout: &Checkout,
+    repository: &Repository,
+    verify: impl FnOnce() -> Result<()>,
+) -> Result<GitCounts> {
+    let entry = host.counts.0.lock().entry(record.lane.id).or_default().clone();
+    let (mut entry, tree, head) = (entry.lock(), Tree::Lane(record.lane.id), &checkout.worktree.head);
+
+    let of_git = ["index", "config.worktree", "info/sparse-checkout"]
+        .map(|name| checkout.admin_dir.as_ref().map(|dir| identity(dir.join(name))));
+    let files_key = format!("{:?}", (head, &repository.rules_digest, of_git, identity(checkout.path.clone())));
+    let (dirty, untracked) = match entry.files.take() {
+        Some((key, dirty, untracked)) if key == files_key && host.watcher.is_quiet(&tree) => (dirty, untracked),
+        _ => {
+            verify()?;
+            let inventory = Inventory::for_counting(checkout, &host.watcher.begin(&tree, &checkout.path))?;
+            if !inventory.submodules.is_empty() {
+                // Each has an index, refs and rules of its own.
+                host.watcher.forget(&tree);
+            }
+            (inventory.changes.len() as u64, inventory.of_class(Class::Untracked).count() as u64)
+        }
+    };
+    entry.files = Some((files_key, dirty, untracked));
+
+    let commits_key = format!("{:?}", (head, &repository.refs_digest, &record.lane.branch, &record.lane.base_branch));
+    let unpushed = match entry.commits.take() {
+        Some((key, unpushed)) if key == commits_key => unpushed,
+        _ => History::from_refs(
+            record,
+            checkout,
+            Purpose::Reset { on_new_branch: false },
+            Config::default(),
+            repository.refs.clone(),
+        )?
+        .unpushed
+        .len() as u64,
+    };
+    entry.commits = Some((commits_key, unpushed));
+    Ok(GitCounts { dirty, untracked, unpushed })
+}
+
+/// Git replaces these files by renaming, which an inode and its times cannot both survive.
+fn identity(path: PathBuf) -> Option<(u64, u64, u64, i64, i64)> {
+    let found = path.metadata().ok()?;
+    Some((found.dev(), found.ino(), found.len(), files::modified_ns(&found), files::changed_ns(&found)))
+}

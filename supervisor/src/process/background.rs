@@ -1,0 +1,31 @@
+//! Work that should get out of the way of whatever the user is waiting for.
+#![allow(unsafe_code)]
+
+use std::io;
+use std::os::fd::{BorrowedFd, OwnedFd};
+
+use tokio::io::Interest;
+use tokio::io::unix::AsyncFd;
+
+use super::sys;
+
+/// On a thread of its own, since a priority cannot be raised again. Commands that it starts inherit it on Linux.
+/// `work` should hold no lock for long.
+pub fn at_low_priority<T: Send>(work: impl FnOnce() -> T + Send) -> T {
+    let lowered = || {
+        sys::lower_thread_priority();
+        work()
+    };
+    std::thread::scope(|scope| scope.spawn(lowered).join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+}
+
+/// `read` must take all that is there. Returns only if the descriptor cannot be waited on.
+pub async fn each_time_readable(fd: BorrowedFd<'_>, mut read: impl FnMut()) -> io::Result<()> {
+    let own: OwnedFd = fd.try_clone_to_owned()?;
+    // SAFETY: an OwnedFd stays open, and the same, until the AsyncFd that owns it is dropped.
+    let fd = unsafe { AsyncFd::register_with_interest(own, Interest::READABLE) }?;
+    loop {
+        fd.readable().await?.clear_ready();
+        read();
+    }
+}

@@ -1,0 +1,27 @@
+//! Spares: checkouts made ahead of time, so that `add` only has to rename one.
+//!
+//! A spare is a plain folder with an index file beside it, in `.state/spares/<id>/`. Git knows nothing of it. It is
+//! made only where the result cannot differ from a cold checkout, and handed out only if nothing has touched it.
+
+mod claim;
+mod recipe;
+mod stock;
+
+use std::collections::HashSet;
+
+use ccam_state::SpareId;
+pub use claim::Claimed;
+use parking_lot::Mutex;
+pub use recipe::Recipe;
+pub use stock::{replenish, retire};
+
+const TREE: &str = "tree";
+const INDEX: &str = "index";
+
+#[derive(Default)]
+pub struct Spares {
+    /// Being built or claimed. Any other that is not ready is left over, and is deleted.
+    in_use: Mutex<HashSet<SpareId>>,
+    /// One is built at a time.
+    building: Mutex<()>,
+}
