@@ -4,7 +4,6 @@ use std::collections::HashSet;
 use std::convert::Infallible;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
 use ccam_protocol::{Code, Error, Event, LaneId, Reply, StackState};
@@ -29,8 +28,6 @@ use crate::requester::Requester;
 /// How soon to look again at a service that its keeper is about to restart.
 const RESTART_CHECK: Duration = Duration::from_millis(100);
 
-static ATTEMPTS: AtomicU64 = AtomicU64::new(1);
-
 /// The result of an operation. The operation goes on whether or not anyone waits for it.
 pub type Ticket = oneshot::Receiver<Result<Reply>>;
 
@@ -47,7 +44,7 @@ impl Order {
     }
 }
 
-/// What survives a restart of the actor.
+/// What an actor is started, and restarted, from.
 #[derive(Clone)]
 pub struct Seed {
     pub id: LaneId,
@@ -56,15 +53,14 @@ pub struct Seed {
     /// Held by the running operation, which may outlive the actor that started it.
     pub mutex: Arc<Mutex<()>>,
     /// The lane's journal entry belongs to the order that is about to arrive, and is nothing to recover.
-    pub is_newborn: Arc<AtomicBool>,
+    pub is_newborn: bool,
 }
 
 pub struct LaneActor {
     seed: Seed,
-    /// Strong, since after a restart nothing else holds the reference that a weak one would upgrade to.
     me: ActorRef<Self>,
     lifecycle: Lifecycle<Order>,
-    running: Option<(u64, Interrupt)>,
+    running: Option<Interrupt>,
     stack: StackState,
     watched: HashSet<Identity>,
     watchers: JoinSet<()>,
@@ -77,7 +73,7 @@ impl Actor for LaneActor {
 
     async fn on_start(seed: Seed, me: ActorRef<Self>) -> Result<Self, Infallible> {
         let (host, id) = (seed.host.clone(), seed.id);
-        let is_newborn = seed.is_newborn.swap(false, Relaxed);
+        let is_newborn = seed.is_newborn;
         let mut actor = Self {
             me,
             lifecycle: Lifecycle::new(),
@@ -100,7 +96,7 @@ impl Actor for LaneActor {
     /// The next actor could not interrupt this one's hook, and its recovery would wait for it.
     async fn on_stop(&mut self, _: WeakActorRef<Self>, reason: ActorStopReason) -> Result<(), Infallible> {
         if matches!(reason, ActorStopReason::Panicked(_)) {
-            self.running.iter().for_each(|(_, interrupt)| interrupt.raise());
+            self.running.iter().for_each(Interrupt::raise);
         }
         Ok(())
     }
@@ -123,7 +119,7 @@ impl LaneActor {
             match effect {
                 Effect::Start(order) => self.start(order),
                 Effect::Refuse(order, refusal) => drop(order.reply.send(Err(refused(self.seed.id, refusal)))),
-                Effect::Interrupt => self.running.iter().for_each(|(_, interrupt)| interrupt.raise()),
+                Effect::Interrupt => self.running.iter().for_each(Interrupt::raise),
                 Effect::Retire => {
                     let me = self.me.clone();
                     tokio::spawn(async move { me.stop_gracefully().await });
@@ -137,8 +133,8 @@ impl LaneActor {
 
     fn start(&mut self, Order { op, requester, reply }: Order) {
         let (Seed { id, host, allocator, mutex, .. }, me) = (self.seed.clone(), self.me.clone());
-        let (attempt, interrupt) = (ATTEMPTS.fetch_add(1, Relaxed), Interrupt::new().to("make a pipe"));
-        self.running = interrupt.as_ref().ok().map(|interrupt| (attempt, interrupt.clone()));
+        let interrupt = Interrupt::new().to("make a pipe");
+        self.running = interrupt.clone().ok();
         let in_flight = host.in_flight();
         tokio::task::spawn_blocking(move || {
             let verb = Verb::from(&op);
@@ -159,7 +155,10 @@ impl LaneActor {
             if let Err(error) = &result {
                 tracing::info!(lane = %id, code = ?error.code, "{verb} did not succeed");
             }
-            let _ = me.tell(Finished { attempt, result, reply }).blocking_send();
+            // The actor may have panicked since, and the caller still gets its answer.
+            if let Some(finished) = me.tell(Finished { result, reply }).blocking_send().err().and_then(|it| it.msg()) {
+                let _ = finished.reply.send(finished.result);
+            }
             drop(in_flight);
             for chore in std::mem::take(&mut *chores.lock()) {
                 let host = host.clone();
@@ -248,7 +247,6 @@ impl Message<Order> for LaneActor {
 }
 
 struct Finished {
-    attempt: u64,
     result: Result<Reply>,
     reply: oneshot::Sender<Result<Reply>>,
 }
@@ -256,18 +254,13 @@ struct Finished {
 impl Message<Finished> for LaneActor {
     type Reply = ();
 
-    async fn handle(&mut self, Finished { attempt, result, reply }: Finished, _: &mut Context<Self, ()>) {
-        // One that was started before a restart still has its reply delivered, but no place in the lifecycle.
-        if self.running.as_ref().is_none_or(|(running, _)| *running == attempt)
-            && matches!(self.lifecycle.phase(), Phase::Busy(_))
-        {
-            self.running = None;
-            let is_gone = self.seed.host.record(self.seed.id).is_err_and(|error| error.code == Code::NoLane);
-            self.observe();
-            self.awaiting_recovery.drain(..).for_each(|reader| reader.send(Seen(self.stack)));
-            let effects = self.lifecycle.finish(is_gone);
-            self.apply(effects);
-        }
+    async fn handle(&mut self, Finished { result, reply }: Finished, _: &mut Context<Self, ()>) {
+        self.running = None;
+        let is_gone = self.seed.host.record(self.seed.id).is_err_and(|error| error.code == Code::NoLane);
+        self.observe();
+        self.awaiting_recovery.drain(..).for_each(|reader| reader.send(Seen(self.stack)));
+        let effects = self.lifecycle.finish(is_gone);
+        self.apply(effects);
         let _ = reply.send(result);
     }
 }

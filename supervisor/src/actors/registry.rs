@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 use std::convert::Infallible;
 use std::ops::ControlFlow;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use ccam_protocol::{Error, Lane, LaneId, StackState};
 use kameo::actor::{ActorId, ActorRef, Spawn, WeakActorRef};
 use kameo::error::{ActorStopReason, SendError};
 use kameo::message::{Context, Message};
-use kameo::supervision::RestartPolicy;
 use kameo::{Actor, mailbox};
 
 use super::allocation;
@@ -21,8 +21,19 @@ use crate::requester::Requester;
 
 struct Registry {
     host: Arc<Host>,
-    lanes: BTreeMap<LaneId, ActorRef<LaneActor>>,
+    lanes: BTreeMap<LaneId, Supervised>,
 }
+
+/// Lanes are linked, and restarted here. Kameo's own supervisor keeps every child that has ever stopped, which a daemon
+/// that sees lanes come and go for months cannot afford.
+struct Supervised {
+    actor: ActorRef<LaneActor>,
+    seed: Seed,
+    started: Instant,
+}
+
+/// An actor that panics sooner than this after its start is restarted only when it is next needed, so it cannot spin.
+const CRASH_LOOP: Duration = Duration::from_secs(1);
 
 /// How the rest of the daemon reaches the actors.
 #[derive(Clone)]
@@ -46,25 +57,26 @@ impl Lanes {
 
     /// The state of the lane's stack, once whatever a crash left in the lane has been put right.
     pub async fn settled(&self, lane: LaneId) -> Result<StackState> {
-        Ok(look(&self.0.ask(Find(lane)).await.map_err(undelivered)?).await)
+        self.look(lane, self.0.ask(Find(lane)).await.map_err(undelivered)?).await
+    }
+
+    /// An actor that has just retired has no stack; one that has just panicked has a successor.
+    async fn look(&self, lane: LaneId, actor: ActorRef<LaneActor>) -> Result<StackState> {
+        if let Ok(seen) = actor.ask(Look).await {
+            return Ok(seen.0);
+        }
+        actor.wait_for_shutdown().await;
+        let Ok(successor) = self.0.ask(Find(lane)).await else { return Ok(StackState::Down) };
+        Ok(successor.ask(Look).await.map(|seen| seen.0).unwrap_or_default())
     }
 
     pub async fn all_settled(&self) -> Result<BTreeMap<LaneId, StackState>> {
         let mut states = BTreeMap::new();
         for (id, actor) in self.0.ask(All).await.map_err(undelivered)? {
-            states.insert(id, look(&actor).await);
+            states.insert(id, self.look(id, actor).await?);
         }
         Ok(states)
     }
-}
-
-/// An actor that has just retired has no stack; one that is restarting is asked once more.
-async fn look(actor: &ActorRef<LaneActor>) -> StackState {
-    let seen = match actor.ask(Look).await {
-        Err(_) => actor.ask(Look).await,
-        seen => seen,
-    };
-    seen.map(|seen| seen.0).unwrap_or_default()
 }
 
 impl Allocator for Lanes {
@@ -100,32 +112,39 @@ impl Actor for Registry {
         Ok(ControlFlow::Continue(()))
     }
 
-    /// By default one lane that keeps failing would stop the registry, and so every lane.
+    /// By default one lane that fails would stop the registry, and so every lane.
     async fn on_link_died(
         &mut self,
-        _: WeakActorRef<Self>,
+        me: WeakActorRef<Self>,
         id: ActorId,
-        _: ActorStopReason,
+        reason: ActorStopReason,
     ) -> Result<ControlFlow<ActorStopReason>, Infallible> {
-        self.lanes.retain(|_, actor| actor.id() != id);
+        let died =
+            self.lanes.iter().find(|(_, it)| it.actor.id() == id).map(|(lane, it)| (*lane, it.started.elapsed()));
+        match (died, reason, me.upgrade()) {
+            (Some((lane, _)), ActorStopReason::Normal, _) => drop(self.lanes.remove(&lane)),
+            (Some((lane, age)), _, Some(me)) if age > CRASH_LOOP => drop(self.spawn_lane(&me, lane, false).await),
+            _ => {}
+        }
         Ok(ControlFlow::Continue(()))
     }
 }
 
 impl Registry {
     async fn spawn_lane(&mut self, me: &ActorRef<Self>, id: LaneId, is_newborn: bool) -> ActorRef<LaneActor> {
-        let allocator = Arc::new(Lanes(me.clone()));
-        let seed = Seed {
-            id,
-            host: self.host.clone(),
-            allocator,
-            mutex: Arc::default(),
-            is_newborn: Arc::new(is_newborn.into()),
-        };
-        let supervised = LaneActor::supervise(me, seed).restart_policy(RestartPolicy::Transient);
-        let actor = supervised.spawn_with_mailbox(mailbox::unbounded()).await;
-        self.lanes.insert(id, actor.clone());
+        let mutex = self.lanes.get(&id).map(|former| former.seed.mutex.clone()).unwrap_or_default();
+        let seed = Seed { id, host: self.host.clone(), allocator: Arc::new(Lanes(me.clone())), mutex, is_newborn };
+        let actor = LaneActor::spawn_link_with_mailbox(me, seed.clone(), mailbox::unbounded()).await;
+        self.lanes.insert(id, Supervised { actor: actor.clone(), seed, started: Instant::now() });
         actor
+    }
+
+    async fn find(&mut self, me: &ActorRef<Self>, id: LaneId) -> Result<ActorRef<LaneActor>> {
+        if let Some(lane) = self.lanes.get(&id).filter(|lane| lane.actor.is_alive()) {
+            return Ok(lane.actor.clone());
+        }
+        self.host.record(id)?;
+        Ok(self.spawn_lane(me, id, false).await)
     }
 }
 
@@ -158,12 +177,7 @@ impl Message<Find> for Registry {
     type Reply = Result<ActorRef<LaneActor>>;
 
     async fn handle(&mut self, Find(id): Find, context: &mut Context<Self, Self::Reply>) -> Self::Reply {
-        if let Some(actor) = self.lanes.get(&id) {
-            return Ok(actor.clone());
-        }
-        // Its actor was given up after too many panics, and the lane deserves another.
-        self.host.record(id)?;
-        Ok(self.spawn_lane(context.actor_ref(), id, false).await)
+        self.find(context.actor_ref(), id).await
     }
 }
 
@@ -173,7 +187,7 @@ impl Message<All> for Registry {
     type Reply = Result<BTreeMap<LaneId, ActorRef<LaneActor>>>;
 
     async fn handle(&mut self, _: All, _: &mut Context<Self, Self::Reply>) -> Self::Reply {
-        Ok(self.lanes.clone())
+        Ok(self.lanes.iter().map(|(id, lane)| (*id, lane.actor.clone())).collect())
     }
 }
 
