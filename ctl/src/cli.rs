@@ -72,6 +72,9 @@ commands! {
     Sessions => sessions,
     Purge => purge,
     Vacuum => vacuum,
+    Agent => agent,
+    AgentHook => agent_hook,
+    AgentWorktree => agent_worktree,
     Daemon => daemon,
     Service => service,
 }

@@ -35,6 +35,10 @@ pub fn send(site: &Site, call: &Call) -> Result<Connection> {
         .hint(format!("install ccamd and ccamctl together; the daemon's log is {}", site.root.daemon_log().display())))
 }
 
+pub fn call_quietly(site: &Site, call: &Call) -> Result<Reply> {
+    quiet_reply(&mut send(site, call)?)
+}
+
 /// Neither starts a daemon nor replaces one.
 pub fn call_if_running(site: &Site, call: &Call) -> Result<Reply> {
     match offer(site, &opening(call)?)? {

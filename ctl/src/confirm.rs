@@ -5,7 +5,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use crate::Result;
 use crate::context::Context;
-use crate::render::{Line, history, message, preflight};
+use crate::render::{Line, Ui, history, message, preflight};
 
 // Flattened into commands, so a doc comment here would replace their help.
 #[derive(Debug, clap::Args)]
@@ -40,13 +40,14 @@ fn liftable_blocker() -> impl TypedValueParser<Value = Blocker> {
 /// Runs a reset or a remove from the question to the answer.
 pub fn discard(cx: &mut Context, consent: &Consent, request: impl Fn(bool, Option<String>) -> Request) -> Result {
     let reply = call(cx, consent.yes, consent.expect.clone(), request)?;
-    cx.ui.answer(reply, |ui, reply| {
-        if let Reply::Discarded(discarded) = reply {
-            ui.notices(&discarded.notices);
-            ui.out.lines(preflight::discarded(&discarded));
-        }
-    });
+    cx.ui.answer(reply, print);
     Ok(())
+}
+
+pub fn print(ui: &mut Ui, reply: Reply) {
+    let Reply::Discarded(discarded) = reply else { return };
+    ui.notices(&discarded.notices);
+    ui.out.lines(preflight::discarded(&discarded));
 }
 
 /// `request` is given `confirm` and `expect`. It is sent a second time if a person was asked and agreed.

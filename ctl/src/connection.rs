@@ -87,7 +87,8 @@ fn cannot_connect(socket: &Path, cause: &io::Error) -> Error {
     error.hint(match cause.kind() {
         ErrorKind::PermissionDenied => {
             "a sandbox probably blocks the socket; in Claude Code, list it in sandbox.network.allowUnixSockets on \
-             macOS, or set sandbox.network.allowAllUnixSockets on Linux"
+             macOS, or set sandbox.network.allowAllUnixSockets on Linux; in Codex, set \
+             sandbox_workspace_write.network_access"
         }
         _ => "check LANES_ROOT and CCAM_SOCKET",
     })

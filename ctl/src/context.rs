@@ -28,6 +28,10 @@ impl Context {
         self.env.get(std::ffi::OsStr::new(name)).map(|value| value.to_string_lossy().into())
     }
 
+    pub fn set_variable(&mut self, name: &str, value: std::ffi::OsString) {
+        self.env.insert(name.into(), value);
+    }
+
     pub fn site(&self) -> Result<Site> {
         Site::locate(&self.env)
     }

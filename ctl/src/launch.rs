@@ -118,15 +118,19 @@ fn proven_pid(claimed: u32, peer: Option<i32>) -> Option<Pid> {
     i32::try_from(claimed).ok().filter(|&pid| pid > 0 && peer.is_none_or(|peer| peer == pid)).map(Pid::from_raw)
 }
 
-/// The `ccamd` beside this program, else the one on PATH. A link to it is kept, since an upgrade may move its target.
 pub fn program() -> Result<PathBuf> {
-    let beside = std::env::current_exe().map(|us| us.with_file_name(DAEMON)).ok().filter(|path| path.is_file());
-    let on_path = which::which(DAEMON).ok();
+    installed(DAEMON)
+}
+
+/// The program beside this one, else the one on PATH. A link to it is kept, since an upgrade may move its target.
+pub fn installed(name: &str) -> Result<PathBuf> {
+    let beside = std::env::current_exe().map(|us| us.with_file_name(name)).ok().filter(|path| path.is_file());
+    let on_path = which::which(name).ok();
     let is_the_same = |path: &PathBuf| beside.is_none() || path.canonicalize().ok() == beside;
-    on_path
-        .filter(is_the_same)
-        .or(beside)
-        .ok_or_else(|| Error::new(Code::NoDaemon, "cannot find ccamd").hint("install ccamd beside ccamctl, or on PATH"))
+    on_path.filter(is_the_same).or(beside).ok_or_else(|| {
+        Error::new(Code::NoDaemon, format!("cannot find {name}"))
+            .hint("install ccamd and ccamctl in one folder, or on PATH")
+    })
 }
 
 fn await_daemon(site: &Site) -> Result<bool> {

@@ -1,5 +1,6 @@
 //! `ccamctl`: turns a command line into a request to `ccamd`, and its reply into words or JSON.
 
+mod agent;
 mod cli;
 mod client;
 mod commands;
@@ -24,6 +25,10 @@ type Result<T = ()> = std::result::Result<T, Error>;
 pub fn main() -> ExitCode {
     let args: Vec<_> = std::env::args_os().collect();
     let env: Environment = std::env::vars_os().collect();
+    if let Some(hook) = commands::agent_hook::Args::without_clap(&args) {
+        hook.run_silently(env);
+        return ExitCode::SUCCESS;
+    }
     let parsed = Cli::try_parse_from(&args);
     let json = parsed.as_ref().map_or_else(|_| cli::asks_for_json(&args), |cli| cli.json);
     let mut cx = Context::new(env, json);

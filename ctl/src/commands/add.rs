@@ -63,7 +63,7 @@ impl Args {
     }
 }
 
-fn print(ui: &mut Ui, reply: Reply) {
+pub(super) fn print(ui: &mut Ui, reply: Reply) {
     match reply {
         Reply::Plan(plan) => {
             ui.out.lines(lane::plan(&plan));

@@ -1,3 +1,5 @@
+use std::collections::BTreeMap;
+
 use ccam_protocol::settings::LANE_VARIABLES;
 use ccam_protocol::{Reply, Request};
 
@@ -28,13 +30,14 @@ impl Args {
 
 fn print(ui: &mut Ui, reply: Reply, inherited: &str) {
     let Reply::Env(variables) = reply else { return };
+    script(&variables, inherited).iter().for_each(|line| ui.out.data(line));
+}
+
+pub fn script(variables: &BTreeMap<String, String>, inherited: &str) -> Vec<String> {
     // The shell may hold another lane's variables, which nothing could recognise once their list is replaced.
-    for name in inherited.split(' ').filter(|name| is_name(name) && !variables.contains_key(*name)) {
-        ui.out.data(&format!("unset {name}"));
-    }
-    for line in variables.iter().filter_map(|(name, value)| export(name, value)) {
-        ui.out.data(&line);
-    }
+    let stale = inherited.split(' ').filter(|name| is_name(name) && !variables.contains_key(*name));
+    let exports = variables.iter().filter_map(|(name, value)| export(name, value));
+    stale.map(|name| format!("unset {name}")).chain(exports).collect()
 }
 
 /// A name cannot be quoted, so one that a shell would read as code is left out.

@@ -2,6 +2,9 @@
 
 pub mod add;
 pub mod adopt;
+pub mod agent;
+pub mod agent_hook;
+pub mod agent_worktree;
 pub mod clear;
 pub mod daemon;
 pub mod down;

@@ -1,5 +1,6 @@
 //! What the tests share.
 
+mod agent;
 mod background;
 mod needs;
 mod outcome;
@@ -10,6 +11,7 @@ mod stack;
 mod wait;
 mod world;
 
+pub use agent::{Agent, append_lines, feed, message, tokens};
 pub use background::Background;
 pub use needs::{is_met_or_left_out, is_root_or_left_out};
 pub use outcome::Outcome;

@@ -1,0 +1,7 @@
+//! Our side of coding agents: their hooks' payloads, what they are told, and their settings.
+
+pub mod briefing;
+pub mod hooks;
+pub mod payload;
+mod program;
+pub mod settings_file;

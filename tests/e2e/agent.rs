@@ -1,0 +1,113 @@
+//! `agent install|uninstall`, and the hooks that it writes, run as each agent runs them.
+
+use std::os::unix::fs::{PermissionsExt, symlink};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+fn settings(path: impl AsRef<Path>) -> Value {
+    serde_json::from_str(read(path).trim_start_matches('\u{feff}')).unwrap()
+}
+
+/// An agent's environment has no `LANES_ROOT`.
+fn claude_hook(world: &World, event: &str) -> Command {
+    let handler = settings(world.home.join(".claude/settings.json"))["hooks"][event][0]["hooks"][0].take();
+    let mut command = world.program(handler["command"].as_str().unwrap());
+    command.args(handler["args"].as_array().unwrap().iter().map(|arg| arg.as_str().unwrap())).env_remove("LANES_ROOT");
+    command
+}
+
+#[test]
+fn install_then_uninstall_leaves_the_file_its_link_and_its_mode_as_they_were() {
+    let world = World::new();
+    let theirs = json!({ "z": 1, "hooks": { "Stop": [{ "hooks": [{ "command": "say done" }] }], "X": [] }, "a": "é" });
+    let original = format!("\u{feff}{theirs:#}\n").replace("  ", "\t").replace('\n', "\r\n");
+    let (real, link) = (world.home.join("dotfiles/claude.json"), world.home.join("config/settings.json"));
+    write(&real, &original);
+    set_mode(&real, 0o640);
+    std::fs::create_dir(world.home.join("config")).unwrap();
+    symlink("../dotfiles/claude.json", &link).unwrap();
+    let run = |verb: &[&str], root: &Path| {
+        let mut command = world.command(&["--json", "agent"]);
+        command.args(verb).env("CLAUDE_CONFIG_DIR", link.parent().unwrap()).env("LANES_ROOT", root);
+        Outcome::of(&mut command).data()["changed"].take()
+    };
+    let default = world.home.join("ccam-lanes");
+    assert_eq!(run(&["install", "claude"], &default), true);
+    let for_one_root = read(&real);
+    assert!(!for_one_root.contains("--root"));
+    assert_eq!(run(&["install", "claude", "--worktrees"], &world.root), true);
+    assert_eq!(run(&["install", "claude"], &world.root), false);
+    assert_eq!(settings(&real)["hooks"]["Stop"].as_array().unwrap().len(), 3);
+    assert_eq!(run(&["uninstall", "claude"], &world.root), true);
+    assert_eq!(read(&real), for_one_root);
+    assert_eq!([run(&["uninstall", "claude"], &default), run(&["uninstall", "claude"], &default)], [true, false]);
+    assert_eq!(read(&real), original);
+    assert!(link.is_symlink() && real.metadata().unwrap().permissions().mode() & 0o777 == 0o640);
+}
+
+#[test]
+fn settings_that_we_cannot_extend_are_refused_untouched() {
+    let world = World::new();
+    let file = world.home.join(".claude/settings.json");
+    let rival = r#"{"hooks":{"WorktreeCreate":[{"hooks":[{"command":"mine"}]}]}}"#;
+    for text in ["{ // mine\n}", "[]", r#"{"hooks":[]}"#, r#"{"hooks":{"Stop":1}}"#, rival] {
+        write(&file, text);
+        world.json(&["agent", "install", "claude", "--worktrees"]).error("ECONFIG", 1);
+        assert_eq!(read(&file), text);
+    }
+    world.json(&["agent", "install", "codex", "--worktrees"]).error("EUSAGE", 2);
+}
+
+#[test]
+fn project_settings_go_in_the_main_checkout_even_from_a_lane() {
+    let world = World::new();
+    let lane = world.add("Work");
+    Outcome::of(world.command(&["agent", "install", "claude", "--project"]).current_dir(lane)).succeeded();
+    assert!(settings(world.repo.join(".claude/settings.local.json"))["hooks"]["Stop"].is_array());
+    assert!(!world.home.join(".claude").exists());
+}
+
+#[test]
+fn the_codex_hook_finds_an_oddly_named_root_and_the_agents_pid() {
+    let mut world = World::new();
+    world.root = world.home.join("it's $HOME");
+    let (agent, home) = (world.agent("t1", &world.add("Work")), world.home.join("codex"));
+    Outcome::of(world.command(&["agent", "install", "codex"]).env("CODEX_HOME", &home)).succeeded();
+    let handler = settings(home.join("hooks.json"))["hooks"]["PreToolUse"][0]["hooks"][0].take();
+    let mut shell = world.program("sh");
+    shell.args(["-c", handler["command"].as_str().unwrap()]).env_remove("LANES_ROOT");
+    feed(&mut shell, agent.payload("PreToolUse", json!({}))).succeeded();
+    let session = world.data(&["sessions", "work"])[0].take();
+    assert_eq!(json!([session["agent"], session["pid"]]), json!(["codex", std::process::id()]));
+}
+
+#[test]
+fn the_worktree_hooks_make_and_remove_a_lane_through_the_guard_and_undo() {
+    let world = World::new();
+    world.data(&["agent", "install", "claude", "--worktrees"]);
+    let mut agent = world.agent("s1", &world.repo);
+    let create = agent.payload("WorktreeCreate", json!({ "name": "bold-oak" }));
+    let lane = PathBuf::from(feed(&mut claude_hook(&world, "WorktreeCreate"), create).succeeded());
+    assert_eq!(lane, world.root.join("app__bold-oak"));
+    agent.cwd = lane.clone();
+    feed(&mut claude_hook(&world, "PreToolUse"), agent.payload("PreToolUse", json!({}))).succeeded();
+    assert_eq!(world.status("bold-oak"), "running");
+
+    let remove = |by: &Agent, path: &Path| {
+        feed(&mut claude_hook(&world, "WorktreeRemove"), by.payload("WorktreeRemove", json!({ "worktree_path": path })))
+    };
+    write(lane.join("inner/new.txt"), "work");
+    assert_eq!(remove(&agent, &lane.join("inner")).status, 1);
+    assert!(remove(&world.agent("s2", &lane), &lane).stderr.contains("agent-active"));
+    world.commit(&lane, "Unpushed");
+    assert!(remove(&agent, &lane).stderr.contains("nowhere else"));
+    world.git(&lane, &["reset", "--quiet", "HEAD~"]);
+    remove(&agent, &lane).succeeded();
+    assert!(!lane.exists());
+    world.data(&["undo"]);
+    assert_eq!(read(lane.join("inner/new.txt")), "work");
+}
