@@ -98,7 +98,7 @@ fn waiting_wins_and_a_killed_agent_is_noticed_unasked() {
     let world = World::new();
     let lane = world.add("Work");
     let (mut busy, mut asking) = (world.agent("busy", &lane), world.agent("asking", &lane));
-    let events = world.background(&["--json", "events"]);
+    let events = world.background(&["events"]);
     eventually("it is subscribed", || {
         world.data(&["set", "work", "--notes", "x"]);
         !statuses(&events).is_empty()

@@ -70,6 +70,8 @@ impl Payload {
             // It comes in the middle of a turn.
             "SessionStart" if self.source.as_deref() == Some("compact") => Signal::Present,
             "SessionStart" => Signal::Started,
+            // Codex sends it when it starts a subagent, too.
+            "UserPromptSubmit" if self.agent_id.is_some() => Signal::Working,
             "UserPromptSubmit" => Signal::Prompted,
             "PreToolUse" if self.tool_name.as_deref().is_some_and(|it| ASKING_TOOLS.contains(&it)) => Signal::Asking,
             "PreToolUse" | "PostToolUse" | "PostToolUseFailure" => Signal::Working,

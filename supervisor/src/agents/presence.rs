@@ -29,6 +29,8 @@ pub struct Presence {
     status_ns: i64,
     /// The subagent that is waiting, if it is not the session itself.
     asker: Option<String>,
+    /// Its own turn is over, so only a subagent can be at work.
+    is_resting: bool,
     pub(super) heard_ns: i64,
     /// The latest start or prompt.
     opened_ns: i64,
@@ -45,6 +47,7 @@ impl Presence {
             process: Process::Unknown,
             status_ns: 0,
             asker: None,
+            is_resting: false,
             heard_ns: 0,
             opened_ns: 0,
             ended_ns: None,
@@ -75,6 +78,7 @@ impl Presence {
             Signal::Ended => return self.end(report.at_ns),
             // The others work on while one of them waits for the person.
             Signal::Working if is_waiting && !is_asker => return,
+            Signal::SubagentDone if self.is_resting && (is_asker || !is_waiting) => Status::Idle,
             Signal::SubagentDone if is_waiting && is_asker => Status::Running,
             Signal::SubagentDone | Signal::Present => return,
             Signal::Prompted | Signal::Working => Status::Running,
@@ -82,8 +86,12 @@ impl Presence {
             Signal::Started | Signal::Resting => Status::Idle,
         };
         // A notification repeats the question, and does not say whose it is.
-        if self.turn(status, report.at_ns) && (!is_waiting || report.tool.is_some()) {
+        let is_reminder = is_waiting && status == Status::Waiting && report.tool.is_none();
+        if self.turn(status, report.at_ns) && !is_reminder {
             self.asker = report.subagent.clone();
+            if report.subagent.is_none() {
+                self.is_resting = status == Status::Idle;
+            }
         }
     }
 
@@ -171,6 +179,12 @@ mod tests {
         assert_eq!(after(&reports).status, Status::Waiting);
         reports.push(report(6, Working, Some("a")));
         assert_eq!(after(&reports).status, Status::Running);
+    }
+
+    #[test]
+    fn a_subagent_that_outlasts_the_turn_does_not_leave_it_running() {
+        let reports = [report(1, Resting, None), report(2, Working, Some("a")), report(3, SubagentDone, Some("a"))];
+        assert_eq!([after(&reports[..2]).status, after(&reports).status], [Status::Running, Status::Idle]);
     }
 
     #[test]
