@@ -27,12 +27,12 @@ impl Connection {
             }
             connected => connected.map_err(failed)?,
         };
-        let peer = stream.peer_creds().map_err(failed)?;
-        if peer.euid() != Some(nix::unistd::geteuid().as_raw()) {
+        let (peer_uid, peer_pid) = peer(&stream).map_err(failed)?;
+        if peer_uid != Some(nix::unistd::geteuid().as_raw()) {
             return Err(Error::new(Code::NoDaemon, format!("another user is listening on {}", socket.display()))
                 .hint("set LANES_ROOT or CCAM_SOCKET to a place of your own"));
         }
-        Ok(Some(Self { reader: BufReader::with_capacity(64 << 10, stream), peer_pid: peer.pid() }))
+        Ok(Some(Self { reader: BufReader::with_capacity(64 << 10, stream), peer_pid }))
     }
 
     /// A write fails only once the daemon has closed. What it said before that explains why, so the next read reports.
@@ -80,6 +80,18 @@ impl Connection {
         }
         false
     }
+}
+
+/// Its uid and pid. Seen from an agent's sandbox the pid is 0, which `peer_creds` takes for a broken connection.
+#[cfg(target_os = "linux")]
+fn peer(Stream::UdSocket(stream): &Stream) -> io::Result<(Option<u32>, Option<i32>)> {
+    let peer = nix::sys::socket::getsockopt(stream.inner(), nix::sys::socket::sockopt::PeerCredentials)?;
+    Ok((Some(peer.uid()), Some(peer.pid())))
+}
+
+#[cfg(not(target_os = "linux"))]
+fn peer(stream: &Stream) -> io::Result<(Option<u32>, Option<i32>)> {
+    stream.peer_creds().map(|peer| (peer.euid(), peer.pid()))
 }
 
 fn cannot_connect(socket: &Path, cause: &io::Error) -> Error {

@@ -111,3 +111,22 @@ fn the_worktree_hooks_make_and_remove_a_lane_through_the_guard_and_undo() {
     world.data(&["undo"]);
     assert_eq!(read(lane.join("inner/new.txt")), "work");
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_sandbox_that_hides_the_daemons_pid_can_ask_but_not_stop_it() {
+    let world = World::new();
+    let sandboxed =
+        |args: &[&str]| world.program("unshare").args(["--map-current-user", "--pid", "--fork"]).args(args).output();
+    if !is_met_or_left_out(
+        sandboxed(&["true"]).is_ok_and(|output| output.status.success()),
+        "the sandbox test",
+        "user namespaces",
+    ) {
+        return;
+    }
+    world.add("Work");
+    let ctl = |args: &[&str]| Outcome::from(sandboxed(&[&["ccamctl", "--json"], args].concat()).unwrap());
+    assert_eq!(ctl(&["set", "work", "--stage", "review"]).data()["stage"], "review");
+    assert_mentions(&ctl(&["daemon", "stop"]).error("ENODAEMON", 4)["message"], "cannot prove");
+}

@@ -29,8 +29,9 @@ pub struct Presence {
     status_ns: i64,
     /// The subagent that is waiting, if it is not the session itself.
     asker: Option<String>,
-    /// Its own turn is over, so only a subagent can be at work.
-    is_resting: bool,
+    /// When the session itself, and not a subagent, last worked and last came to rest.
+    worked_ns: i64,
+    rested_ns: i64,
     pub(super) heard_ns: i64,
     /// The latest start or prompt.
     opened_ns: i64,
@@ -47,7 +48,8 @@ impl Presence {
             process: Process::Unknown,
             status_ns: 0,
             asker: None,
-            is_resting: false,
+            worked_ns: 0,
+            rested_ns: 0,
             heard_ns: 0,
             opened_ns: 0,
             ended_ns: None,
@@ -73,12 +75,17 @@ impl Presence {
         if matches!(report.signal, Signal::Started | Signal::Prompted) {
             self.opened_ns = self.opened_ns.max(report.at_ns);
         }
+        match (report.signal, &report.subagent) {
+            (Signal::Prompted | Signal::Working, None) => self.worked_ns = self.worked_ns.max(report.at_ns),
+            (Signal::Started | Signal::Resting, None) => self.rested_ns = self.rested_ns.max(report.at_ns),
+            _ => {}
+        }
         let (is_waiting, is_asker) = (self.status == Status::Waiting, self.asker == report.subagent);
         let status = match report.signal {
             Signal::Ended => return self.end(report.at_ns),
             // The others work on while one of them waits for the person.
             Signal::Working if is_waiting && !is_asker => return,
-            Signal::SubagentDone if self.is_resting && (is_asker || !is_waiting) => Status::Idle,
+            Signal::SubagentDone if self.rested_ns >= self.worked_ns && (is_asker || !is_waiting) => Status::Idle,
             Signal::SubagentDone if is_waiting && is_asker => Status::Running,
             Signal::SubagentDone | Signal::Present => return,
             Signal::Prompted | Signal::Working => Status::Running,
@@ -89,9 +96,6 @@ impl Presence {
         let is_reminder = is_waiting && status == Status::Waiting && report.tool.is_none();
         if self.turn(status, report.at_ns) && !is_reminder {
             self.asker = report.subagent.clone();
-            if report.subagent.is_none() {
-                self.is_resting = status == Status::Idle;
-            }
         }
     }
 
