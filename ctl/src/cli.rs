@@ -49,6 +49,7 @@ commands! {
     Add => add,
     Adopt => adopt,
     List => list,
+    Dash => dash,
     Show => show,
     Path => path,
     Set => set,

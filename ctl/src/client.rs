@@ -36,17 +36,18 @@ pub fn send(site: &Site, call: &Call) -> Result<Connection> {
 }
 
 pub fn call_quietly(site: &Site, call: &Call) -> Result<Reply> {
-    quiet_reply(&mut send(site, call)?)
+    watch(&mut send(site, call)?, drop)
 }
 
 /// Neither starts a daemon nor replaces one.
 pub fn call_if_running(site: &Site, call: &Call) -> Result<Reply> {
+    watch(&mut send_if_running(site, call)?, drop)
+}
+
+pub fn send_if_running(site: &Site, call: &Call) -> Result<Connection> {
     match offer(site, &opening(call)?)? {
-        Offer::Taken(mut connection) => quiet_reply(&mut connection),
-        Offer::NoDaemon => {
-            Err(Error::new(Code::NoDaemon, format!("no daemon is running for {}", site.root.path().display()))
-                .hint("any other command starts it, as does `ccamctl daemon start`"))
-        }
+        Offer::Taken(connection) => Ok(connection),
+        Offer::NoDaemon => Err(not_running(site)),
         Offer::OlderDaemon => Err(Error::new(Code::Protocol, "the running daemon is older than this ccamctl")
             .hint("run `ccamctl daemon restart`; stacks keep running")),
     }
@@ -66,23 +67,35 @@ pub fn reply(connection: &mut Connection, progress: &mut Progress) -> Result<Rep
 
 pub fn stream(site: &Site, call: &Call) -> Result<(Reply, impl Iterator<Item = Result<Event>> + use<>)> {
     let mut connection = send(site, call)?;
-    let reply = quiet_reply(&mut connection)?;
-    let mut next =
-        move || match connection.frame()? {
-            Some(Frame::Event(event)) => Ok(event),
-            Some(Frame::Reply(Err(error))) => Err(error),
-            _ => Err(Error::new(Code::NoDaemon, "the daemon has gone away")
-                .hint("run the command again; stacks keep running")),
-        };
-    Ok((reply, std::iter::from_fn(move || Some(next()))))
+    let reply = watch(&mut connection, drop)?;
+    Ok((reply, std::iter::from_fn(move || Some(event(&mut connection)))))
 }
 
-fn quiet_reply(connection: &mut Connection) -> Result<Reply> {
-    loop {
-        if let Frame::Reply(reply) = connection.frame()?.ok_or_else(lost)? {
-            return reply;
+/// The next of the events that follow a reply.
+pub fn event(connection: &mut Connection) -> Result<Event> {
+    match connection.frame()? {
+        Some(Frame::Event(event)) => Ok(event),
+        Some(Frame::Reply(Err(error))) => Err(error),
+        _ => {
+            Err(Error::new(Code::NoDaemon, "the daemon has gone away")
+                .hint("run the command again; stacks keep running"))
         }
     }
+}
+
+/// The reply. The events ahead of it go to `on_event`.
+pub fn watch(connection: &mut Connection, mut on_event: impl FnMut(Event)) -> Result<Reply> {
+    loop {
+        match connection.frame()?.ok_or_else(lost)? {
+            Frame::Event(event) => on_event(event),
+            Frame::Reply(reply) => return reply,
+        }
+    }
+}
+
+pub fn not_running(site: &Site) -> Error {
+    Error::new(Code::NoDaemon, format!("no daemon is running for {}", site.root.path().display()))
+        .hint("any other command starts it, as does `ccamctl daemon start`")
 }
 
 /// Our handshake and the request, so that one write sends both.

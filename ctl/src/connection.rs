@@ -1,6 +1,8 @@
 //! One connection to a daemon that is known to run as our user.
 
 use std::io::{self, BufRead, BufReader, ErrorKind, Read, Write};
+use std::os::fd::AsFd;
+use std::os::unix::net::UnixStream;
 use std::path::Path;
 use std::time::Duration;
 
@@ -33,6 +35,12 @@ impl Connection {
                 .hint("set LANES_ROOT or CCAM_SOCKET to a place of your own"));
         }
         Ok(Some(Self { reader: BufReader::with_capacity(64 << 10, stream), peer_pid }))
+    }
+
+    /// A second handle, with which another thread can end a read.
+    pub fn socket(&self) -> io::Result<UnixStream> {
+        let Stream::UdSocket(stream) = self.reader.get_ref();
+        stream.as_fd().try_clone_to_owned().map(UnixStream::from)
     }
 
     /// A write fails only once the daemon has closed. What it said before that explains why, so the next read reports.

@@ -7,6 +7,7 @@ mod commands;
 mod confirm;
 mod connection;
 mod context;
+mod dash;
 mod launch;
 mod render;
 mod service;

@@ -10,6 +10,7 @@ mod agent;
 mod agent_hook;
 mod cli;
 mod daemon;
+mod dash;
 mod down;
 mod env;
 mod events;

@@ -7,6 +7,7 @@ pub mod agent_hook;
 pub mod agent_worktree;
 pub mod clear;
 pub mod daemon;
+pub mod dash;
 pub mod down;
 pub mod env;
 pub mod events;

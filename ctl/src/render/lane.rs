@@ -91,7 +91,7 @@ pub(super) fn position(branch: &Option<String>, head: &Option<String>) -> String
     branch.chain(head.iter().map(|head| format!(" at {}", units::commit(head)))).collect()
 }
 
-pub(super) fn status(status: Status) -> Line {
+pub fn status(status: Status) -> Line {
     let tone = match status {
         Status::Idle => Tone::Plain,
         Status::Running => Tone::Good,
@@ -101,7 +101,7 @@ pub(super) fn status(status: Status) -> Line {
     Line::toned(tone, status.to_string())
 }
 
-pub(super) fn stack(stack: StackState) -> Line {
+pub fn stack(stack: StackState) -> Line {
     let tone = match stack {
         StackState::Down => Tone::Dim,
         StackState::Up => Tone::Good,

@@ -43,7 +43,7 @@ pub fn warning(message: &str) -> Vec<Line> {
 }
 
 /// Further lines are indented, so that none can pass for a message of its own.
-pub(super) fn labelled(tone: Tone, label: &str, message: &str) -> Vec<Line> {
+pub fn labelled(tone: Tone, label: &str, message: &str) -> Vec<Line> {
     let mut lines = message.trim_end().lines();
     let first = Line::toned(tone, format!("{label}:")).plain(" ").plain(lines.next().unwrap_or_default());
     std::iter::once(first).chain(lines.map(|line| Line::from(line).indented(INDENT))).collect()

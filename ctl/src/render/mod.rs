@@ -17,5 +17,5 @@ mod ui;
 pub mod units;
 
 pub use progress::Progress;
-pub use text::{Line, Tone, is_harmful};
+pub use text::{Line, Tone, is_harmful, quoted};
 pub use ui::Ui;

@@ -47,7 +47,7 @@ impl Output {
         self.is_terminal
     }
 
-    pub(super) fn paint(&self) -> Paint {
+    pub fn paint(&self) -> Paint {
         self.paint
     }
 

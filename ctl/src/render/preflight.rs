@@ -67,7 +67,7 @@ pub fn discarded(Discarded { action, lane, counts, undo, .. }: &Discarded) -> Ve
 }
 
 /// The counts that are not zero.
-pub(super) fn summary(counts: &Counts) -> String {
+pub fn summary(counts: &Counts) -> String {
     let all = [
         (counts.dirty, "dirty"),
         (counts.untracked, "untracked"),

@@ -44,7 +44,7 @@ fn headline(runtime: &Runtime) -> Line {
     }
 }
 
-fn service_state(service: &ServiceReport) -> Line {
+pub fn service_state(service: &ServiceReport) -> Line {
     if service.alive { Line::toned(Tone::Good, "alive") } else { exited(service.exit_status) }
 }
 
@@ -52,7 +52,7 @@ pub(super) fn exited(status: Option<i32>) -> Line {
     Line::toned(Tone::Bad, status.map_or("exited".into(), |status| format!("exited with {status}")))
 }
 
-fn port_state(port: &PortReport) -> Line {
+pub fn port_state(port: &PortReport) -> Line {
     match (port.listening, port.owner) {
         (false, _) => Line::toned(Tone::Dim, "not listening"),
         (true, Some(Owner::Stranger)) => Line::toned(Tone::Bad, "held by a stranger"),

@@ -14,6 +14,8 @@ pub enum Tone {
     Caution,
     Bad,
     Accent,
+    /// For what needs the person now.
+    Alert,
 }
 
 impl Tone {
@@ -26,6 +28,7 @@ impl Tone {
             Self::Caution => Some("33"),
             Self::Bad => Some("1;31"),
             Self::Accent => Some("36"),
+            Self::Alert => Some("1;7;33"),
         }
     }
 }
@@ -37,7 +40,7 @@ pub struct Paint {
     pub links: bool,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 struct Span {
     text: String,
     tone: Tone,
@@ -45,7 +48,7 @@ struct Span {
 }
 
 /// One line of styled text. Whatever is put in is made harmless on the way.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Line(Vec<Span>);
 
 impl Line {
@@ -76,6 +79,10 @@ impl Line {
 
     pub fn indented(self, columns: usize) -> Self {
         Self::from(" ".repeat(columns)).then(self)
+    }
+
+    pub fn spans(&self) -> impl Iterator<Item = (Tone, &str)> {
+        self.0.iter().map(|span| (span.tone, span.text.as_str()))
     }
 
     pub fn is_empty(&self) -> bool {

@@ -71,6 +71,11 @@ impl Ui {
         !self.json && self.err.is_terminal() && io::stdin().is_terminal()
     }
 
+    /// A terminal without links is a dumb one.
+    pub fn can_take_screen(&self) -> bool {
+        !self.json && self.out.paint().links && io::stdin().is_terminal()
+    }
+
     /// Anything but a clear yes is a no.
     pub fn ask(&mut self, question: Line) -> bool {
         self.err.write(&question.with(Tone::Dim, " [y/N] "));

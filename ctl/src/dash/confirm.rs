@@ -1,0 +1,78 @@
+//! Consent to a reset, remove or purge. What is sent back is exactly what was shown: its fingerprint and its blockers.
+
+use ccam_protocol::{
+    Action, Blocker, Details, Error, Force, LaneId, Preflight, PurgePreflight, Request, Slug, request,
+};
+
+use super::message::Ticket;
+
+pub enum Facts {
+    Loading(Ticket),
+    Work(Box<Preflight>),
+    History(PurgePreflight),
+}
+
+impl Facts {
+    /// The new counts that come with a refusal.
+    pub fn of_refusal(error: &Error) -> Option<Self> {
+        match error.details.as_deref()? {
+            Details::Preflight(facts) => Some(Self::Work(facts.clone())),
+            Details::Purge(facts) => Some(Self::History(facts.clone())),
+            _ => None,
+        }
+    }
+}
+
+pub struct Confirm {
+    pub action: Action,
+    pub lane: LaneId,
+    pub slug: Slug,
+    pub facts: Facts,
+    /// These counts replace those that were confirmed.
+    pub is_recount: bool,
+    pub is_forced: bool,
+    pub is_on_cancel: bool,
+    pub scroll: usize,
+}
+
+impl Confirm {
+    /// A purge cannot be undone, so Enter alone does not confirm it.
+    pub fn new(action: Action, lane: LaneId, slug: Slug, facts: Facts) -> Self {
+        let is_on_cancel = action == Action::Purge;
+        Self { action, lane, slug, facts, is_recount: false, is_forced: false, is_on_cancel, scroll: 0 }
+    }
+
+    /// It starts on Cancel and unforced, so that a second Enter cannot confirm counts that nobody has read.
+    pub fn again(self, facts: Facts) -> Self {
+        Self { is_recount: true, is_on_cancel: true, ..Self::new(self.action, self.lane, self.slug, facts) }
+    }
+
+    pub fn blockers(&self) -> &[Blocker] {
+        if let Facts::Work(facts) = &self.facts { &facts.blocked } else { &[] }
+    }
+
+    /// Whether there is something to force, and forcing would be enough.
+    pub fn offers_force(&self) -> bool {
+        !self.blockers().is_empty() && !self.blockers().iter().any(|blocker| blocker.is_final())
+    }
+
+    pub fn toggle_force(&mut self) {
+        self.is_forced = self.offers_force() && !self.is_forced;
+    }
+
+    /// `None` while Confirm is disabled.
+    pub fn request(&self) -> Option<Request> {
+        let fingerprint = match &self.facts {
+            Facts::Loading(_) => return None,
+            Facts::Work(facts) => &facts.fingerprint,
+            Facts::History(facts) => &facts.fingerprint,
+        };
+        let (lane, expect) = (Some(self.lane.to_string()), Some(fingerprint.clone()));
+        let force = Force(self.blockers().into());
+        (self.blockers().is_empty() || self.is_forced).then_some(match self.action {
+            Action::Reset => Request::Reset(request::Reset { lane, confirm: true, force, expect, slug: None }),
+            Action::Remove => Request::Remove(request::Remove { lane, confirm: true, force, expect }),
+            Action::Purge => Request::Purge(request::Purge { lane, confirm: true, expect }),
+        })
+    }
+}

@@ -1,0 +1,121 @@
+//! The dialogs, and the keys that work in them.
+
+use std::path::PathBuf;
+
+use ccam_protocol::{Error, UndoRecord};
+use ratatui::crossterm::event::{Event, KeyCode, KeyEvent};
+use tui_input::Input;
+use tui_input::backend::crossterm::EventHandler;
+
+use super::confirm::{Confirm, Facts};
+use super::keys::movement;
+use super::message::Ticket;
+use super::state::State;
+use crate::render::Line;
+
+pub enum Dialog {
+    Add(AddForm),
+    Confirm(Confirm),
+    LoadingRecords(Ticket),
+    Undo(Choice<UndoRecord>),
+    /// Each port's name and URL.
+    Open(Choice<(String, String)>),
+    Failure {
+        title: Line,
+        error: Error,
+        scroll: usize,
+    },
+    Help {
+        scroll: usize,
+    },
+}
+
+pub struct AddForm {
+    pub title: Input,
+    /// With none, the daemon tries the current directory.
+    pub repositories: Choice<PathBuf>,
+    pub brings_up: bool,
+}
+
+pub struct Choice<T> {
+    pub items: Vec<T>,
+    pub place: usize,
+}
+
+impl<T> Choice<T> {
+    pub fn among(items: Vec<T>) -> Self {
+        Self { items, place: 0 }
+    }
+
+    pub fn chosen(&self) -> Option<&T> {
+        self.items.get(self.place)
+    }
+
+    fn step(&mut self, by: isize) {
+        self.place = self.place.saturating_add_signed(by).min(self.items.len().saturating_sub(1));
+    }
+}
+
+enum Verdict {
+    Stay,
+    Cancel,
+    Accept,
+}
+
+impl Dialog {
+    pub fn failure(title: Line, error: Error) -> Self {
+        Self::Failure { title, error, scroll: 0 }
+    }
+
+    pub fn awaits(&self) -> Option<Ticket> {
+        match self {
+            Self::Confirm(Confirm { facts: Facts::Loading(ticket), .. }) | Self::LoadingRecords(ticket) => {
+                Some(*ticket)
+            }
+            _ => None,
+        }
+    }
+
+    fn on_key(&mut self, key: KeyEvent) -> Verdict {
+        use KeyCode::*;
+        match (self, key.code) {
+            (_, Esc) => return Verdict::Cancel,
+            (Self::Add(form), Enter) if form.title.value().trim().is_empty() => {}
+            (Self::Add(_) | Self::Undo(_) | Self::Open(_), Enter) => return Verdict::Accept,
+            (Self::Add(form), Tab | BackTab) => form.brings_up = !form.brings_up,
+            (Self::Add(form), Up) => form.repositories.step(-1),
+            (Self::Add(form), Down) => form.repositories.step(1),
+            (Self::Add(form), _) => drop(form.title.handle_event(&Event::Key(key))),
+            (_, Char('q')) | (Self::Failure { .. } | Self::Help { .. }, Enter | Char('?')) => return Verdict::Cancel,
+            (Self::Confirm(confirm), Enter) if confirm.is_on_cancel => return Verdict::Cancel,
+            (Self::Confirm(confirm), Enter) if confirm.request().is_some() => return Verdict::Accept,
+            (Self::Confirm(confirm), Tab | BackTab | Left | Right) => confirm.is_on_cancel = !confirm.is_on_cancel,
+            (Self::Confirm(confirm), Char(' ')) => confirm.toggle_force(),
+            (dialog, _) => dialog.step(movement(key).unwrap_or(0)),
+        }
+        Verdict::Stay
+    }
+
+    /// The view, which alone knows how long the text is, brings `scroll` back within it.
+    fn step(&mut self, by: isize) {
+        match self {
+            Self::Undo(choice) => choice.step(by),
+            Self::Open(choice) => choice.step(by),
+            Self::Confirm(Confirm { scroll, .. }) | Self::Failure { scroll, .. } | Self::Help { scroll } => {
+                *scroll = scroll.saturating_add_signed(by);
+            }
+            Self::Add(_) | Self::LoadingRecords(_) => {}
+        }
+    }
+}
+
+impl State {
+    pub(super) fn on_dialog_key(&mut self, key: KeyEvent) {
+        let Some(mut dialog) = self.dialogs.pop_front() else { return };
+        match dialog.on_key(key) {
+            Verdict::Stay => self.dialogs.push_front(dialog),
+            Verdict::Cancel => {}
+            Verdict::Accept => self.accept(dialog),
+        }
+    }
+}

@@ -1,0 +1,121 @@
+//! The list of lanes: which there are, which pass the filter, and which one is selected.
+
+use std::collections::BTreeMap;
+
+use ccam_protocol::{Lane, LaneId, Listed, StackState, Status};
+use tui_input::Input;
+
+use crate::Result;
+
+#[derive(Default)]
+pub struct Lanes {
+    all: BTreeMap<LaneId, Listed>,
+    /// Kept by id, so that lanes coming and going never move it to another.
+    wanted: Option<LaneId>,
+    pub filter: Input,
+    /// The first row on the screen.
+    pub top: usize,
+}
+
+impl Lanes {
+    pub fn all(&self) -> impl ExactSizeIterator<Item = &Listed> {
+        self.all.values()
+    }
+
+    pub fn visible(&self) -> Vec<&Listed> {
+        let filter = self.filter.value().to_lowercase();
+        self.all().filter(|row| filter.split_whitespace().all(|word| fits(row, word))).collect()
+    }
+
+    /// Its place among the visible: that of the wanted lane, else of the next, else the last.
+    pub fn position(&self) -> Option<usize> {
+        let visible = self.visible();
+        visible.iter().position(|row| Some(row.lane.id) >= self.wanted).or(visible.len().checked_sub(1))
+    }
+
+    pub fn selected(&self) -> Option<&Listed> {
+        self.position().map(|place| self.visible()[place])
+    }
+
+    pub fn select(&mut self, lane: LaneId) {
+        self.wanted = Some(lane);
+    }
+
+    pub fn step(&mut self, by: isize) {
+        let Some(place) = self.position() else { return };
+        let visible = self.visible();
+        self.wanted = Some(visible[place.saturating_add_signed(by).min(visible.len() - 1)].lane.id);
+    }
+
+    /// Whether there was one.
+    pub fn select_next_waiting(&mut self) -> bool {
+        let mut visible = self.visible();
+        visible.rotate_left(self.position().map_or(0, |place| place + 1));
+        let next = visible.iter().find(|row| row.lane.status == Status::Waiting).map(|row| row.lane.id);
+        self.wanted = next.or(self.wanted);
+        next.is_some()
+    }
+
+    /// The counts stay until there are new ones, so that the column does not flicker.
+    pub fn replace(&mut self, lanes: Vec<Listed>) {
+        let mut old = std::mem::take(&mut self.all);
+        for row in lanes {
+            let (git, git_error) = old.remove(&row.lane.id).map(|old| (old.git, old.git_error)).unwrap_or_default();
+            self.all.insert(row.lane.id, Listed { git, git_error, ..row });
+        }
+    }
+
+    pub fn put(&mut self, lane: Lane) {
+        match self.all.get_mut(&lane.id) {
+            Some(row) => row.lane = lane,
+            None => {
+                let row = Listed { lane, stack: StackState::Down, git: None, git_error: None, stages: None };
+                self.all.insert(row.lane.id, row);
+            }
+        }
+    }
+
+    pub fn remove(&mut self, lane: LaneId) {
+        self.all.remove(&lane);
+    }
+
+    pub fn set_stack(&mut self, lane: LaneId, stack: StackState) {
+        self.all.entry(lane).and_modify(|row| row.stack = stack);
+    }
+
+    pub fn set_counts(&mut self, counted: Result<Vec<Listed>>) {
+        let counted = match counted {
+            Ok(counted) => counted,
+            Err(error) => {
+                let fail = |row: &mut Listed| (row.git, row.git_error) = (None, Some(error.message.clone()));
+                return self.all.values_mut().for_each(fail);
+            }
+        };
+        for Listed { lane, git, git_error, .. } in counted {
+            let Some(row) = self.all.get_mut(&lane.id) else { continue };
+            (row.git, row.git_error) = (git, git_error);
+            // No event tells of a directory that has gone, or come back.
+            if [row.lane.status, lane.status].contains(&Status::Missing) {
+                row.lane.status = lane.status;
+            }
+        }
+    }
+}
+
+/// Lowest first, which with the default bases is the order that the profile declares.
+pub fn ports(lane: &Lane) -> Vec<(&String, u16)> {
+    let mut ports: Vec<_> = lane.ports.iter().map(|(name, port)| (name, *port)).collect();
+    ports.sort_by_key(|(_, port)| *port);
+    ports
+}
+
+/// A state is found by how it begins, and a name by any part of it.
+fn fits(Listed { lane, stack, .. }: &Listed, word: &str) -> bool {
+    let ours = [lane.kind.to_string(), lane.status.to_string(), stack.to_string()];
+    let repository = lane.source_repo.as_ref().and_then(|path| path.file_name()?.to_str());
+    let theirs =
+        [Some(lane.slug.as_str()), Some(&lane.title), lane.branch.as_deref(), lane.stage.as_deref(), repository];
+    lane.id.to_string() == word
+        || ours.iter().any(|text| text.starts_with(word))
+        || theirs.iter().flatten().any(|text| text.to_lowercase().contains(word))
+}

@@ -1,0 +1,186 @@
+//! The threads that talk to the daemon. None makes the screen wait, and only a verb starts a daemon.
+
+use std::net::Shutdown;
+use std::os::unix::net::UnixStream;
+use std::sync::Arc;
+use std::sync::mpsc::{self, Sender};
+use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
+
+use ccam_protocol::wire::Frame;
+use ccam_protocol::{Call, Code, Error, Event, LaneId, Listed, Reply, Request, request};
+
+use super::detail::LOG_LINES;
+use super::inbox::Outbox;
+use super::message::{Ask, Inspection, Message};
+use crate::context::Context;
+use crate::launch::Site;
+use crate::{Result, client};
+
+/// A daemon that is not there cannot announce its return.
+const RECONNECT_PAUSE: Duration = Duration::from_millis(250);
+const COUNT_PAUSE: Duration = Duration::from_millis(400);
+/// A key that is held down passes over lanes without asking about each.
+const SELECTION_PAUSE: Duration = Duration::from_millis(50);
+
+pub struct Link<'a> {
+    cx: &'a Context,
+    site: Arc<Site>,
+    outbox: Outbox,
+    counter: Sender<Call>,
+    inspector: Sender<(LaneId, [Call; 3])>,
+    follower: Sender<(LaneId, Call)>,
+}
+
+impl<'a> Link<'a> {
+    pub fn open(cx: &'a Context, outbox: &Outbox) -> Result<Self> {
+        let site = Arc::new(cx.site()?);
+        let events = cx.prepare(Request::Events(request::Events { lane: None, git: true }));
+        let (list, there) = (cx.prepare(Request::List(request::List { git: false })), site.clone());
+        outbox.spawn(move |outbox| subscribe(&there, outbox, &events, &list));
+        let mut following = None;
+        Ok(Self {
+            counter: worker(&site, outbox, COUNT_PAUSE, |site, outbox, call| {
+                outbox.tell(Message::Counted(lanes(site, &call)));
+            }),
+            inspector: worker(&site, outbox, SELECTION_PAUSE, inspect),
+            follower: worker(&site, outbox, SELECTION_PAUSE, move |site, outbox, (lane, call)| {
+                following.take().into_iter().for_each(Following::stop);
+                // A lane that has never run anything has no logs. It is asked again when its stack changes.
+                following = Following::start(site, outbox, lane, &call);
+            }),
+            cx,
+            site,
+            outbox: outbox.clone(),
+        })
+    }
+
+    /// A worker is gone only after a panic, which is already on its way to the loop.
+    pub fn ask(&self, ask: Ask) {
+        match ask {
+            Ask::Count => drop(self.counter.send(self.cx.prepare(Request::List(request::List { git: true })))),
+            Ask::Inspect(lane) => {
+                let about =
+                    |request: fn(_) -> _| self.cx.prepare(request(request::Target { lane: Some(lane.to_string()) }));
+                drop(
+                    self.inspector
+                        .send((lane, [about(Request::Runtime), about(Request::Sessions), about(Request::Show)])),
+                );
+            }
+            Ask::Follow(id) => {
+                let logs = request::Logs {
+                    lane: Some(id.to_string()),
+                    service: None,
+                    tail: Some(LOG_LINES as u32),
+                    follow: true,
+                };
+                drop(self.follower.send((id, self.cx.prepare(Request::Logs(logs)))));
+            }
+            Ask::Send(ticket, request) => {
+                let (site, call) = (self.site.clone(), self.cx.prepare(request));
+                self.outbox.spawn(move |outbox| {
+                    let step = |event| outbox.tell(Message::Step(ticket, event));
+                    let reply =
+                        client::send(&site, &call).and_then(|mut connection| client::watch(&mut connection, step));
+                    outbox.tell(Message::Answered(ticket, reply));
+                });
+            }
+            Ask::Open(url) => drop(self.outbox.spawn(move |outbox| {
+                if let Err(cause) = open::that(&url) {
+                    let error = Error::new(Code::Io, format!("cannot open a browser: {cause}"));
+                    outbox.tell(Message::Failed(error.hint(format!("open {url} yourself"))));
+                }
+            })),
+        }
+    }
+}
+
+/// Does one piece of work at a time, and of those that have piled up only the last. It then rests for at least as long
+/// as it worked, so that a lane that is written to without end cannot keep the daemon counting.
+fn worker<T: Send + 'static>(
+    site: &Arc<Site>,
+    outbox: &Outbox,
+    pause: Duration,
+    mut work: impl FnMut(&Site, &Outbox, T) + Send + 'static,
+) -> Sender<T> {
+    let (site, (sender, orders)) = (site.clone(), mpsc::channel());
+    outbox.spawn(move |outbox| {
+        while let Ok(first) = orders.recv() {
+            let started = Instant::now();
+            work(&site, outbox, orders.try_iter().last().unwrap_or(first));
+            thread::sleep(pause.max(started.elapsed()));
+        }
+    });
+    sender
+}
+
+fn subscribe(site: &Site, outbox: &Outbox, events: &Call, list: &Call) {
+    let mut told = None;
+    loop {
+        // Listed on this thread and after subscribing, so that no change is missed or undone by an older list.
+        let mut relay = || -> Result<std::convert::Infallible> {
+            let mut connection = client::send_if_running(site, events)?;
+            client::watch(&mut connection, drop)?;
+            outbox.tell(Message::Listed(lanes(site, list)?));
+            told = None;
+            loop {
+                outbox.tell(match client::event(&mut connection)? {
+                    Event::Lagged { .. } => Message::Listed(lanes(site, list)?),
+                    event => Message::Event(event),
+                });
+            }
+        };
+        let Err(error) = relay();
+        let has_just_gone = told.is_none() && error.code == Code::NoDaemon;
+        let cause = (!has_just_gone && error != client::not_running(site)).then_some(error);
+        if told.replace(cause.clone()).as_ref() != Some(&cause) {
+            outbox.tell(Message::Offline(cause));
+        }
+        thread::sleep(RECONNECT_PAUSE);
+    }
+}
+
+fn lanes(site: &Site, list: &Call) -> Result<Vec<Listed>> {
+    let Reply::List(lanes) = client::call_if_running(site, list)? else { return Err(unexpected()) };
+    Ok(lanes)
+}
+
+fn inspect(site: &Site, outbox: &Outbox, (lane, calls): (LaneId, [Call; 3])) {
+    let [runtime, sessions, shown] = calls.map(|call| client::call_if_running(site, &call));
+    let inspection = Inspection {
+        runtime: runtime.and_then(|reply| if let Reply::Runtime(it) = reply { Ok(*it) } else { Err(unexpected()) }),
+        sessions: if let Ok(Reply::Sessions(sessions)) = sessions { sessions } else { Vec::new() },
+        stages: if let Ok(Reply::Show(shown)) = shown { shown.stages.unwrap_or_default() } else { Vec::new() },
+    };
+    outbox.tell(Message::Inspected(lane, inspection.into()));
+}
+
+fn unexpected() -> Error {
+    Error::new(Code::Protocol, "the daemon answered another question").hint("run `ccamctl daemon restart`")
+}
+
+struct Following {
+    socket: UnixStream,
+    reader: JoinHandle<()>,
+}
+
+impl Following {
+    fn start(site: &Site, outbox: &Outbox, lane: LaneId, call: &Call) -> Option<Self> {
+        let mut connection = client::send_if_running(site, call).ok()?;
+        let socket = connection.socket().ok()?;
+        let Reply::Logs(logs) = client::watch(&mut connection, drop).ok()? else { return None };
+        outbox.tell(Message::Tail(lane, logs.lines));
+        let reader = outbox.spawn(move |outbox| {
+            while let Ok(Some(Frame::Event(event @ Event::Log { .. }))) = connection.frame() {
+                outbox.tell(Message::Event(event));
+            }
+        });
+        Some(Self { socket, reader })
+    }
+
+    /// Once this returns, no more of its lines are sent.
+    fn stop(self) {
+        let _ = self.socket.shutdown(Shutdown::Both);
+        let _ = self.reader.join();
+    }
+}

@@ -1,0 +1,54 @@
+//! All that the state is told, and all that it can ask for.
+
+use ccam_protocol::{Error, Event, LaneId, Listed, LogLine, Reply, Request, Runtime, Session, Stage};
+use ratatui::crossterm::event::KeyEvent;
+
+use crate::Result;
+
+/// Ties an answer to the request that it answers.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Ticket(pub u64);
+
+pub enum Message {
+    Key(KeyEvent),
+    Paste(String),
+    Resized,
+    /// Every lane, after subscribing or falling behind. The events that follow are no older.
+    Listed(Vec<Listed>),
+    Event(Event),
+    Offline(Option<Error>),
+    /// Only the counts are to be believed: events may have overtaken the rest.
+    Counted(Result<Vec<Listed>>),
+    Inspected(LaneId, Box<Inspection>),
+    /// The end of a lane's logs. Its new lines follow as events.
+    Tail(LaneId, Vec<LogLine>),
+    Step(Ticket, Event),
+    Answered(Ticket, Result<Reply>),
+    Failed(Error),
+}
+
+/// What the list does not tell of a lane.
+pub struct Inspection {
+    pub runtime: Result<Runtime>,
+    pub sessions: Vec<Session>,
+    pub stages: Vec<Stage>,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Effect {
+    Quit,
+    Suspend,
+    Repaint,
+    Ask(Ask),
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Ask {
+    /// For a key that the person pressed, so this alone may start a daemon.
+    Send(Ticket, Request),
+    Count,
+    Inspect(LaneId),
+    /// In place of the logs that were followed before.
+    Follow(LaneId),
+    Open(String),
+}

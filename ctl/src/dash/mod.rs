@@ -1,0 +1,91 @@
+//! The dashboard. Threads turn keys, signals and the daemon's words into messages; [`State`] takes them and asks for
+//! effects, with no I/O of its own; the views draw it. With no message and no verb running, nothing wakes.
+
+mod confirm;
+mod detail;
+mod dialog;
+mod inbox;
+mod keys;
+mod lanes;
+mod link;
+mod message;
+mod screen;
+mod state;
+#[cfg(test)]
+mod tests;
+mod update;
+mod verbs;
+mod view;
+
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant, UNIX_EPOCH};
+
+use ccam_protocol::{Code, Error, Request, request};
+
+use self::inbox::Input;
+use self::link::Link;
+use self::message::{Effect, Message};
+use self::screen::Screen;
+use self::state::State;
+use crate::Result;
+use crate::context::Context;
+
+const TICK: Duration = Duration::from_millis(100);
+/// However fast a log is written, it is drawn only this often.
+const FRAME: Duration = Duration::from_millis(30);
+
+pub fn run(cx: &mut Context) -> Result {
+    // Starts the daemon as any command does, while a failure can still be printed.
+    cx.call(Request::Daemon(request::Empty {}))?;
+    if let Some(signal) = show(cx)? {
+        // The screen is given back by now, and whoever sent the signal should see that it worked.
+        signal_hook::low_level::emulate_default_handler(signal)
+            .map_err(|cause| Error::new(Code::Io, format!("cannot end by signal {signal}: {cause}")))?;
+    }
+    Ok(())
+}
+
+/// Returns the signal that ended it, if one did.
+fn show(cx: &Context) -> Result<Option<i32>> {
+    let (outbox, inbox) = inbox::channel();
+    let link = Link::open(cx, &outbox)?;
+    let mut screen = Screen::take(&outbox, cx.ui.out.paint().colour)?;
+    let mut state = State::new(checkout_around_us(), cx.variable("HOME").map(PathBuf::from));
+    let mut ticked = Instant::now();
+    loop {
+        state.now = UNIX_EPOCH.elapsed().map_or(0, |since| since.as_secs().cast_signed());
+        screen.draw(&mut state)?;
+        let next_frame = Instant::now() + FRAME;
+        let mut is_changed = false;
+        while !is_changed || Instant::now() < next_frame {
+            let deadline = if is_changed { Some(next_frame) } else { state.is_busy().then_some(ticked + TICK) };
+            let message = match inbox.next(deadline) {
+                Some(Input::Message(message)) => message,
+                Some(Input::Signal(signal)) => return Ok(Some(signal)),
+                Some(Input::Fault(error)) => return Err(error),
+                None => break,
+            };
+            let is_from_person = matches!(message, Message::Key(_));
+            is_changed |= state.update(message);
+            for effect in state.take_effects() {
+                match effect {
+                    Effect::Quit => return Ok(None),
+                    Effect::Suspend => screen.suspend()?,
+                    Effect::Repaint => screen.repaint()?,
+                    Effect::Ask(ask) => link.ask(ask),
+                }
+            }
+            if is_from_person {
+                break;
+            }
+        }
+        if ticked.elapsed() >= TICK {
+            ticked = Instant::now();
+            state.spin += 1;
+        }
+    }
+}
+
+fn checkout_around_us() -> Option<PathBuf> {
+    std::env::current_dir().ok()?.ancestors().find(|dir| dir.join(".git").exists()).map(Path::to_owned)
+}

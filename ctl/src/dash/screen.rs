@@ -1,0 +1,114 @@
+//! The terminal: taken over, listened to, and given back however the program ends.
+
+use std::io::{self, Stdout};
+use std::mem::ManuallyDrop;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use ccam_protocol::{Code, Error};
+use nix::sys::signal::{Signal, killpg};
+use ratatui::Terminal;
+use ratatui::backend::CrosstermBackend;
+use ratatui::crossterm::event::{self, DisableBracketedPaste, EnableBracketedPaste, Event};
+use ratatui::crossterm::terminal::{self, EnterAlternateScreen, LeaveAlternateScreen};
+use ratatui::crossterm::{cursor, execute};
+use ratatui::style::Color;
+use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+use signal_hook::iterator::Signals;
+
+use super::inbox::{Input, Outbox};
+use super::message::Message;
+use super::state::State;
+use super::view;
+use crate::Result;
+
+/// Shared with the panic hook, which may run on any thread.
+static IS_TAKEN: AtomicBool = AtomicBool::new(false);
+
+pub struct Screen {
+    /// Its own `drop` prints when the terminal has hung up, and so panics.
+    terminal: ManuallyDrop<Terminal<CrosstermBackend<Stdout>>>,
+    has_colour: bool,
+}
+
+impl Screen {
+    pub fn take(outbox: &Outbox, has_colour: bool) -> Result<Self> {
+        let mut signals = Signals::new([SIGHUP, SIGINT, SIGQUIT, SIGTERM]).map_err(failed)?;
+        outbox.spawn(move |outbox| signals.forever().for_each(|signal| outbox.put(Input::Signal(signal))));
+        let report = std::panic::take_hook();
+        std::panic::set_hook(Box::new(move |panic| {
+            leave();
+            report(panic);
+        }));
+        let terminal = Terminal::new(CrosstermBackend::new(io::stdout())).map_err(failed)?;
+        let screen = Self { terminal: ManuallyDrop::new(terminal), has_colour };
+        enter()?;
+        outbox.spawn(listen);
+        Ok(screen)
+    }
+
+    pub fn draw(&mut self, state: &mut State) -> Result {
+        if !IS_TAKEN.load(Ordering::SeqCst) {
+            return Ok(());
+        }
+        let drawn = self.terminal.draw(|frame| {
+            view::draw(frame, state);
+            if !self.has_colour {
+                for cell in &mut frame.buffer_mut().content {
+                    cell.set_fg(Color::Reset).set_bg(Color::Reset);
+                }
+            }
+        });
+        drawn.map(drop).map_err(failed)
+    }
+
+    /// Clears the screen, and forgets what was on it.
+    pub fn repaint(&mut self) -> Result {
+        // `Terminal::clear` would ask where the cursor is, and the thread that listens would take the answer.
+        self.terminal.size().and_then(|size| self.terminal.resize(size.into())).map_err(failed)
+    }
+
+    /// Stops our job, as the terminal does on Ctrl-Z when it is not raw. Returns when the job is resumed.
+    pub fn suspend(&mut self) -> Result {
+        leave();
+        killpg(nix::unistd::getpgrp(), Signal::SIGTSTP).map_err(|cause| failed(cause.into()))?;
+        enter()?;
+        self.repaint()
+    }
+}
+
+impl Drop for Screen {
+    fn drop(&mut self) {
+        leave();
+    }
+}
+
+fn enter() -> Result {
+    terminal::enable_raw_mode().map_err(failed)?;
+    IS_TAKEN.store(true, Ordering::SeqCst);
+    // Without the brackets, each letter of a stray paste would be a command.
+    execute!(io::stdout(), EnterAlternateScreen, EnableBracketedPaste).map_err(failed)
+}
+
+/// It fails only when there is no terminal left to restore.
+fn leave() {
+    if IS_TAKEN.swap(false, Ordering::SeqCst) {
+        let _ = terminal::disable_raw_mode();
+        let _ = execute!(io::stdout(), DisableBracketedPaste, LeaveAlternateScreen, cursor::Show);
+    }
+}
+
+fn listen(outbox: &Outbox) {
+    loop {
+        match event::read() {
+            Ok(Event::Key(key)) if key.is_press() => outbox.tell(Message::Key(key)),
+            Ok(Event::Paste(text)) => outbox.tell(Message::Paste(text)),
+            Ok(Event::Resize(..)) => outbox.tell(Message::Resized),
+            Ok(_) => {}
+            Err(cause) => return outbox.put(Input::Fault(failed(cause))),
+        }
+    }
+}
+
+fn failed(cause: io::Error) -> Error {
+    Error::new(Code::Io, format!("cannot use the terminal: {cause}"))
+}

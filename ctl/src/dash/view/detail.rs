@@ -1,0 +1,98 @@
+//! The selected lane's facts, the most pressing first, since a small screen shows only the first few.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use ccam_protocol::{Listed, Runtime, Session, StackState, Stage, Tokens};
+use ratatui::Frame;
+use ratatui::layout::Rect;
+
+use super::lanes::agent_status;
+use super::paint::{self, Pane};
+use crate::dash::detail::Detail;
+use crate::render::table::fields;
+use crate::render::{Line, Tone, runtime};
+
+type Field = (&'static str, Line);
+
+pub fn draw(frame: &mut Frame, area: Rect, row: &Listed, facts: Vec<Line>) {
+    let hidden = facts.len().saturating_sub(area.height.saturating_sub(2).into());
+    let pane = Pane {
+        bottom_right: if hidden > 0 { Line::toned(Tone::Dim, format!("{hidden} more")) } else { Line::default() },
+        ..Pane::new(Line::toned(Tone::Strong, &row.lane.title), Tone::Dim)
+    };
+    let inside = pane.draw(frame, area);
+    paint::cut(frame, inside, facts);
+}
+
+pub fn facts(row: &Listed, detail: &Detail, home: Option<&Path>) -> Vec<Line> {
+    let (lane, mut all) = (&row.lane, Vec::new());
+    if let Some(inspection) = &detail.inspection {
+        match &inspection.runtime {
+            Ok(runtime) => all.extend(stack(row, runtime)),
+            Err(error) => all.push(("error", Line::toned(Tone::Bad, &error.message))),
+        }
+        all.extend(inspection.sessions.iter().filter(|session| session.live).map(|it| ("agent", agent(it))));
+        all.extend(tokens(&inspection.sessions));
+        all.push(("stages", stages(&inspection.stages)));
+    }
+    all.extend(lane.notes.iter().flat_map(|notes| notes.lines()).map(|line| ("notes", line.into())));
+    all.extend(row.git_error.iter().map(|cause| ("git", Line::toned(Tone::Bad, cause))));
+    let base = lane.base_branch.iter().map(|base| format!(" from {base}")).collect::<String>();
+    all.extend(lane.branch.iter().map(|branch| ("branch", Line::from(branch.as_str()).with(Tone::Dim, &base))));
+    all.push(("path", paint::path(&lane.cwd, home)));
+    fields(all)
+}
+
+fn stack(row: &Listed, report: &Runtime) -> Vec<Field> {
+    let mut all = Vec::new();
+    all.extend(report.last_error.iter().map(|error| ("error", Line::toned(Tone::Bad, &error.message))));
+    let services = report.services.iter().map(|service| {
+        let restarts = if service.restarts > 0 { format!(" (restarts: {})", service.restarts) } else { String::new() };
+        Line::from(service.name.as_str()).plain(" ").then(runtime::service_state(service)).with(Tone::Caution, restarts)
+    });
+    let none = if report.available { "none running" } else { "no profile; `ccamctl profile init` writes one" };
+    all.push((
+        "services",
+        if report.services.is_empty() { Line::toned(Tone::Dim, none) } else { Line::join(services, " · ") },
+    ));
+    let width = report.ports.iter().map(|port| port.name.len()).max().unwrap_or(0);
+    all.extend(report.ports.iter().map(|port| {
+        let url = Line::toned(if row.stack == StackState::Down { Tone::Dim } else { Tone::Accent }, &port.url);
+        // The usual goes without saying.
+        let is_usual = if row.stack == StackState::Down { !port.listening } else { report.healthy };
+        let state = if is_usual { Line::default() } else { runtime::port_state(port).indented(2) };
+        ("urls", Line::from(format!("{:width$} ", port.name)).then(url).then(state))
+    }));
+    all
+}
+
+fn agent(session: &Session) -> Line {
+    let tool = session.last_tool.iter().flat_map(|tool| [Some(tool.name.as_str()), tool.target.as_deref()]).flatten();
+    let tool = Line::join(tool.map(|word| Line::toned(Tone::Dim, word)), " ");
+    Line::from(format!("{} ", session.agent)).then(agent_status(session.status)).then(tool.indented(2))
+}
+
+fn tokens(sessions: &[Session]) -> impl Iterator<Item = Field> {
+    let mut models: BTreeMap<&str, [u64; 3]> = BTreeMap::new();
+    for (model, Tokens { input, output, cache_read, cache_write }) in sessions.iter().flat_map(|it| &it.tokens) {
+        let sums = models.entry(model).or_default();
+        *sums = [sums[0] + input, sums[1] + output, sums[2] + cache_read + cache_write];
+    }
+    models.into_iter().map(|(model, sums)| {
+        let part = |(sum, name)| Line::from(rounded(sum)).with(Tone::Dim, name);
+        let parts = Line::join(sums.into_iter().zip([" in", " out", " cached"]).map(part), " ");
+        ("tokens", parts.with(Tone::Dim, format!("  {model}")))
+    })
+}
+
+/// Such as 950, 12.3k and 4.1M.
+fn rounded(number: u64) -> String {
+    let unit = [(1e9, "B"), (1e6, "M"), (1e3, "k")].into_iter().find(|(size, _)| number as f64 >= size * 0.999_95);
+    unit.map_or(number.to_string(), |(size, name)| format!("{:.1}{name}", number as f64 / size))
+}
+
+/// Only the last few, so that the current one is never cut off.
+fn stages(stages: &[Stage]) -> Line {
+    Line::join(stages[stages.len().saturating_sub(4)..].iter().map(|it| it.stage.as_str().into()), " → ")
+}

@@ -1,0 +1,182 @@
+//! The dashboard in a real terminal: a tmux server of the test's own.
+
+use std::process::Command;
+
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+
+use crate::support::*;
+
+struct Terminal<'a>(&'a World);
+
+impl<'a> Terminal<'a> {
+    /// An 80x24 shell, in which the dashboard has been started.
+    fn with_dashboard(world: &'a World) -> Option<Self> {
+        let has_tmux = Command::new("tmux").arg("-V").output().is_ok();
+        let terminal = is_met_or_left_out(has_tmux, "the dashboard's test", "tmux").then(|| Self(world))?;
+        write_script(world.home.join("bin/dash-here"), r#"echo $$ >"$HOME/dash.pid"; exec ccamctl dash"#);
+        for opener in ["xdg-open", "open"] {
+            write_script(world.home.join("bin").join(opener), r#"echo "$@" >"$HOME/opened""#);
+        }
+        // A shell with no line editor leaves the terminal as the dashboard left it.
+        let shell = r#"PATH="$HOME/bin:$PATH" PS1='ready> ' exec bash --norc --noprofile --noediting"#;
+        terminal.tmux(&["new-session", "-d", "-x", "80", "-y", "24", "sh", "-c", shell]);
+        terminal.sees("ready>");
+        terminal.keys(&[r#"stty -g >"$HOME/modes""#, "Enter"]);
+        terminal.start();
+        Some(terminal)
+    }
+
+    fn start(&self) {
+        self.keys(&["dash-here", "Enter"]);
+        self.sees("q quit");
+    }
+
+    fn command(&self) -> Command {
+        let mut command = self.0.program("tmux");
+        command.args(["-u", "-f", "/dev/null", "-S"]).arg(self.0.home.join("tmux"));
+        command
+    }
+
+    fn tmux(&self, args: &[&str]) -> String {
+        Outcome::of(self.command().args(args)).succeeded()
+    }
+
+    fn keys(&self, keys: &[&str]) {
+        self.tmux(&[&["send-keys"], keys].concat());
+    }
+
+    fn screen(&self) -> String {
+        self.tmux(&["capture-pane", "-p"])
+    }
+
+    #[track_caller]
+    fn sees(&self, text: &str) {
+        eventually(&format!("the screen shows {text:?}"), || self.screen().contains(text));
+    }
+
+    fn pid(&self) -> i64 {
+        self.0.await_pid("dash.pid")
+    }
+
+    #[track_caller]
+    fn is_restored(&self, status: i32) {
+        eventually("the screen and the cursor are back", || {
+            self.tmux(&["display-message", "-p", "#{alternate_on} #{cursor_flag}"]) == "0 1"
+        });
+        self.keys(&[r#"s=$?; clear; [ "$(stty -g)" = "$(cat ~/modes)" ] && echo "restored $s""#, "Enter"]);
+        self.sees(&format!("restored {status}"));
+        self.keys(&["clear", "Enter"]);
+    }
+}
+
+impl Drop for Terminal<'_> {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            eprintln!("{}", Outcome::of(self.command().args(["capture-pane", "-p"])).stdout);
+        }
+        Outcome::of(self.command().arg("kill-server"));
+    }
+}
+
+#[test]
+fn without_a_terminal_it_is_a_usage_error_and_starts_nothing() {
+    let world = World::new();
+    assert_mentions(&world.json(&["dash"]).error("EUSAGE", 2), "needs a terminal");
+    assert_eq!((world.ctl(&["dash"]).status, world.root.exists()), (2, false));
+}
+
+#[test]
+fn a_lane_is_added_started_opened_removed_and_brought_back() {
+    let world = World::new();
+    world.profile("", &[("boot", SERVE)]);
+    let Some(terminal) = Terminal::with_dashboard(&world) else { return };
+    terminal.sees("No lanes yet");
+    terminal.keys(&["a", "Fix login", "Enter"]);
+    terminal.sees("Ready: lane 1");
+    terminal.keys(&["u"]);
+    terminal.sees("Started lane 1");
+    terminal.sees("web alive");
+    let port = world.port("1", "web");
+    assert_eq!(http_get(port, "/index.html"), "hello\n");
+    terminal.sees("GET /index.html");
+
+    // The opener on macOS is named by its whole path, so no mock can stand in for it.
+    if cfg!(target_os = "linux") {
+        terminal.keys(&["o"]);
+        let url = format!("http://fix-login.localhost:{port}\n");
+        eventually("the URL is opened", || {
+            std::fs::read_to_string(world.home.join("opened")).is_ok_and(|it| it == url)
+        });
+    }
+
+    let lane = world.root.join("app__fix-login");
+    write(lane.join("first.txt"), "1");
+    if cfg!(target_os = "linux") {
+        terminal.sees("+1");
+    }
+    terminal.keys(&["x"]);
+    terminal.sees("first.txt");
+    write(lane.join("second.txt"), "2");
+    terminal.keys(&["Enter"]);
+    terminal.sees("these counts are new");
+    terminal.sees("second.txt");
+    assert!(lane.exists() && is_listening(port));
+    terminal.keys(&["Tab", "Enter"]);
+    terminal.sees("Removed lane 1");
+    assert!(!lane.exists() && !is_listening(port));
+
+    terminal.keys(&["z"]);
+    terminal.sees("2 untracked");
+    terminal.keys(&["Enter"]);
+    terminal.sees("Ready: lane 1");
+    terminal.sees("+2");
+    assert_eq!(read(lane.join("second.txt")), "2");
+}
+
+#[test]
+fn it_waits_for_a_stopped_daemon_and_starts_one_only_for_a_key() {
+    let world = World::with_lane("", &[("boot", SERVE)]);
+    world.data(&["up", "a"]);
+    let Some(terminal) = Terminal::with_dashboard(&world) else { return };
+    terminal.sees("web alive");
+    world.data(&["daemon", "stop"]);
+    terminal.sees("The daemon is not running");
+    terminal.keys(&["C-l", "?"]);
+    terminal.sees("Keys");
+    terminal.keys(&["q"]);
+    assert_eq!(world.ctl(&["daemon", "status"]).status, 4);
+
+    world.data(&["set", "a", "--stage", "second"]);
+    terminal.sees("second");
+    http_get(world.port("a", "web"), "/again");
+    terminal.sees("GET /again");
+
+    world.kill_daemon();
+    terminal.sees("The daemon is not running");
+    terminal.keys(&["d"]);
+    terminal.sees("Stopped lane 1");
+    terminal.sees("none running");
+}
+
+#[test]
+fn the_terminal_is_restored_however_it_ends() {
+    let world = World::new();
+    let Some(terminal) = Terminal::with_dashboard(&world) else { return };
+    terminal.keys(&["C-z"]);
+    terminal.is_restored(128 + Signal::SIGTSTP as i32);
+    terminal.keys(&["fg", "Enter"]);
+    terminal.sees("No lanes yet");
+    terminal.keys(&["q"]);
+    terminal.is_restored(0);
+    for signal in [Signal::SIGTERM, Signal::SIGHUP] {
+        terminal.start();
+        // The dashboard that is on the screen wrote this pid.
+        kill(Pid::from_raw(terminal.pid() as i32), signal).unwrap();
+        terminal.is_restored(128 + signal as i32);
+    }
+    terminal.start();
+    let pid = terminal.pid();
+    drop(terminal);
+    eventually("it ends with its terminal", || !is_alive(pid));
+}
