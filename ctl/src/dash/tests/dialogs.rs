@@ -161,6 +161,16 @@ fn stale_counts_are_replaced_and_must_be_confirmed_anew() {
 }
 
 #[test]
+fn a_long_report_hides_no_blocker_and_no_loss() {
+    let mut state = State::with(three_lanes());
+    state.press("x");
+    let (stops, not_undoable) = (vec!["service web".into(); 40], vec!["what teardown does".into()]);
+    state.answer(Ok(Reply::Preflight(Preflight { stops, not_undoable, ..facts(&[Blocker::Locked], "first") }.into())));
+    let popup = state.popup();
+    assert!(popup.contains("despite locked") && popup.contains("Not undoable: what teardown does"), "{popup}");
+}
+
+#[test]
 fn counts_for_a_dialog_that_was_closed_fill_no_other() {
     let mut state = State::with(three_lanes());
     state.press("x\x1bGx");

@@ -105,7 +105,7 @@ fn counts(confirm: &Confirm, spinner: Line) -> Vec<Line> {
     confirm.is_recount.then_some(changed).into_iter().chain(report).collect()
 }
 
-/// The totals are repeated here, where a long list of files cannot push them out of sight.
+/// The totals, the blockers and the losses are repeated here, where a long list of files cannot push them out of sight.
 fn consent(confirm: &Confirm) -> Vec<Line> {
     let blockers = Line::join(confirm.blockers().iter().map(|it| Line::toned(Tone::Bad, it.to_string())), ", ");
     let mut lines = vec![Line::default()];
@@ -134,6 +134,9 @@ fn consent(confirm: &Confirm) -> Vec<Line> {
         _ => Line::default(),
     };
     lines.extend((!promise.is_empty()).then_some(promise));
+    if let Facts::Work(facts) = &confirm.facts {
+        lines.extend(facts.not_undoable.iter().map(|loss| Line::toned(Tone::Bad, "Not undoable: ").plain(loss)));
+    }
     let go = button(verb(confirm.action), !confirm.is_on_cancel, confirm.request().is_some());
     lines.push(go.plain("  ").then(button("Cancel", confirm.is_on_cancel, true)));
     lines
