@@ -1,6 +1,6 @@
 //! The terminal: taken over, listened to, and given back however the program ends.
 
-use std::io::{self, Stdout};
+use std::io::{self, Stdout, StdoutLock};
 use std::mem::ManuallyDrop;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -47,9 +47,7 @@ impl Screen {
     }
 
     pub fn draw(&mut self, state: &mut State) -> Result {
-        if !IS_TAKEN.load(Ordering::SeqCst) {
-            return Ok(());
-        }
+        let Some(_held) = hold() else { return Ok(()) };
         let drawn = self.terminal.draw(|frame| {
             view::draw(frame, state);
             if !self.has_colour {
@@ -63,6 +61,7 @@ impl Screen {
 
     /// Clears the screen, and forgets what was on it.
     pub fn repaint(&mut self) -> Result {
+        let Some(_held) = hold() else { return Ok(()) };
         // `Terminal::clear` would ask where the cursor is, and the thread that listens would take the answer.
         self.terminal.size().and_then(|size| self.terminal.resize(size.into())).map_err(failed)
     }
@@ -82,6 +81,12 @@ impl Drop for Screen {
     }
 }
 
+/// Keeps a panic on another thread from giving the terminal back in the middle of a frame. `None` once it has.
+fn hold() -> Option<StdoutLock<'static>> {
+    let held = io::stdout().lock();
+    IS_TAKEN.load(Ordering::SeqCst).then_some(held)
+}
+
 fn enter() -> Result {
     terminal::enable_raw_mode().map_err(failed)?;
     IS_TAKEN.store(true, Ordering::SeqCst);
@@ -91,6 +96,7 @@ fn enter() -> Result {
 
 /// It fails only when there is no terminal left to restore.
 fn leave() {
+    let _held = io::stdout().lock();
     if IS_TAKEN.swap(false, Ordering::SeqCst) {
         let _ = terminal::disable_raw_mode();
         let _ = execute!(io::stdout(), DisableBracketedPaste, LeaveAlternateScreen, cursor::Show);
