@@ -78,6 +78,9 @@ commands! {
     AgentWorktree => agent_worktree,
     Daemon => daemon,
     Service => service,
+    Doctor => doctor,
+    ShellInit => shell_init,
+    Completions => completions,
 }
 
 /// For a command line that does not parse. What follows `--` is not ours.

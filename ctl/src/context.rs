@@ -71,7 +71,7 @@ fn runs_git_or_hooks(request: &Request) -> bool {
     match request {
         List(list) => list.git,
         Add(_) | Adopt(_) | Preflight(_) | Reset(_) | Remove(_) | Undo(_) | Gc(_) | Forget(_) => true,
-        Profile(_) => true,
+        Profile(_) | Doctor(_) => true,
         Up(_) | Down(_) | Runtime(_) | Hook(_) | Env(_) | Run(_) | Trust(_) => true,
         Sessions(_) | Purge(_) | Vacuum(_) => false,
         Show(_) | Path(_) | Set(_) | Clear(_) | Logs(_) | Events(_) | Daemon(_) => false,

@@ -9,8 +9,11 @@ mod connection;
 mod context;
 mod dash;
 mod launch;
+#[cfg(test)]
+mod reference;
 mod render;
 mod service;
+mod shell;
 
 use std::process::ExitCode;
 
@@ -23,6 +26,11 @@ use crate::render::Ui;
 
 type Result<T = ()> = std::result::Result<T, Error>;
 
+/// For the man pages and the command reference.
+pub fn grammar() -> clap::Command {
+    <Cli as clap::CommandFactory>::command()
+}
+
 pub fn main() -> ExitCode {
     let args: Vec<_> = std::env::args_os().collect();
     let env: Environment = std::env::vars_os().collect();
@@ -30,11 +38,12 @@ pub fn main() -> ExitCode {
         hook.run_silently(env);
         return ExitCode::SUCCESS;
     }
+    shell::completion::answer_if_asked();
     let parsed = Cli::try_parse_from(&args);
     let json = parsed.as_ref().map_or_else(|_| cli::asks_for_json(&args), |cli| cli.json);
     let mut cx = Context::new(env, json);
     let result = match parsed {
-        Ok(cli) => cli.command.run(&mut cx),
+        Ok(cli) => shell::keep_on_firm_ground(&mut cx, |cx| cli.command.run(cx)),
         Err(usage) if json && usage.use_stderr() => Err(cli::usage_error(&usage)),
         // Clap would quote the argument as it is.
         Err(usage)

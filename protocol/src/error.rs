@@ -70,6 +70,8 @@ pub enum Code {
     State,
     #[serde(rename = "ECONFIG")]
     Config,
+    #[serde(rename = "EBROKEN")]
+    Broken,
     #[serde(rename = "EUSAGE")]
     Usage,
     #[serde(rename = "EPROTOCOL")]
@@ -114,6 +116,10 @@ pub enum Details {
     /// All that is wrong with a profile.
     Problems {
         problems: Vec<Problem>,
+    },
+    /// All that `doctor` found.
+    Checks {
+        checks: Vec<crate::Check>,
     },
     /// The end of the log that explains the failure.
     Log {

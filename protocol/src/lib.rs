@@ -4,6 +4,7 @@
 //! `flatten`, `tag`, `untagged` or `skip`; [`json`] gives the flat shapes that scripts see.
 
 mod agent;
+mod doctor;
 mod error;
 mod event;
 mod ids;
@@ -20,6 +21,7 @@ mod spool;
 pub mod wire;
 
 pub use agent::*;
+pub use doctor::{Check, Verdict};
 pub use error::{Code, Details, Error};
 pub use event::Event;
 pub use ids::{LaneId, Slug, UndoId};

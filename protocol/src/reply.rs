@@ -51,6 +51,7 @@ pub enum Reply {
     PurgePreflight(PurgePreflight),
     Purged(Purged),
     Vacuumed(Vacuumed),
+    Doctor(Vec<crate::Check>),
     Subscribed {},
     Daemon(DaemonStatus),
 }
@@ -143,6 +144,8 @@ pub struct LogLine {
 pub struct Logs {
     /// The logs that were read.
     pub services: Vec<String>,
+    /// Every log that the lane has.
+    pub available: Vec<String>,
     pub lines: Vec<LogLine>,
 }
 

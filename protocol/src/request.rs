@@ -63,6 +63,7 @@ pub enum Request {
     Events(Events),
     /// The daemon's status. It is stopped by SIGTERM to the pid in its handshake, which works across versions.
     Daemon(Empty),
+    Doctor(Empty),
 }
 
 /// Declares the arguments of requests: every field may be left out, and no other is allowed.

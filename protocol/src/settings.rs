@@ -19,6 +19,8 @@ const NAMES: [&str; 6] = [BASE_BRANCH, BRANCH_PREFIX, MAX_SLOTS, UNDO_DAYS, SPAR
 
 /// Set in every process that a hook starts, as a backstop for proving whose it is.
 pub const MARK: &str = "CCAM_MARK";
+/// Names the file in which `ccamctl` tells the shell's function where to go.
+pub const CD_FILE: &str = "CCAM_CD_FILE";
 /// Makes the daemon log each git command and its time.
 pub const DEBUG: &str = "CCAM_DEBUG";
 /// Lists a lane's other variables, so that a request made from inside one lane does not carry them into another.

@@ -35,8 +35,14 @@ const LOCATES_A_REPOSITORY: [&str; 17] = [
     "GIT_WORK_TREE",
 ];
 
-const OUR_OWN: [&str; 5] =
-    [LANE_VARIABLES, settings::MARK, "CCAM_KEEPER", "BASH_FUNC_harness_spawn", crate::git::WORKS_FOR];
+const OUR_OWN: [&str; 6] = [
+    LANE_VARIABLES,
+    settings::MARK,
+    settings::CD_FILE,
+    "CCAM_KEEPER",
+    "BASH_FUNC_harness_spawn",
+    crate::git::WORKS_FOR,
+];
 
 const PROGRESS_BACKLOG: usize = 1024;
 /// How long a burst of output waits for its caller before lines are dropped. They are still in the log.

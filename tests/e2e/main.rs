@@ -11,6 +11,7 @@ mod agent_hook;
 mod cli;
 mod daemon;
 mod dash;
+mod doctor;
 mod down;
 mod env;
 mod events;
@@ -40,6 +41,7 @@ mod service;
 mod sessions;
 mod set;
 mod setup;
+mod shell;
 #[cfg(target_os = "linux")]
 mod soak;
 mod socket;

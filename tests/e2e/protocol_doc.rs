@@ -16,6 +16,14 @@ const HOME: &str = "/home/you";
 /// Puts a fixed value in place of each one that differs from run to run.
 fn steady(key: &str, value: &mut Value) {
     match (key, &mut *value) {
+        (_, Value::Object(check)) if check.contains_key("verdict") => {
+            // What it finds depends on the machine.
+            check.extend([
+                ("verdict".into(), json!("ok")),
+                ("message".into(), json!("…")),
+                ("fix".into(), Value::Null),
+            ]);
+        }
         (_, Value::Object(fields)) => fields.iter_mut().for_each(|(key, value)| steady(key, value)),
         (_, Value::Array(items)) => items.iter_mut().for_each(|item| steady(key, item)),
         ("spares", Value::Number(_)) => *value = json!(0),

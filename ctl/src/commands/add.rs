@@ -59,7 +59,11 @@ impl Args {
         if cwd.is_some() {
             return adopt::Args { dir: cwd, title }.run(cx);
         }
-        cx.run(Request::Add(request::Add { title, repo, base, slug, fetch, up, wait: !no_wait, dry_run }), print)
+        crate::shell::run_and_enter(
+            cx,
+            Request::Add(request::Add { title, repo, base, slug, fetch, up, wait: !no_wait, dry_run }),
+            print,
+        )
     }
 }
 

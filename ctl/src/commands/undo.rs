@@ -31,7 +31,11 @@ pub struct Args {
 impl Args {
     pub fn run(self, cx: &mut Context) -> Result {
         let force = if self.force { Force::all() } else { Force::default() };
-        cx.run(Request::Undo(request::Undo { record: self.record, list: self.list, force }), print)
+        crate::shell::run_and_enter(
+            cx,
+            Request::Undo(request::Undo { record: self.record, list: self.list, force }),
+            print,
+        )
     }
 }
 

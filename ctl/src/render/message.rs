@@ -21,6 +21,7 @@ pub fn details(details: &Details, width: Option<usize>, now: Timestamp) -> Vec<L
         Details::Lanes { lanes } => lane::candidates(lanes).lines(width),
         Details::Records { records } => records::table(records, now).lines(width),
         Details::Problems { problems } => problems.iter().flat_map(problem).collect(),
+        Details::Checks { checks } => super::checks::report(checks),
         Details::Log { log, lines } => {
             let quoted = lines.iter().map(|line| Line::toned(Tone::Dim, "| ").then(text::program_output(line)));
             quoted.chain([Line::toned(Tone::Dim, format!("log: {}", log.display()))]).collect()

@@ -1,5 +1,6 @@
 //! Everything that is printed. Views turn replies into [`Line`]s, which are safe to show, and [`Ui`] writes them.
 
+pub mod checks;
 pub mod event;
 pub mod history;
 pub mod lane;

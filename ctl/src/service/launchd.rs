@@ -65,6 +65,10 @@ pub fn unload(label: &str) -> Result {
     on_job(&["bootout"], label)
 }
 
+pub fn find(label: &str) -> Result {
+    on_job(&["print"], label)
+}
+
 pub fn kickstart(label: &str) -> Result {
     on_job(&["kickstart"], label)
 }

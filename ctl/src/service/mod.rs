@@ -94,6 +94,13 @@ impl Service {
         }
     }
 
+    pub fn check_running(&self) -> Result {
+        match self.manager {
+            Manager::Systemd => systemd::systemctl(&["is-active", &self.name]),
+            Manager::Launchd => launchd::find(&self.name),
+        }
+    }
+
     pub fn start(&self) -> Result {
         match self.manager {
             Manager::Systemd => systemd::systemctl(&["start", &self.name]),

@@ -38,7 +38,8 @@ impl Follower {
             lines.extend(tail.into_iter().map(|line| LogLine { service: service.clone(), line }));
             cursors.insert(service.clone(), cursor);
         }
-        (Self { dir, only, cursors }, Logs { services, lines })
+        let available = logs::names(&dir);
+        (Self { dir, only, cursors }, Logs { services, available, lines })
     }
 
     pub fn folder(&self) -> PathBuf {

@@ -1,6 +1,8 @@
 //! Gives a lane its own PostgreSQL and Redis databases, and names them in its variables.
 
-use ccam_protocol::{Kind, Lane};
+use std::path::Path;
+
+use ccam_protocol::{Check, Kind, Lane};
 use ccam_state::{Place, RedisNumber};
 
 use super::{Job, data_undo};
@@ -90,18 +92,43 @@ impl Wanted<'_> {
             return Ok(None);
         }
         let url = url?;
-        let (kept, source) = (url.without_password().reveal(), lane.source_repo.as_ref().unwrap_or(&lane.cwd));
-        let place = Place {
-            has_password: kept != url.reveal(),
-            url: kept,
-            variable: if let Server::Variable(name) = server { Some(name.clone()) } else { None },
-            profiles: crate::profile::places(&lane.cwd, Some(source)).collect(),
-            is_trusted,
-            defaults: if engine == Engine::Postgres { postgres::defaults(&job.requester.env) } else { [].into() },
-            folder: source.clone(),
-        };
+        let source = lane.source_repo.as_ref().unwrap_or(&lane.cwd);
+        let profiles = crate::profile::places(&lane.cwd, Some(source)).collect();
+        let place = Place { profiles, is_trusted, ..place_of(server, &url, engine, &job.requester, source) };
         Ok(Some((url, place)))
     }
+}
+
+fn place_of(server: &Server, url: &ServerUrl, engine: Engine, requester: &Requester, folder: &Path) -> Place {
+    let kept = url.without_password().reveal();
+    Place {
+        has_password: kept != url.reveal(),
+        url: kept,
+        variable: if let Server::Variable(name) = server { Some(name.clone()) } else { None },
+        profiles: Vec::new(),
+        is_trusted: false,
+        defaults: if engine == Engine::Postgres { postgres::defaults(&requester.env) } else { [].into() },
+        folder: folder.into(),
+    }
+}
+
+/// For `doctor`: connects to each server that a trusted profile names.
+pub fn check_servers(profile: &Profile, requester: &Requester) -> Vec<Check> {
+    let connect = |engine, server| {
+        let url = url_of(server, engine, requester)?;
+        let top = profile.dir.ancestors().nth(2).unwrap_or(&profile.dir);
+        let place = Place { is_trusted: true, ..place_of(server, &url, engine, requester, top) };
+        match engine {
+            Engine::Postgres => drop(postgres::Session::open(&url, &place, &requester.env)?),
+            Engine::Redis => drop(redis::Session::open(&url, &place)?),
+        }
+        Ok(format!("answers at {}", url.address()))
+    };
+    let check = |engine: Engine| {
+        let (name, answer) = (engine.to_string().to_lowercase(), connect(engine, server_in(&profile.keys, engine)?));
+        Some(answer.map_or_else(|error| Check::broken(&name, error), |message| Check::ok(&name, message)))
+    };
+    [Engine::Postgres, Engine::Redis].into_iter().filter_map(check).collect()
 }
 
 fn create_database(job: &Job, lane: &Lane, url: &ServerUrl, place: &Place, template: Option<&str>) -> Result<()> {

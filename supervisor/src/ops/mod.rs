@@ -7,6 +7,7 @@ pub mod adopt;
 mod confirm;
 mod data;
 mod data_undo;
+pub mod doctor;
 mod down;
 pub mod env;
 mod forget;

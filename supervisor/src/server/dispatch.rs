@@ -122,6 +122,10 @@ impl Dispatch {
                     stream: Some(Stream::Events { events, lane, git: target.git.then(|| self.server.host.clone()) }),
                 });
             }
+            Request::Doctor(_) => {
+                lanes.all_settled().await?;
+                self.on_thread(ops::doctor::run).await?
+            }
             Request::Daemon(_) => Reply::Daemon(DaemonStatus {
                 pid: std::process::id(),
                 socket: host.socket.clone(),

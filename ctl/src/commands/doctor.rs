@@ -1,0 +1,98 @@
+use ccam_protocol::request::Empty;
+use ccam_protocol::{Agent, Check, Details, Error, Reply, Request, Verdict};
+
+use crate::Result;
+use crate::agent::hooks::Hooks;
+use crate::context::Context;
+use crate::render::checks;
+
+const EXAMPLES: &str = "\
+Examples:
+  ccamctl doctor
+  ccamctl doctor --json";
+
+/// Check the installation, and say how to fix what is wrong
+///
+/// It looks at git, the daemon, the service, agent hooks, this checkout's profile and its data servers, disk use and
+/// leftovers. It changes nothing, and fails only if something is broken.
+#[derive(Debug, clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {}
+
+impl Args {
+    pub fn run(self, cx: &mut Context) -> Result {
+        let mut found = daemon(cx).unwrap_or_else(|error| vec![Check::broken("daemon", error)]);
+        found.extend(service(cx));
+        found.extend([Agent::Claude, Agent::Codex].map(|agent| hooks(cx, agent)));
+        let reply = Check::conclude(found)?;
+        cx.ui.answer(reply, |ui, reply| {
+            let Reply::Doctor(found) = reply else { return };
+            ui.out.lines(checks::report(&found));
+        });
+        Ok(())
+    }
+}
+
+/// The daemon itself, and all that it checks.
+fn daemon(cx: &mut Context) -> Result<Vec<Check>> {
+    let Reply::Daemon(status) = cx.call(Request::Daemon(Empty {}))? else { return Ok(Vec::new()) };
+    let message = format!("version {}, pid {}, in {}", status.version, status.pid, status.root.display());
+    let itself = match status.version == env!("CARGO_PKG_VERSION") {
+        true => Check::ok("daemon", message),
+        false => Check::found(
+            "daemon",
+            Verdict::Warning,
+            message,
+            "it is not this ccamctl's version; run `ccamctl daemon restart`",
+        ),
+    };
+    let theirs = match cx.call(Request::Doctor(Empty {})) {
+        Ok(Reply::Doctor(checks)) => checks,
+        Err(Error { details: Some(details), .. }) if let Details::Checks { checks } = &*details => checks.clone(),
+        other => other.map(|_| Vec::new())?,
+    };
+    Ok([vec![itself], theirs].concat())
+}
+
+fn service(cx: &Context) -> Option<Check> {
+    let service = cx.site().ok()?.service;
+    Some(if !service.is_installed() {
+        Check::found(
+            "service",
+            Verdict::Absent,
+            "the daemon starts on demand",
+            "`ccamctl service install` starts it at login",
+        )
+    } else if service.check_running().is_err() {
+        Check::found(
+            "service",
+            Verdict::Warning,
+            format!("{} is installed, and is not what runs the daemon", service.name),
+            "run `ccamctl service install` again",
+        )
+    } else {
+        Check::ok("service", service.name)
+    })
+}
+
+fn hooks(cx: &Context, agent: Agent) -> Check {
+    let name = agent.to_string();
+    let of_project = std::env::current_dir().ok().and_then(|here| {
+        here.ancestors()
+            .filter_map(|dir| Hooks::of_project(agent, dir, cx.env()).ok())
+            .find(|it| it.are_installed() == Ok(true))
+    });
+    match of_project
+        .map_or_else(|| Hooks::of_user(agent, cx.env()), Ok)
+        .and_then(|hooks| Ok((hooks.are_installed()?, hooks)))
+    {
+        Ok((true, hooks)) => Check::ok(&name, format!("hooks in {}", hooks.file.display())),
+        Ok((false, _)) => Check::found(
+            &name,
+            Verdict::Absent,
+            "no hooks",
+            format!("`ccamctl agent install {agent}` shows its status in lanes"),
+        ),
+        Err(error) => Check { verdict: Verdict::Warning, ..Check::broken(&name, error) },
+    }
+}

@@ -1,0 +1,71 @@
+//! The user's shell: completion, and moving it into and out of lanes.
+//!
+//! No program can change its parent's directory. The function that `shell-init` defines names a file, we write a path
+//! there, and the function goes to it.
+
+pub mod completion;
+
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+use ccam_protocol::request::Target;
+use ccam_protocol::{Reply, Request, Status, settings};
+
+use crate::context::Context;
+use crate::render::Ui;
+use crate::{Result, client};
+
+#[derive(Clone, Copy, Debug, strum::Display, clap::ValueEnum)]
+#[strum(serialize_all = "lowercase")]
+pub enum Shell {
+    Bash,
+    Zsh,
+    Fish,
+}
+
+impl Shell {
+    pub fn functions(self) -> String {
+        match self {
+            Self::Bash => [include_str!("functions.sh"), include_str!("lane.bash")].concat(),
+            Self::Zsh => [include_str!("functions.sh"), include_str!("lane.zsh")].concat(),
+            Self::Fish => include_str!("functions.fish").into(),
+        }
+    }
+}
+
+/// Prints the reply, and sends the shell to the lane that it says is ready.
+pub fn run_and_enter(cx: &mut Context, request: Request, print: impl FnOnce(&mut Ui, Reply)) -> Result {
+    let reply = cx.call(request)?;
+    if let Reply::Prepared(prepared) = &reply
+        && prepared.lane.status != Status::Provisioning
+        && !std::env::current_dir().is_ok_and(|here| here.starts_with(&prepared.lane.cwd))
+    {
+        send_to(cx, &prepared.lane.cwd);
+    }
+    cx.ui.answer(reply, print);
+    Ok(())
+}
+
+/// Does nothing unless the shell's function is listening.
+fn send_to(cx: &Context, dir: &Path) {
+    if let Some(file) = cx.env().get(OsStr::new(settings::CD_FILE)) {
+        // The verb has succeeded, and has printed the path.
+        let _ = std::fs::write(file, dir.as_os_str().as_bytes());
+    }
+}
+
+/// If `command` removes the lane that the shell stands in, sends the shell to that lane's source.
+pub fn keep_on_firm_ground(cx: &mut Context, command: impl FnOnce(&mut Context) -> Result) -> Result {
+    let current_lane = |cx: &Context| {
+        let call = cx.prepare(Request::Show(Target::default()));
+        let (Reply::Show(shown), _) = client::stream(&cx.site().ok()?, &call).ok()? else { return None };
+        Some(shown.lane)
+    };
+    let stood_in = cx.env().contains_key(OsStr::new(settings::CD_FILE)).then(|| current_lane(cx)).flatten();
+    let result = command(cx);
+    if let Some(source) = stood_in.filter(|lane| !lane.cwd.exists()).and_then(|lane| lane.source_repo) {
+        send_to(cx, &source);
+    }
+    result
+}
