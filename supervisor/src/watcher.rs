@@ -18,6 +18,8 @@ const SHARE: usize = 4;
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub enum Tree {
     Lane(LaneId),
+    /// A lane between the count of a reset or remove and the discarding.
+    Counted(LaneId),
     Spare(SpareId),
     /// A repository's refs and indexes. It only wakes subscribers; no answer relies on it.
     Git(PathBuf),
@@ -100,7 +102,7 @@ impl Watcher {
             }
         };
         for tree in changed {
-            if state.quiet.remove(&tree) && !matches!(tree, Tree::Spare(_)) {
+            if state.quiet.remove(&tree) && matches!(tree, Tree::Lane(_) | Tree::Git(_)) {
                 self.stirred.send_replace(());
             }
         }

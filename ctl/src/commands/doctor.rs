@@ -48,7 +48,7 @@ fn daemon(cx: &mut Context) -> Result<Vec<Check>> {
     };
     let theirs = match cx.call(Request::Doctor(Empty {})) {
         Ok(Reply::Doctor(checks)) => checks,
-        Err(Error { details: Some(details), .. }) if let Details::Checks { checks } = &*details => checks.clone(),
+        Err(Error { details: Some(ref details), .. }) if let Details::Checks { checks } = &**details => checks.clone(),
         other => other.map(|_| Vec::new())?,
     };
     Ok([vec![itself], theirs].concat())

@@ -16,6 +16,7 @@ use crate::git::{checkout, index, with_nuls};
 use crate::host::{Host, now};
 use crate::inspect::inventory::Class;
 use crate::inspect::survey::Survey;
+use crate::watcher::Tree;
 use crate::{fault, files, parallel};
 
 /// A complete record that nobody can restore yet.
@@ -72,8 +73,10 @@ pub fn save(host: &Host, lane: &Destroyable, survey: &Survey, action: &str) -> R
 /// we did not start goes on writing while a lane is saved, and even once it lies in the trash.
 pub fn catch_up(host: &Host, id: UndoId, top: &Path) -> Result<()> {
     let saved = Saved::open(&host.root, id)?;
-    let stamp = files::lstat(&checkout::stamp_path(&saved.folder.join(ADMIN)))?;
-    let checked_out_at = stamp.as_ref().map_or(i64::MIN, files::modified_ns);
+    if host.watcher.is_quiet(&Tree::Counted(saved.manifest.record.lane.id)) {
+        return Ok(());
+    }
+    let checked_out_at = checkout::stamped_at(&saved.folder.join(ADMIN))?;
     let skipped: BTreeSet<_> = saved.paths(KEPT)?.iter().map(|path| top.join(path)).chain([top.join(".git")]).collect();
     let saved_files = saved.folder.join(FILES);
     let mut mirror = Mirror::new(top, &saved_files, Sharing::OriginalGoes);
@@ -82,7 +85,8 @@ pub fn catch_up(host: &Host, id: UndoId, top: &Path) -> Result<()> {
         let found = entry.and_then(|entry| Ok((entry.metadata()?, entry.into_path()))).map_err(Into::into);
         let Some((metadata, full)) = if_present(found).at("read", top)? else { continue };
         let path = full.strip_prefix(top).unwrap_or(&full);
-        let is_written = (metadata.is_file() || metadata.is_symlink()) && files::changed_ns(&metadata) > checked_out_at;
+        let is_written =
+            (metadata.is_file() || metadata.is_symlink()) && files::changed_ns(&metadata) >= checked_out_at;
         if is_written && !saved.holds(top, path, &metadata) {
             mirror.copy(path, &metadata)?;
         }

@@ -13,6 +13,7 @@ use sha2::{Digest, Sha256};
 
 use super::Checkout;
 use super::scan::Scan;
+use super::walk::Watch;
 use crate::failure::Result;
 use crate::files;
 use crate::git::index::Change;
@@ -75,10 +76,10 @@ pub struct Inventory {
 }
 
 impl Inventory {
-    pub fn take(checkout: &Checkout, ignored: Ignored) -> Result<Self> {
+    pub fn take(checkout: &Checkout, ignored: Ignored, watch: Option<Watch>) -> Result<Self> {
         let mut inventory = Self::default();
         if let Some(admin_dir) = checkout.admin_dir.as_ref().filter(|_| checkout.is_present) {
-            Scan::new(&mut inventory, &checkout.path, admin_dir, ignored).worktree(&checkout.git())?;
+            Scan::new(&mut inventory, &checkout.path, admin_dir, ignored).watched(watch).worktree(&checkout.git())?;
         }
         inventory.files.sort_unstable_by(|a, b| a.path.as_os_str().cmp(b.path.as_os_str()));
         Ok(inventory)
@@ -86,11 +87,12 @@ impl Inventory {
 
     /// Enough for the counts `dirty` and `untracked`, and not for saving. `watch` is given each folder that they depend
     /// on, before anything in it is looked at.
-    pub fn for_counting(checkout: &Checkout, watch: &(dyn Fn(&Path) + Sync)) -> Result<Self> {
+    pub fn for_counting(checkout: &Checkout, watch: Watch) -> Result<Self> {
         let (mut inventory, nothing_else) = (Self::default(), BTreeSet::new());
         if let Some(admin_dir) = &checkout.admin_dir {
             Scan::new(&mut inventory, &checkout.path, admin_dir, Ignored::Kept(&nothing_else))
-                .watched(watch)
+                .watched(Some(watch))
+                .only_counting()
                 .worktree(&checkout.git())?;
         }
         Ok(inventory)

@@ -22,17 +22,21 @@ pub(super) struct Scan<'a> {
     top: &'a Path,
     admin_dir: &'a Path,
     ignored: Ignored<'a>,
-    /// Present in a scan that only counts, which need not know when tracked files were written.
     watch: Option<Watch<'a>>,
+    only_counts: bool,
 }
 
 impl<'a> Scan<'a> {
     pub fn new(found: &'a mut Inventory, top: &'a Path, admin_dir: &'a Path, ignored: Ignored<'a>) -> Self {
-        Self { found, top, admin_dir, ignored, watch: None }
+        Self { found, top, admin_dir, ignored, watch: None, only_counts: false }
     }
 
-    pub fn watched(self, watch: Watch<'a>) -> Self {
-        Self { watch: Some(watch), ..self }
+    pub fn watched(self, watch: Option<Watch<'a>>) -> Self {
+        Self { watch, ..self }
+    }
+
+    pub fn only_counting(self) -> Self {
+        Self { only_counts: true, ..self }
     }
 
     pub fn worktree(&mut self, git: &Git) -> Result<()> {
@@ -43,14 +47,14 @@ impl<'a> Scan<'a> {
     fn repository(&mut self, git: &Git, prefix: &Path, admin_dir: &Path, checked_out_at: i64) -> Result<()> {
         let root = git.dir();
         let is_sparse = admin_dir.join("info/sparse-checkout").exists();
-        let watch = self.watch;
+        let (watch, checked_out_at) = (self.watch, (!self.only_counts).then_some(checked_out_at));
         let walk = || {
             Index::read(git)
                 .and_then(|index| Ok((walk_tracked(root, &index, checked_out_at, is_sparse, watch)?, index)))
         };
         let ask_git = || index::changes(git, None);
-        // Git must not look at a file before its folder is watched.
-        let (walked, changes) = if watch.is_some() { (walk(), ask_git()) } else { parallel::both(walk, ask_git) };
+        // A scan that only counts has just git's word for a tracked file, so git must look after its folder is watched.
+        let (walked, changes) = if self.only_counts { (walk(), ask_git()) } else { parallel::both(walk, ask_git) };
         let (Walked { touched, mut loose, absent, flagged, submodules, odd_folders }, index) = walked?;
         self.found.odd_folders.extend(odd_folders.iter().map(|path| prefix.join(path)));
         let changes =

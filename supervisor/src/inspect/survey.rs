@@ -9,6 +9,7 @@ use sha2::{Digest, Sha256};
 
 use super::Checkout;
 use super::inventory::{Class, Ignored, Inventory};
+use super::walk::Watch;
 use crate::failure::Result;
 use crate::git::base::{self, Base};
 use crate::git::refs::{Refs, Reftable, head_ref, origin_ref};
@@ -66,13 +67,17 @@ pub struct History {
 
 impl Survey {
     pub fn take(record: &Record, checkout: &Checkout, purpose: Purpose) -> Result<Self> {
+        Self::take_watching(record, checkout, purpose, None)
+    }
+
+    pub fn take_watching(record: &Record, checkout: &Checkout, purpose: Purpose, watch: Option<Watch>) -> Result<Self> {
         let ignored = match purpose {
             Purpose::Remove => Ignored::Discarded,
             Purpose::Rewind { kept, .. } => Ignored::Kept(kept),
             Purpose::Reset { .. } => Ignored::Kept(&BTreeSet::new()),
         };
         let (history, inventory) =
-            parallel::both(|| History::read(record, checkout, purpose), || Inventory::take(checkout, ignored));
+            parallel::both(|| History::read(record, checkout, purpose), || Inventory::take(checkout, ignored, watch));
         let (history, mut inventory) = (history?, inventory?);
         let destination = match purpose {
             Purpose::Reset { .. } => history.base.as_ref().map(|base| (base.commit.as_str(), &[][..])),

@@ -31,11 +31,11 @@ pub struct Walked {
     pub odd_folders: Vec<PathBuf>,
 }
 
-/// With a `watch` it only counts, and so spares itself a look at each tracked file.
+/// Without `checked_out_at` it finds no touched files, and so spares itself a look at each tracked one.
 pub fn walk_tracked(
     root: &Path,
     index: &Index,
-    checked_out_at: i64,
+    checked_out_at: Option<i64>,
     is_sparse: bool,
     watch: Option<Watch>,
 ) -> Result<Walked> {
@@ -75,7 +75,7 @@ pub fn walk_tracked(
             if entry.skips_worktree || entry.assumed_unchanged {
                 walked.flagged.push(path.clone());
             }
-            if watch.is_none() {
+            if let Some(checked_out_at) = checked_out_at {
                 let touched = examine(&child)?.filter(|metadata| files::changed_ns(metadata) >= checked_out_at);
                 walked.touched.extend(touched.map(|metadata| (path, metadata)));
             }

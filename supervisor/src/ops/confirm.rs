@@ -7,6 +7,7 @@ use crate::destroy::Destroyable;
 use crate::failure::Result;
 use crate::inspect::preflight::{self, Subject};
 use crate::inspect::survey::{Purpose, Survey};
+use crate::watcher::Tree;
 
 pub struct Consent<'a> {
     pub confirm: bool,
@@ -30,7 +31,18 @@ pub fn clear(job: &Job, lane: Destroyable, purpose: Purpose, consent: &Consent) 
 fn count(job: &Job, lane: &Destroyable, purpose: Purpose, consent: &Consent) -> Result<Survey> {
     job.progress("counting");
     let (record, checkout) = (lane.record(), lane.checkout());
-    let survey = Survey::take(record, checkout, purpose)?;
+    let tree = Tree::Counted(job.lane);
+    let watch = consent.confirm.then(|| job.host.watcher.begin(&tree, lane.path()));
+    let watched = tree.clone();
+    job.afterwards(move |host| {
+        host.watcher.forget(&watched);
+        Ok(())
+    });
+    let survey = Survey::take_watching(record, checkout, purpose, watch.as_ref().map(|watch| watch as _))?;
+    if !matches!(purpose, Purpose::Remove) && survey.counts().ignored > 0 {
+        // What is in a reset's way lies in folders that were not watched.
+        job.host.watcher.forget(&tree);
+    }
     check(
         preflight::report(&job.host, &job.requester, &Subject { record, checkout, survey: &survey, purpose })?,
         consent,

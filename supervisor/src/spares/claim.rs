@@ -44,9 +44,12 @@ impl<'a> Claimed<'a> {
         drop(in_use);
         let claimed = Self { host, id, folder, is_racy: crate::host::now_ns() < ready.sealed_at_ns + 1_100_000_000 };
         fault::checkpoint("spare:taken");
-        let is_untouched = host.watcher.is_quiet(&Tree::Spare(id))
-            || !claimed.folder.is_symlink()
-                && stock::size_if_untouched(&claimed.folder, ready.sealed_at_ns, |_| {}).is_some();
+        let is_untouched = claimed
+            .folder
+            .symlink_metadata()
+            .is_ok_and(|found| found.is_dir() && files::changed_ns(&found) <= ready.sealed_at_ns)
+            && (host.watcher.is_quiet(&Tree::Spare(id))
+                || stock::size_if_untouched(&claimed.folder, ready.sealed_at_ns, |_| {}).is_some());
         (is_untouched && claimed.advance(recipe, &ready, commit).unwrap_or(false)).then_some(claimed)
     }
 

@@ -31,11 +31,10 @@ impl Changes {
         statfs(folder).is_ok_and(|disk| LOCAL_FILE_SYSTEMS.contains(&(disk.filesystem_type().0 as u32)))
     }
 
-    /// It fires once, so a busy folder cannot fill the queue.
+    /// It fires once, so a busy folder cannot fill the queue. That the folder itself is renamed is its parent's news.
     pub fn watch(&self, folder: &Path) -> io::Result<FolderWatch> {
         let written = Flags::IN_MODIFY | Flags::IN_CLOSE_WRITE | Flags::IN_ATTRIB;
-        let renamed =
-            Flags::IN_CREATE | Flags::IN_DELETE | Flags::IN_MOVE | Flags::IN_DELETE_SELF | Flags::IN_MOVE_SELF;
+        let renamed = Flags::IN_CREATE | Flags::IN_DELETE | Flags::IN_MOVE | Flags::IN_DELETE_SELF;
         Ok(self
             .0
             .add_watch(folder, written | renamed | Flags::IN_ONESHOT | Flags::IN_ONLYDIR | Flags::IN_DONT_FOLLOW)?)
