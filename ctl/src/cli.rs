@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 
 use ccam_protocol::{Code, Error};
-use clap::{Parser, Subcommand};
+use clap::{FromArgMatches, Parser, Subcommand};
 
 use crate::context::Context;
 use crate::{Result, commands};
@@ -36,6 +36,15 @@ macro_rules! commands {
         }
 
         impl Command {
+            fn grammar_of(name: &str) -> Option<clap::Command> {
+                match name {
+                    $(stringify!($module) => {
+                        Some(<commands::$module::Args as clap::Args>::augment_args(clap::Command::new(stringify!($module))))
+                    })*
+                    _ => None,
+                }
+            }
+
             pub fn run(self, cx: &mut Context) -> Result {
                 match self {
                     $(Self::$name(args) => args.run(cx),)*
@@ -83,6 +92,20 @@ commands! {
     Completions => completions,
 }
 
+impl Cli {
+    /// Building the grammar of every command takes longer than most replies, so the one that is named is tried alone.
+    pub fn from_args(args: &[OsString]) -> std::result::Result<Self, clap::Error> {
+        let alone = || {
+            let named = Command::grammar_of(args.iter().skip(1).find(|arg| *arg != "--json")?.to_str()?)?;
+            let json = clap::Arg::new("json").long("json").global(true).action(clap::ArgAction::SetTrue);
+            let mut matches =
+                clap::Command::new("ccamctl").arg(json).subcommand(named).try_get_matches_from(args).ok()?;
+            Self::from_arg_matches_mut(&mut matches).ok()
+        };
+        alone().map_or_else(|| Self::try_parse_from(args), Ok)
+    }
+}
+
 /// For a command line that does not parse. What follows `--` is not ours.
 pub fn asks_for_json(args: &[OsString]) -> bool {
     args.iter().take_while(|arg| *arg != "--").any(|arg| arg == "--json")
@@ -104,7 +127,7 @@ mod tests {
     use super::*;
 
     fn parse(line: &str) -> std::result::Result<Cli, clap::Error> {
-        Cli::try_parse_from(shlex::split(line).unwrap())
+        Cli::from_args(&shlex::split(line).unwrap().into_iter().map(OsString::from).collect::<Vec<_>>())
     }
 
     fn force(line: &str) -> Force {

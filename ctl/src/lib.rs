@@ -18,7 +18,6 @@ mod shell;
 use std::process::ExitCode;
 
 use ccam_protocol::{Code, Environment, Error};
-use clap::Parser;
 
 use crate::cli::Cli;
 use crate::context::Context;
@@ -39,7 +38,7 @@ pub fn main() -> ExitCode {
         return ExitCode::SUCCESS;
     }
     shell::completion::answer_if_asked();
-    let parsed = Cli::try_parse_from(&args);
+    let parsed = Cli::from_args(&args);
     let json = parsed.as_ref().map_or_else(|_| cli::asks_for_json(&args), |cli| cli.json);
     let mut cx = Context::new(env, json);
     let result = match parsed {

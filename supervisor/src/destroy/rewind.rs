@@ -9,6 +9,7 @@ use ccam_state::Rewind;
 use super::Destroyable;
 use super::ours::{delete_tree, make_writable};
 use crate::failure::Result;
+use crate::git::index::Change;
 use crate::git::refs::{self, head_ref};
 use crate::git::{checkout, index};
 use crate::host::{Host, label};
@@ -65,6 +66,32 @@ pub fn discard(lane: &Destroyable, Survey { inventory, .. }: &Survey) -> Result<
     // A checkout takes such an entry for an empty file, and leaves it be if the commit has one there.
     let intended = inventory.changes.iter().filter(|change| change.may_be_only_intended());
     index::forget(&lane.checkout().git(), intended.map(|change| change.path.as_path()))
+}
+
+/// As [`check_out`], after [`discard`]. Where the index is HEAD's, the survey has said which files are gone, and git
+/// need not look at all the others again.
+pub fn check_out_surveyed(lane: &Destroyable, survey: &Survey, commit: &str) -> Result<()> {
+    let (git, inventory) = (lane.checkout().git(), &survey.inventory);
+    let is_plain = survey.operation.is_none()
+        && inventory.changes.iter().all(Change::is_unstaged_edit)
+        && inventory.submodules.is_empty()
+        && [&inventory.absent, &inventory.flagged, &inventory.special, &inventory.nested_repositories]
+            .iter()
+            .all(|paths| paths.is_empty())
+        && !admin_dir(lane)?.join("info/sparse-checkout").exists();
+    let Some(head) = survey.history.head.as_deref().filter(|_| is_plain) else { return check_out(lane, commit) };
+    let gone =
+        inventory.of_class(Class::Dirty).chain(inventory.of_class(Class::Unlisted)).map(|file| file.path.as_path());
+    let mut done = checkout::restore(&git, gone);
+    if head != commit {
+        done = done.and_then(|()| checkout::advance(&git, head, commit)).and_then(|()| refs::set(&git, "HEAD", commit));
+    }
+    if done.is_err() {
+        return check_out(lane, commit);
+    }
+    checkout::stamp(admin_dir(lane)?)?;
+    fault::checkpoint("rewind:checked-out");
+    Ok(())
 }
 
 /// Leaves HEAD detached.

@@ -83,6 +83,15 @@ pub fn fill(git: &Git, commit: &str) -> Result<()> {
     git.run(["read-tree", "-u", "--reset", commit]).config([workers()]).done()
 }
 
+/// Writes these files as the index has them.
+pub fn restore<'a>(git: &Git, paths: impl Iterator<Item = &'a Path>) -> Result<()> {
+    let input = super::with_nuls(paths);
+    if input.is_empty() {
+        return Ok(());
+    }
+    git.run(["checkout-index", "--force", "--index", "-z", "--stdin"]).config([workers()]).input(input).done()
+}
+
 /// From one commit to another, touching only the files that differ.
 pub fn advance(git: &Git, from: &str, to: &str) -> Result<()> {
     git.run(["read-tree", "-u", "-m", from, to]).config([workers()]).done()

@@ -61,6 +61,10 @@ impl Change {
         !self.state.starts_with(b"1 .")
     }
 
+    pub fn is_unstaged_edit(&self) -> bool {
+        self.state.starts_with(b"1 .M")
+    }
+
     /// `git add --intent-to-add` shows as added in the worktree, or as deleted there once the file is gone.
     pub fn may_be_only_intended(&self) -> bool {
         matches!(self.state[..], [b'1', _, _, b'A' | b'D', ..])

@@ -87,7 +87,7 @@ fn act(job: &Job, lane: &Destroyable, survey: &Survey, plan: &Rewind) -> Result<
     job.progress("checking out");
     let (git, history) = (lane.checkout().git(), &survey.history);
     rewind::discard(lane, survey)?;
-    rewind::check_out(lane, &plan.commit)?;
+    rewind::check_out_surveyed(lane, survey, &plan.commit)?;
     rewind::move_branch(&job.host, lane, survey, plan, &plan.commit, &[])?;
     rewind::attach_head(lane, &plan.branch)?;
     job.settle_index(&git, rewind::admin_dir(lane)?)?;
