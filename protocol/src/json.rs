@@ -17,6 +17,7 @@ const INLINED: [&str; 3] = ["lane", "counts", "git"];
 
 pub fn reply(result: &Result<Reply, Error>) -> Value {
     match result {
+        Ok(Reply::Env { variables, .. }) => success(json!(variables)),
         Ok(reply) => success(flat(untag(reply).1)),
         Err(error) => failure(error),
     }

@@ -28,6 +28,8 @@ pub enum Blocker {
     AgentActive,
     BorrowedBranch,
     RedisUnreachable,
+    /// Never reported. Naming it lets a removal go ahead without its `teardown` hook.
+    SkipTeardown,
 }
 
 impl Blocker {
@@ -45,6 +47,7 @@ pub enum Warning {
     ProcessesInside,
     Stashes,
     RemoteBranchExists,
+    TeardownSkipped,
 }
 
 /// The blockers that a request lifts. In JSON it is a list of names, or `true` for all.
@@ -52,9 +55,13 @@ pub enum Warning {
 pub struct Force(pub Vec<Blocker>);
 
 impl Force {
-    /// A plain `--force`. It never lets a verb skip saving.
+    /// A plain `--force`. It never lets a verb skip saving, or a hook.
     pub fn all() -> Self {
-        Self(Self::nameable().filter(|blocker| *blocker != Blocker::RedisUnreachable).collect())
+        Self(
+            Self::nameable()
+                .filter(|blocker| !matches!(blocker, Blocker::RedisUnreachable | Blocker::SkipTeardown))
+                .collect(),
+        )
     }
 
     pub fn nameable() -> impl Iterator<Item = Blocker> {

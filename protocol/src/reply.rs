@@ -16,8 +16,12 @@ pub enum Reply {
     Prepared(Box<Prepared>),
     /// `add` with `dry_run`.
     Plan(Plan),
-    /// `adopt`, `set`, `clear`, `forget`.
+    /// `adopt`, `set`, `clear`.
     Lane(Box<Lane>),
+    Forgotten {
+        lane: Box<Lane>,
+        notices: Vec<Notice>,
+    },
     Show(Box<Listed>),
     List(Vec<Listed>),
     Path {
@@ -40,7 +44,11 @@ pub enum Reply {
     },
     Logs(Logs),
     Hook(HookRan),
-    Env(BTreeMap<String, String>),
+    /// In JSON, the variables alone.
+    Env {
+        variables: BTreeMap<String, String>,
+        notices: Vec<Notice>,
+    },
     Launch(Launch),
     Trusted(Trusted),
     ProfileMade(ProfileMade),
@@ -176,6 +184,7 @@ pub struct Launch {
     /// The caller's variables that locate a repository, or that are another lane's.
     pub unset: Vec<String>,
     pub variables: BTreeMap<String, String>,
+    pub notices: Vec<Notice>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -183,4 +192,5 @@ pub struct Trusted {
     pub repository: PathBuf,
     pub profile: Option<PathBuf>,
     pub trusted: bool,
+    pub notices: Vec<Notice>,
 }

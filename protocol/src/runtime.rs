@@ -35,6 +35,8 @@ pub struct Runtime {
     /// In the order that the profile declares them.
     pub ports: Vec<PortReport>,
     pub last_error: Option<LastError>,
+    /// From the set-up that `up` did.
+    pub notices: Vec<crate::Notice>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

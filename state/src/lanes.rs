@@ -26,6 +26,11 @@ pub struct Setup {
     pub done: Vec<Hook>,
     /// The `.env*` files that were copied in, relative to the lane.
     pub env_files: Vec<PathBuf>,
+    /// The keys of the last trusted `lane.env`, in order, with nothing expanded.
+    #[serde(default)]
+    pub lane_env: Vec<(String, String)>,
+    /// The worktree that stood in for a bare source.
+    pub seeded_from: Option<PathBuf>,
 }
 
 const SELECT: &str = "SELECT id, title, slug, kind, cwd, branch, source_repo, base_branch, status, stage, notes, slot,

@@ -23,7 +23,7 @@ fn nothing_runs_unasked_until_it_is_trusted_and_up_makes_up_for_it() {
     let world = World::new();
     logging_profile(&world, "AUTO_MIGRATE=true");
     write(world.repo.join(".ccam/profile/lane.env"), "SLY=1");
-    assert!(world.ctl(&["add", "One"]).stderr.contains("ccamctl trust 1"));
+    assert!(world.ctl(&["add", "One"]).stderr.contains("`ccamctl up 1`, which trusts it"));
     assert_eq!((ran(&world).as_str(), world.data(&["env", "one"]).get("SLY")), ("", None));
 
     for (verb, expected) in [

@@ -37,7 +37,7 @@ fn ask(env: Environment, cwd: PathBuf) -> Option<(Lane, Option<String>)> {
     let call = |request| client::call_quietly(&site, &Call { request, caller: caller.clone() }).ok();
     // First, since this is what gives the lane its ports.
     let script = match call(Request::Env(Target::default())) {
-        Some(Reply::Env(variables)) => Some(env::script(&variables, &inherited.to_string_lossy()).join("\n")),
+        Some(Reply::Env { variables, .. }) => Some(env::script(&variables, &inherited.to_string_lossy()).join("\n")),
         _ => None,
     };
     let Reply::Show(listed) = call(Request::Show(Target::default()))? else { return None };

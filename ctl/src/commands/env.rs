@@ -24,12 +24,17 @@ pub struct Args {
 impl Args {
     pub fn run(self, cx: &mut Context) -> Result {
         let inherited = cx.variable(LANE_VARIABLES).unwrap_or_default();
-        cx.run(Request::Env(self.target.into()), |ui, reply| print(ui, reply, &inherited))
+        let reply = cx.call(Request::Env(self.target.into()))?;
+        if let Reply::Env { notices, .. } = &reply {
+            cx.ui.notices(notices);
+        }
+        cx.ui.answer(reply, |ui, reply| print(ui, reply, &inherited));
+        Ok(())
     }
 }
 
 fn print(ui: &mut Ui, reply: Reply, inherited: &str) {
-    let Reply::Env(variables) = reply else { return };
+    let Reply::Env { variables, .. } = reply else { return };
     script(&variables, inherited).iter().for_each(|line| ui.out.data(line));
 }
 

@@ -26,6 +26,7 @@ impl Args {
 }
 
 fn print(ui: &mut Ui, reply: Reply) {
-    let Reply::Lane(gone) = reply else { return };
+    let Reply::Forgotten { lane: gone, notices } = reply else { return };
+    ui.notices(&notices);
     ui.out.line(lane::did("Forgot", gone.id, &gone.slug).plain(format!("; {} is untouched", gone.cwd.display())));
 }

@@ -31,6 +31,8 @@ pub struct Args {
 impl Args {
     pub fn run(self, cx: &mut Context) -> Result {
         let Reply::Launch(launch) = cx.call(Request::Run(self.target.into()))? else { return Ok(()) };
+        cx.ui.notices(&launch.notices);
+        cx.ui.flush();
         let mut command = Command::new(&self.command[0]);
         for name in &launch.unset {
             command.env_remove(name);

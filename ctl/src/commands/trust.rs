@@ -13,7 +13,7 @@ Examples:
 /// Let a profile's hooks run when a lane is added, reset or removed
 ///
 /// Trust is for the profile's present content, in this repository; `up` and `profile init` give it too. Outside a lane,
-/// it is for the checkout that you are in.
+/// it is for the checkout that you are in. It runs nothing: `up` finishes a set-up that was skipped.
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
@@ -36,4 +36,5 @@ fn print(ui: &mut Ui, reply: Reply) {
         Some(profile) => format!("Trusted {}", profile.display()),
         None => format!("No profile of {} is trusted now", trusted.repository.display()),
     }));
+    ui.notices(&trusted.notices);
 }

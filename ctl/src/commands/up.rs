@@ -35,6 +35,7 @@ impl Args {
 fn print(ui: &mut Ui, reply: Reply) {
     match reply {
         Reply::Runtime(stack) => {
+            ui.notices(&stack.notices);
             ui.err.line(lane::did("Started", stack.lane, &stack.slug));
             ui.out.lines(runtime::urls(&stack));
         }

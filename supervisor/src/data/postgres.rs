@@ -81,6 +81,12 @@ impl Session {
         self.run_on(name, "create", &format!("CREATE DATABASE {}{source}", quoted(name)))
     }
 
+    pub fn has(&mut self, name: &str) -> Result<bool> {
+        let statement = "SELECT 1 FROM pg_database WHERE datname::text = $1";
+        let found = self.client.query_typed(statement, &[(&name, postgres::types::Type::TEXT)]);
+        found.map(|rows| !rows.is_empty()).map_err(|cause| explain("list databases", &self.address, &cause))
+    }
+
     /// Runs `statement` once no other session is at work on that database: the server goes on with a statement
     /// after the daemon that sent it has died.
     pub fn run_on(&mut self, name: &str, verb: &str, statement: &str) -> Result<()> {

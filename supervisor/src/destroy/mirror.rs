@@ -19,6 +19,8 @@ pub enum Sharing {
     Always,
     /// The original lives on, and git may write to it in place. Only objects never change.
     GitObjectsOnly,
+    /// A hook is about to run, and may write to either in place.
+    Never,
 }
 
 pub struct Mirror<'a> {
@@ -52,6 +54,7 @@ impl<'a> Mirror<'a> {
         let may_link = match self.sharing {
             Sharing::OriginalGoes => metadata.nlink() == 1,
             Sharing::Always => true,
+            Sharing::Never => false,
             Sharing::GitObjectsOnly => {
                 path.iter().any(|part| part == "objects") && !path.iter().any(|part| part == "logs")
             }

@@ -2,11 +2,13 @@
 //!
 //! - `record.json`: the [`Manifest`]
 //! - `files/`: the saved files, at their paths in the worktree
+//! - `later/`: if `teardown` ran, what has since taken the place of a saved file. It is not restored
 //! - `git/`: a copy of the worktree's admin folder: its index, rebase state and submodule clones
 //! - `redis/`: the keys of the lane's Redis database, if it had one
 //! - `absent`, `kept`: NUL-separated paths of tracked files that were deleted, and of ignored ones that stayed
 
-use std::fs::Metadata;
+use std::fs::{File, Metadata};
+use std::io::{self, BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
 use ccam_protocol::{Code, Error, Root, Stage, UndoId, UndoRecord};
@@ -20,6 +22,7 @@ use crate::inspect::inventory::Submodule;
 
 pub const MANIFEST: &str = "record.json";
 pub const FILES: &str = "files";
+pub const LATER: &str = "later";
 pub const ADMIN: &str = "git";
 pub const REDIS: &str = "redis";
 pub const ABSENT: &str = "absent";
@@ -92,6 +95,23 @@ impl Saved {
         Ok(claimed)
     }
 
+    /// The saved files that the worktree at `top` now lacks, or has with other content.
+    pub fn altered(&self, top: &Path) -> Result<Vec<PathBuf>> {
+        let (saved_files, mut altered) = (self.folder.join(FILES), Vec::new());
+        for entry in walkdir::WalkDir::new(&saved_files).sort_by_file_name() {
+            let entry = entry.at("read", &saved_files)?;
+            let path = entry.path().strip_prefix(&saved_files).unwrap_or(entry.path());
+            let is_intact = |now: Metadata| {
+                let are_files = now.is_file() && entry.file_type().is_file();
+                self.holds(top, path, &now) || are_files && same_bytes(entry.path(), &top.join(path)).unwrap_or(false)
+            };
+            if !entry.file_type().is_dir() && !top.join(path).symlink_metadata().is_ok_and(is_intact) {
+                altered.push(path.into());
+            }
+        }
+        Ok(altered)
+    }
+
     /// Whether this record has the file at `path`, of the worktree at `top`, as it is now.
     pub fn holds(&self, top: &Path, path: &Path, metadata: &Metadata) -> bool {
         let ours = self.folder.join(FILES).join(path);
@@ -100,6 +120,19 @@ impl Saved {
         }
         let facts = |file: &Metadata| (file.len(), file.permissions(), crate::files::modified_ns(file));
         ours.symlink_metadata().is_ok_and(|saved| facts(&saved) == facts(metadata))
+    }
+}
+
+fn same_bytes(one: &Path, other: &Path) -> io::Result<bool> {
+    let (mut one, mut other) = (BufReader::new(File::open(one)?), BufReader::new(File::open(other)?));
+    loop {
+        let (left, right) = (one.fill_buf()?, other.fill_buf()?);
+        let length = left.len().min(right.len());
+        if length == 0 || left[..length] != right[..length] {
+            return Ok(left == right);
+        }
+        one.consume(length);
+        other.consume(length);
     }
 }
 

@@ -20,13 +20,14 @@ const SPARSE_SETTINGS: [&str; 2] = ["config.worktree", "info"];
 /// These tie the admin folder to its place, or hold HEAD, which is set through git.
 const NOT_RESTORED: [&str; 3] = ["gitdir", "commondir", "HEAD"];
 
-/// Returns what could not be put exactly as it was.
+/// Returns what could not be put exactly as it was. `is_hook_due` is asked once the tracked files are in place.
 pub fn restore(
     host: &Host,
     lane: &Destroyable,
     survey: &Survey,
     saved: &Saved,
     plan: &Rewind,
+    is_hook_due: impl FnOnce() -> bool,
 ) -> Result<Option<String>> {
     let (top, admin_dir, manifest) = (lane.path(), rewind::admin_dir(lane)?, &saved.manifest);
     let (git, saved_admin) = (lane.checkout().git(), saved.folder.join(ADMIN));
@@ -57,7 +58,7 @@ pub fn restore(
         remove_checked_out(top, &path)?;
     }
     let saved_files = saved.folder.join(FILES);
-    let mut mirror = Mirror::new(&saved_files, top, Sharing::Always);
+    let mut mirror = Mirror::new(&saved_files, top, if is_hook_due() { Sharing::Never } else { Sharing::Always });
     mirror.tree(Path::new(""), |_| true)?;
     mirror.finish()?;
     for submodule in &manifest.submodules {

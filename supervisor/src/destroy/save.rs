@@ -9,7 +9,7 @@ use ccam_state::{StoreError, Summary, Tables, UndoState};
 use walkdir::WalkDir;
 
 use super::mirror::{Mirror, Sharing};
-use super::record::{self, ABSENT, ADMIN, FILES, KEPT, MANIFEST, Manifest, Saved};
+use super::record::{self, ABSENT, ADMIN, FILES, KEPT, LATER, MANIFEST, Manifest, Saved};
 use super::{Destroyable, Ours, keep};
 use crate::failure::{Context, Result, if_present};
 use crate::git::{checkout, index, with_nuls};
@@ -37,6 +37,15 @@ impl Pending {
 }
 
 pub fn save(host: &Host, lane: &Destroyable, survey: &Survey, action: &str) -> Result<Pending> {
+    save_by(host, lane, survey, action, Sharing::OriginalGoes)
+}
+
+/// For a lane in which a hook has yet to run. The files are copied, and [`catch_up`] replaces none of them.
+pub fn save_before_hook(host: &Host, lane: &Destroyable, survey: &Survey, action: &str) -> Result<Pending> {
+    save_by(host, lane, survey, action, Sharing::Never)
+}
+
+fn save_by(host: &Host, lane: &Destroyable, survey: &Survey, action: &str, sharing: Sharing) -> Result<Pending> {
     let summary = Summary {
         lane: lane.lane().id,
         slug: lane.lane().slug.clone(),
@@ -53,7 +62,7 @@ pub fn save(host: &Host, lane: &Destroyable, survey: &Survey, action: &str) -> R
     let id = host.store.write(|tables| tables.new_undo_record(&summary, is_free))?;
     let folder = Ours::undo_record(&host.root, id)?;
     fault::checkpoint("save:begun");
-    let written = write(host, lane, survey, id, folder.path()).and_then(|bytes| {
+    let written = write(host, lane, survey, id, folder.path(), sharing).and_then(|bytes| {
         Ok(host.store.write(|tables| tables.describe_undo_record(id, &Summary { bytes, ..summary }))?)
     });
     if let Err(error) = written {
@@ -80,6 +89,12 @@ pub fn catch_up(host: &Host, id: UndoId, top: &Path) -> Result<()> {
     let skipped: BTreeSet<_> = saved.paths(KEPT)?.iter().map(|path| top.join(path)).chain([top.join(".git")]).collect();
     let saved_files = saved.folder.join(FILES);
     let mut mirror = Mirror::new(top, &saved_files, Sharing::OriginalGoes);
+    let later_files = saved.folder.join(LATER);
+    let mut later = later_files.is_dir().then(|| Mirror::new(top, &later_files, Sharing::Never));
+    let is_taken = |path: &Path| {
+        let mut found = path.ancestors().filter_map(|it| Some((it, saved_files.join(it).symlink_metadata().ok()?)));
+        found.any(|(it, metadata)| it == path || !metadata.is_dir())
+    };
     for entry in WalkDir::new(top).follow_root_links(false).into_iter().filter_entry(|it| !skipped.contains(it.path()))
     {
         let found = entry.and_then(|entry| Ok((entry.metadata()?, entry.into_path()))).map_err(Into::into);
@@ -88,16 +103,19 @@ pub fn catch_up(host: &Host, id: UndoId, top: &Path) -> Result<()> {
         let is_written =
             (metadata.is_file() || metadata.is_symlink()) && files::changed_ns(&metadata) >= checked_out_at;
         if is_written && !saved.holds(top, path, &metadata) {
-            mirror.copy(path, &metadata)?;
+            later.as_mut().filter(|_| is_taken(path)).unwrap_or(&mut mirror).copy(path, &metadata)?;
         }
     }
     mirror.finish()
 }
 
-fn write(host: &Host, lane: &Destroyable, survey: &Survey, id: UndoId, folder: &Path) -> Result<u64> {
+fn write(host: &Host, lane: &Destroyable, survey: &Survey, id: UndoId, folder: &Path, sharing: Sharing) -> Result<u64> {
     let (checkout, inventory, history) = (lane.checkout(), &survey.inventory, &survey.history);
     files::create_private_dir(&folder.join(FILES))?;
     files::create_private_dir(&folder.join(ADMIN))?;
+    if let Sharing::Never = sharing {
+        files::create_private_dir(&folder.join(LATER))?;
+    }
     let keep_objects = || {
         let mut wanted = checkout.admin_dir.as_deref().map(keep::mentioned_in).unwrap_or_default();
         wanted.extend(history.tip.iter().chain(&survey.reftable.objects).cloned());
@@ -107,7 +125,7 @@ fn write(host: &Host, lane: &Destroyable, survey: &Survey, id: UndoId, folder: &
         }
         keep::objects(&checkout.repo, &record::keep_ref(&host.root, id), head.as_deref(), wanted)
     };
-    let (start, bytes) = parallel::both(keep_objects, || copy_files(lane, survey, folder));
+    let (start, bytes) = parallel::both(keep_objects, || copy_files(lane, survey, folder, sharing));
     let branch = lane.lane().branch.as_deref();
     let is_registered = checkout.admin_dir.is_some();
     let manifest = Manifest {
@@ -130,10 +148,10 @@ fn write(host: &Host, lane: &Destroyable, survey: &Survey, id: UndoId, folder: &
     bytes
 }
 
-fn copy_files(lane: &Destroyable, Survey { inventory, .. }: &Survey, folder: &Path) -> Result<u64> {
+fn copy_files(lane: &Destroyable, Survey { inventory, .. }: &Survey, folder: &Path, sharing: Sharing) -> Result<u64> {
     let (saved_files, saved_admin) = (folder.join(FILES), folder.join(ADMIN));
     let mut bytes = inventory.files.iter().map(|file| file.metadata.len()).sum();
-    let mut mirror = Mirror::new(lane.path(), &saved_files, Sharing::OriginalGoes);
+    let mut mirror = Mirror::new(lane.path(), &saved_files, sharing);
     inventory.folders.iter().chain(&inventory.odd_folders).try_for_each(|path| mirror.folder(path))?;
     for file in &inventory.files {
         if file.class == Class::Spared {

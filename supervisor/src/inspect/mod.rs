@@ -14,6 +14,7 @@ pub mod runtime;
 mod scan;
 pub mod select;
 pub mod survey;
+pub mod trust;
 mod walk;
 
 pub use checkout::Checkout;

@@ -2,18 +2,18 @@
 
 use std::path::{Path, PathBuf};
 
-use ccam_protocol::{Action, Blocker, Counts, Finding, Kind, Lane, Preflight, Samples, Warning};
+use ccam_protocol::{Action, Blocker, Counts, Finding, Hook, Kind, Lane, Preflight, Samples, Warning};
 use ccam_state::Record;
 
 use super::inventory::Class;
 use super::survey::{Purpose, Survey};
+use super::trust::{self, Unasked};
 use super::{Checkout, data, runs};
 use crate::agents::status;
 use crate::failure::{Context, Result, count};
 use crate::git::short;
 use crate::host::Host;
 use crate::process::{self, Identity};
-use crate::profile::Profile;
 use crate::requester::Requester;
 
 const SAMPLES: usize = 5;
@@ -90,8 +90,13 @@ pub fn report(host: &Host, requester: &Requester, subject: &Subject) -> Result<P
     let runs = runs::alive_apart_from(host, &record.lane, requester);
     report.stops.extend(runs.iter().map(|run| format!("run (pid {})", run.pid)));
     if action == Action::Remove {
-        let has_teardown = Profile::locate(&record.lane).is_some_and(|dir| dir.join("teardown.sh").exists());
-        report.not_undoable.extend(has_teardown.then(|| "what the teardown hook does".into()));
+        match trust::unasked(host, &record.lane, Hook::Teardown) {
+            Ok(Unasked::Absent) => {}
+            Ok(Unasked::Runs { .. }) => report.not_undoable.push("what the teardown hook does".into()),
+            Ok(Unasked::Skipped { reason }) | Err(ccam_protocol::Error { message: reason, .. }) => {
+                warn(&mut report, Warning::TeardownSkipped, format!("teardown will not run, since {reason}"));
+            }
+        }
         let branch = record.lane.branch.as_ref().filter(|_| history.may_delete_branch && history.tip.is_some());
         report.drops.extend(branch.map(|branch| format!("branch {branch}")));
         report.drops.extend((!inventory.kept.is_empty()).then(|| format!("caches: {}", named(inventory.kept.iter()))));

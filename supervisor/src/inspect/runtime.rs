@@ -19,6 +19,7 @@ pub fn observe(host: &Host, requester: &Requester, id: LaneId) -> Result<Runtime
         services: Vec::new(),
         ports: Vec::new(),
         last_error: None,
+        notices: Vec::new(),
     };
     let Some(dir) = host.slot_dir(&lane) else { return Ok(runtime) };
     let stack = host.stack_in(&dir, id);

@@ -99,6 +99,7 @@ fn way_out(blocker: Blocker) -> &'static str {
         Blocker::Locked => "run `git worktree unlock` first",
         Blocker::AgentActive => "end that session first",
         Blocker::RedisUnreachable => "fix that first (forcing leaves the keys on the server, unsaved)",
+        Blocker::SkipTeardown => "fix the hook first",
         Blocker::BorrowedBranch => "start on a new branch with --slug",
     }
 }

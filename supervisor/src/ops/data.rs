@@ -2,16 +2,16 @@
 
 use std::path::Path;
 
-use ccam_protocol::{Check, Kind, Lane};
+use ccam_protocol::{Check, Error, Kind, Lane};
 use ccam_state::{Place, RedisNumber};
 
-use super::{Job, data_undo};
+use super::{Job, data_undo, setup};
 use crate::data::{self, Engine, ServerUrl, postgres, redis};
 use crate::destroy::data::Copied;
 use crate::failure::Result;
 use crate::fault;
 use crate::host::Host;
-use crate::inspect::data::{server_in, url_at, url_of};
+use crate::inspect::data::{postgres_at, server_in, url_at, url_of};
 use crate::profile::variables::{self, Variables};
 use crate::profile::{Profile, Server};
 use crate::requester::Requester;
@@ -30,9 +30,27 @@ pub fn ensure(job: &Job, lane: &Lane, profile: &Profile, is_trusted: bool) -> Re
     }
     data_undo::settle(job, Copied::Earlier)?;
     let Some((url, place)) = wanted.lacking(Engine::Postgres, database.as_ref().map(|it| it.place()))? else {
-        return Ok(false);
+        return database.map_or(Ok(false), |held| wanted.make_again_if_dropped(held.name(), held.place()));
     };
     create_database(job, lane, &url, &place, profile.keys.db_template.as_deref()).map(|()| true)
+}
+
+/// A URL that the profile asks for, and that is empty.
+pub struct Gap {
+    pub variable: &'static str,
+    pub cause: String,
+    engine: Engine,
+    /// The database that the lane has all the same, and its server without the password.
+    held: Option<(String, String)>,
+}
+
+impl Gap {
+    /// Whether a value that was written earlier leads to the lane's own database.
+    pub fn is_filled_by(&self, value: &str) -> bool {
+        let parse = |text| ServerUrl::parse(self.engine, text).ok();
+        let (Some((name, server)), Some(url)) = (&self.held, parse(value)) else { return false };
+        url.database().as_ref() == Some(name) && parse(server).is_some_and(|server| server.address() == url.address())
+    }
 }
 
 /// Contacts no server. What the profile asks for and the lane lacks is empty.
@@ -42,22 +60,49 @@ pub fn variables(
     lane: &Lane,
     profile: &Profile,
     is_trusted: bool,
-) -> Result<Variables> {
+) -> Result<(Variables, Vec<Gap>)> {
     let (database, number, load) = host.store.read(|tables| {
         Ok((tables.database_of_lane(lane.id)?, tables.redis_of_lane(lane.id)?, tables.owed_load(lane.id)?))
     })?;
     // Until its keys are as they should be, whatever a program wrote there would be flushed or overwritten.
     let number = number.filter(|held| held.saved_in().is_none() && load.is_none());
     let mut variables = variables::withheld(Some(&profile.keys));
-    for (engine, keys, held) in [
+    let mut gaps = Vec::new();
+    for (engine, [name_key, url_key], held) in [
         (Engine::Postgres, ["DB_NAME", "DATABASE_URL"], database.as_ref().map(|it| (it.name().into(), it.place()))),
         (Engine::Redis, ["REDIS_DB", "REDIS_URL"], number.as_ref().map(|it| (it.number().to_string(), it.place()))),
     ] {
-        let Some((name, place)) = held.filter(|_| usable(profile, engine, is_trusted).is_some()) else { continue };
-        let url = url_at(place, engine, requester).map(|url| url.with_database(&name).reveal()).unwrap_or_default();
-        variables.extend(keys.map(String::from).into_iter().zip([name, url]));
+        let Some(server) = server_in(&profile.keys, engine) else { continue };
+        let cause = match &held {
+            _ if usable(profile, engine, is_trusted).is_none() => {
+                setup::untrusted(&format!("{} is not followed", engine.profile_key()), profile, lane)
+            }
+            Some((name, place)) => {
+                variables.insert(name_key.into(), name.clone());
+                match url_at(place, engine, requester) {
+                    Ok(url) => {
+                        variables.insert(url_key.into(), url.with_database(name).reveal());
+                        continue;
+                    }
+                    Err(error) => in_words(error),
+                }
+            }
+            None => url_of(server, engine, requester).map_or_else(in_words, |_| {
+                format!("the lane's {engine} database is not ready; `ccamctl up {}` sets it up", lane.id)
+            }),
+        };
+        gaps.push(Gap { variable: url_key, cause, engine, held: held.map(|(name, place)| (name, place.url.clone())) });
     }
-    Ok(variables)
+    Ok((variables, gaps))
+}
+
+fn in_words(Error { message, hint, .. }: Error) -> String {
+    hint.iter().fold(message, |message, hint| format!("{message}; {hint}"))
+}
+
+/// True only if the server says so. One that cannot be asked stops nothing.
+pub fn was_dropped(job: &Job, name: &str, place: &Place) -> bool {
+    postgres_at(place, &job.requester).and_then(|mut session| session.has(name)).is_ok_and(|has| !has)
 }
 
 fn usable(profile: &Profile, engine: Engine, is_trusted: bool) -> Option<&Server> {
@@ -72,6 +117,19 @@ struct Wanted<'a> {
 }
 
 impl Wanted<'_> {
+    /// True if it did.
+    fn make_again_if_dropped(&self, name: &str, place: &Place) -> Result<bool> {
+        let Self { job, profile, is_trusted, .. } = *self;
+        if usable(profile, Engine::Postgres, is_trusted).is_none() || !was_dropped(job, name, place) {
+            return Ok(false);
+        }
+        // In case the daemon dies once it is made.
+        setup::start_data_afresh(job)?;
+        postgres_at(place, &job.requester)?.create(name, profile.keys.db_template.as_deref())?;
+        job.warn([format!("database {name} was gone from the server, so it was made afresh")]);
+        Ok(true)
+    }
+
     /// The server on which the lane has yet to get a database. `held` is where it has one.
     fn lacking(&self, engine: Engine, held: Option<&Place>) -> Result<Option<(ServerUrl, Place)>> {
         let Self { job, lane, profile, is_trusted } = *self;

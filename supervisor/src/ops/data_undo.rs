@@ -71,10 +71,15 @@ pub struct Return {
 
 impl Return {
     pub fn of(job: &Job, record: UndoId) -> Result<Self> {
-        let (database, newer) = job
+        let (mut database, newer) = job
             .host
             .store
             .read(|tables| Ok((tables.database_of_record(record)?, tables.database_of_lane(job.lane)?)))?;
+        if let Some(gone) = database.take_if(|it| super::data::was_dropped(job, it.name(), it.place())) {
+            let instead = if newer.is_some() { "keeps the one that it has" } else { "starts with a fresh one" };
+            job.write(|tables| tables.forget_database(gone.name()))?;
+            job.warn([format!("database {} is gone from the server, so the lane {instead}", gone.name())]);
+        }
         let ((held, load), has_keys) = (redis_state(job)?, keys_folder(&job.host, record)?.is_dir());
         let newer_keys = held.filter(|_| has_keys).map_or(Ok(0), |held| count_keys(&held, &job.requester))?;
         let displaces = database.is_some() && newer.is_some() || has_keys && (newer_keys > 0 || load.is_some());

@@ -1,18 +1,32 @@
 //! `env`: the lane's variables. Asking for them is a need for a slot and ports.
 
-use ccam_protocol::{Kind, Lane, LaneId};
+use ccam_protocol::{Kind, Lane, LaneId, Notice};
 
-use super::{Allocator, Need, data, trust};
+use super::{Allocator, Need, data, setup, trust};
 use crate::failure::{Result, internal};
 use crate::host::{Host, SlotDir};
 use crate::profile::variables::{self, Variables};
 use crate::profile::{Profile, lane_env};
 use crate::requester::Requester;
 
-pub fn run(host: &Host, requester: &Requester, allocator: &dyn Allocator, id: LaneId) -> Result<Variables> {
+/// With a warning for each variable that is empty or left out.
+pub fn run(
+    host: &Host,
+    requester: &Requester,
+    allocator: &dyn Allocator,
+    id: LaneId,
+) -> Result<(Variables, Vec<Notice>)> {
     let lane = super::job::usable(host.record(id)?)?;
     let profile = Profile::find(&lane)?;
-    Ok(variables::sealed(equip(host, requester, allocator, lane, profile.as_ref(), false)?.variables))
+    let Equipped { lane, is_trusted, variables, gaps, .. } =
+        equip(host, requester, allocator, lane, profile.as_ref(), false)?;
+    let mut warnings: Vec<_> = gaps.iter().map(|gap| format!("{} is empty: {}", gap.variable, gap.cause)).collect();
+    if let Some(profile) = profile.filter(|_| lane.kind == Kind::Managed && !is_trusted)
+        && !lane_env::read(&profile).is_ok_and(|now| host.record(id).is_ok_and(|it| it.setup.lane_env == now))
+    {
+        warnings.push(setup::untrusted("the new or changed keys of lane.env are left out", &profile, &lane));
+    }
+    Ok((variables::sealed(variables), warnings.into_iter().map(|message| Notice { warning: true, message }).collect()))
 }
 
 pub struct Equipped {
@@ -23,6 +37,7 @@ pub struct Equipped {
     pub variables: Variables,
     pub data: Variables,
     pub from_lane_env: Variables,
+    pub gaps: Vec<data::Gap>,
 }
 
 /// Gives the lane a slot and the profile's ports. With its stack down, a port that has become busy is replaced.
@@ -43,14 +58,18 @@ pub fn equip(
     let dir = SlotDir::of(&host.root, slot);
     let mut variables = variables::of(&host.root, &lane, slot, &dir, profile);
     let (mut is_trusted, mut data, mut from_lane_env) = (false, Variables::new(), Variables::new());
+    let mut gaps = Vec::new();
     if let Some(profile) = profile.filter(|_| lane.kind == Kind::Managed) {
         is_trusted = trust::is_granted(host, trust::repository_of(&lane), &profile.dir)?;
-        data = data::variables(host, requester, &lane, profile, is_trusted)?;
+        (data, gaps) = data::variables(host, requester, &lane, profile, is_trusted)?;
         variables.extend(data.clone());
+        // What the last trusted file set must follow the lane, or it would come to name another lane's port or data.
+        let templates = if is_trusted { lane_env::read(profile)? } else { host.record(lane.id)?.setup.lane_env };
+        from_lane_env = lane_env::fill(&templates, &variables)?;
+        variables.extend(from_lane_env.clone());
         if is_trusted {
-            from_lane_env = lane_env::read(profile, &variables)?;
-            variables.extend(from_lane_env.clone());
+            setup::update(host, lane.id, |setup| setup.lane_env.clone_from(&templates))?;
         }
     }
-    Ok(Equipped { lane, dir, is_trusted, variables, data, from_lane_env })
+    Ok(Equipped { lane, dir, is_trusted, variables, data, from_lane_env, gaps })
 }

@@ -24,5 +24,5 @@ pub fn run(job: &Job) -> Result<Reply> {
     down::stop_stack(job, down::Stop::Implied)?;
     data_undo::leave_behind(job)?;
     remove::drop_lane(job, &lane, |_| Ok(true))?;
-    Ok(Reply::Lane(lane.into()))
+    Ok(Reply::Forgotten { lane: lane.into(), notices: job.take_notices() })
 }

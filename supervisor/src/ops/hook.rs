@@ -42,12 +42,13 @@ pub struct Hooks<'a> {
     pub is_trusted: bool,
     pub data: Variables,
     pub from_lane_env: Variables,
+    pub gaps: Vec<super::data::Gap>,
     env: Environment,
 }
 
 impl<'a> Hooks<'a> {
     pub fn prepare(job: &'a Job, lane: Lane, profile: Profile, is_down: bool) -> Result<Self> {
-        let Equipped { lane, dir, is_trusted, variables, data, from_lane_env } =
+        let Equipped { lane, dir, is_trusted, variables, data, from_lane_env, gaps } =
             env::equip(&job.host, &job.requester, &*job.allocator, lane, Some(&profile), is_down)?;
         let mut env = (*job.requester.env).clone();
         let own = variables::sealed(profile.keys.others.clone().into_iter().chain(variables).collect());
@@ -62,6 +63,7 @@ impl<'a> Hooks<'a> {
             is_trusted,
             data,
             from_lane_env,
+            gaps,
             env,
         })
     }

@@ -27,12 +27,14 @@ pub mod run;
 pub mod sessions;
 pub mod set;
 mod setup;
+mod spent;
+mod teardown;
 pub mod trust;
 pub mod undo;
 mod up;
 pub mod vacuum;
 
-use ccam_protocol::{Hook, Reply, UndoId, request};
+use ccam_protocol::{Hook, Reply, Runtime, UndoId, request};
 pub use job::{Allocator, Job, Need};
 
 use crate::failure::Result;
@@ -65,7 +67,8 @@ impl Op {
         match self {
             Self::Recover => recover::run(job),
             Self::Add(work) => add::run(job, *work),
-            Self::Up { build } => up::run(job, build).map(|runtime| Reply::Runtime(runtime.into())),
+            Self::Up { build } => up::run(job, build)
+                .map(|runtime| Reply::Runtime(Runtime { notices: job.take_notices(), ..runtime }.into())),
             Self::Hook { hook, args } => hook::run(job, hook, &args),
             Self::Down => down::run(job),
             Self::Reset(request) => reset::run(job, request),

@@ -33,7 +33,8 @@ pub fn run(host: &Host, requester: &Requester, request: request::Profile) -> Res
         ProfileAction::Check => {
             let dir = Profile::folder_in("this checkout", &top, Some(&source))?;
             let is_trusted = trust::is_granted(host, &source, &dir)?;
-            examine(&dir, &Surroundings { source: &source, git: git.as_ref(), env: &requester.env, is_trusted })
+            let source = crate::seed::checkout(&source, &top);
+            examine(&dir, &Surroundings { source, git: git.as_ref(), env: &requester.env, is_trusted })
         }
     }
 }

@@ -4,10 +4,10 @@
 //! in the lane before the next daemon starts is never discarded uncounted.
 
 use ccam_protocol::{Action, Counts, Discarded, Error, Event, Lane, Reply, Status, UndoId, request};
-use ccam_state::{Intent, Record, StoreError, Tables, TrashId};
+use ccam_state::{Intent, Record, StoreError, Tables, TrashId, UndoState};
 
 use super::confirm::{self, Consent};
-use super::{Job, data_undo, down, setup};
+use super::{Job, data_undo, down, teardown};
 use crate::destroy::data::Copied;
 use crate::destroy::record::Saved;
 use crate::destroy::save::{self, Pending};
@@ -40,15 +40,19 @@ pub fn run(job: &Job, request: request::Remove) -> Result<Reply> {
         drop_lane(job, &record.lane, |_| Ok(true))?;
         return Ok(reply(record.lane, Counts::default(), None));
     }
-    let (mut lane, mut survey) = confirm::clear(job, job.guard()?, Purpose::Remove, &consent)?;
-    if setup::tear_down(job, lane.lane())? {
-        // What the hook wrote is saved too. It cannot be taken back, so only a new blocker stops the verb now.
-        (lane, survey) = confirm::clear(job, job.guard()?, Purpose::Remove, &Consent { expect: None, ..consent })?;
-    }
+    let (lane, survey) = confirm::clear(job, job.guard()?, Purpose::Remove, &consent)?;
+    let hook = teardown::due(job, lane.lane(), &request.force)?;
     job.progress("saving for undo");
-    let Pending { id: record } = save::save(&job.host, &lane, &survey, "remove")?;
-    data_undo::save(job, record, &request.force)?;
+    let (lane, record) = match hook {
+        Some(profile) => teardown::save_and_run(job, &lane, &survey, profile, &consent)?,
+        None => {
+            let Pending { id } = save::save(&job.host, &lane, &survey, "remove")?;
+            data_undo::save(job, id, &request.force).map(|()| (lane, id))?
+        }
+    };
     let trash = job.write(|tables| {
+        // Once the hook has run, the record stays even if the removal is rolled back.
+        tables.move_undo_record(record, UndoState::Restoring, UndoState::Saved)?;
         let trash = tables.new_trash(|id| Ours::trash(&job.host.root, id).map_or(true, |folder| folder.is_vacant()))?;
         job.journal(tables, Intent::Remove { record, trash }).map(|_| trash)
     })?;

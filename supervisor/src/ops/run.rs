@@ -19,7 +19,7 @@ use crate::requester::Requester;
 const GRACE: Duration = Duration::from_secs(5);
 
 pub fn run(host: &Host, requester: &Requester, allocator: &dyn Allocator, id: LaneId) -> Result<Launch> {
-    let variables = env::run(host, requester, allocator, id)?;
+    let (variables, notices) = env::run(host, requester, allocator, id)?;
     let Lane { cwd, slot, .. } = host.lane(id)?;
     let caller = requester.identity().ok_or_else(|| {
         Error::new(Code::Io, "the daemon cannot see the calling process")
@@ -36,7 +36,7 @@ pub fn run(host: &Host, requester: &Requester, allocator: &dyn Allocator, id: La
     )?;
     // Someone in a subfolder of the lane means to run it there.
     let here = requester.resolve(None).ok().filter(|here| here.starts_with(&cwd) && here.is_dir());
-    Ok(Launch { cwd: here.unwrap_or(cwd), unset: requester.dropped.to_vec(), variables })
+    Ok(Launch { cwd: here.unwrap_or(cwd), unset: requester.dropped.to_vec(), variables, notices })
 }
 
 /// Ends the lane's runs and awaits their exit, but not one that the request itself comes from. True if there were any.

@@ -2,23 +2,27 @@
 
 use std::path::Path;
 
-use ccam_protocol::{Code, Error, Hook, Kind, Lane};
+use ccam_protocol::{Error, Hook, Kind, Lane, LaneId};
 use ccam_state::Setup;
 
 use super::hook::Hooks;
-use super::{Job, data, trust};
+use super::{Job, data};
 use crate::failure::Result;
+use crate::host::Host;
 use crate::inspect::last_error;
-use crate::profile::{Keys, Profile, lane_env, variables};
+use crate::inspect::trust::{self, Unasked};
+use crate::profile::{self, Keys, Profile, lane_env, variables};
 use crate::seed::env_files::EnvFiles;
-use crate::seed::include;
+use crate::seed::{self, include};
 
 const STEPS: [Hook; 3] = [Hook::Bootstrap, Hook::Migrate, Hook::Seed];
 
 /// Part of making the worktree, and safe to repeat. It needs no trust, since it runs nothing.
 pub fn copy_included(job: &Job, lane: &Lane, from: &Path) -> Result<()> {
-    // Not the worktree that the caller stands in, which may be a lane with values of its own. A bare source has no files.
-    let source = lane.source_repo.as_deref().filter(|source| source.join(".git").exists()).unwrap_or(from);
+    let source = seed::checkout(trust::repository_of(lane), from);
+    if source != trust::repository_of(lane) {
+        update(&job.host, job.lane, |setup| setup.seeded_from = Some(source.into()))?;
+    }
     if !source.join(".worktreeinclude").exists() {
         return Ok(());
     }
@@ -28,15 +32,28 @@ pub fn copy_included(job: &Job, lane: &Lane, from: &Path) -> Result<()> {
     let (git, withheld) = (job.git()?, variables::withheld(keys.as_ref()));
     let copied = include::copy(source, &git.at(&lane.cwd), &include::find(&git.at(source))?, &withheld)?;
     job.warn(copied.warnings);
-    update(job, |setup| setup.env_files = copied.env_files)
+    update(&job.host, job.lane, |setup| setup.env_files.clone_from(&copied.env_files))
 }
 
 /// After `add`, `reset` and `undo`.
 pub fn unasked(job: &Job) -> Result<()> {
-    let lane = job.host.lane(job.lane)?;
+    unasked_after(job, &mut || Ok(()))
+}
+
+/// Called before the first hook, if one is to run.
+type Precaution<'a> = &'a mut dyn FnMut() -> Result<()>;
+
+/// Whether a hook could run in the lane once the files in `overlay` are laid over it.
+pub fn has_steps(lane: &Lane, overlay: &Path) -> bool {
+    let mut places = profile::places(&lane.cwd, lane.source_repo.as_deref()).chain(profile::places(overlay, None));
+    places.any(|dir| STEPS.iter().any(|hook| dir.join(format!("{hook}.sh")).exists()))
+}
+
+pub fn unasked_after(job: &Job, precaution: Precaution) -> Result<()> {
+    let (lane, has_keys) = (job.host.lane(job.lane)?, !job.record()?.setup.lane_env.is_empty());
     // A lane is of use without its profile, and `up` will refuse the broken one.
     let found = Profile::find(&lane).inspect_err(|problem| job.warn([format!("set-up was skipped: {problem}")]));
-    let Some(profile) = found.ok().flatten().filter(needs_setting_up) else { return Ok(()) };
+    let Some(profile) = found.ok().flatten().filter(|it| has_keys || needs_setting_up(it)) else { return Ok(()) };
     let hooks = Hooks::prepare(job, lane, profile, false)?;
     let waits_for_trust = || {
         STEPS.iter().any(|hook| hooks.profile.script(*hook).is_some())
@@ -46,7 +63,7 @@ pub fn unasked(job: &Job) -> Result<()> {
     if !hooks.is_trusted && waits_for_trust() {
         job.warn([untrusted("set-up was skipped", &hooks.profile, &hooks.lane)]);
     }
-    complete(job, hooks).map(drop)
+    advance(job, hooks, &STEPS, precaution).map(drop)
 }
 
 /// Without any of these, the lane needs no slot yet.
@@ -62,25 +79,28 @@ fn needs_setting_up(profile: &Profile) -> bool {
 
 pub fn untrusted(consequence: &str, profile: &Profile, lane: &Lane) -> String {
     let (dir, id) = (profile.dir.display(), lane.id);
+    let first = if profile.script(Hook::Boot).is_some() { "read it" } else { "read it, give it a boot.sh" };
     format!(
-        "{consequence}, since {dir} is new or has changed; read it, then run `ccamctl trust {id}` or `ccamctl up {id}`"
+        "{consequence}, since {dir} is new or has changed; {first}, then run `ccamctl up {id}`, which trusts it and \
+         finishes the set-up"
     )
 }
 
 /// So that no file is left naming a database that an undo record now holds. Hooks wait for `up`.
 pub fn after_crash(job: &Job) -> Result<()> {
     let lane = job.usable_lane()?;
-    let has_data = |profile: &Profile| profile.keys.database.is_some() || profile.keys.redis.is_some();
+    let has_keys = !job.record()?.setup.lane_env.is_empty();
+    let has_data = |profile: &Profile| has_keys || profile.keys.database.is_some() || profile.keys.redis.is_some();
     let Some(profile) = Profile::find(&lane)?.filter(has_data) else { return Ok(()) };
-    advance(job, Hooks::prepare(job, lane, profile, false)?, &[]).map(drop)
+    advance(job, Hooks::prepare(job, lane, profile, false)?, &[], &mut || Ok(())).map(drop)
 }
 
 /// Does whatever is still to do. The hooks that it returns know of any database that was made.
 pub fn complete<'a>(job: &'a Job, hooks: Hooks<'a>) -> Result<Hooks<'a>> {
-    advance(job, hooks, &STEPS)
+    advance(job, hooks, &STEPS, &mut || Ok(()))
 }
 
-fn advance<'a>(job: &'a Job, mut hooks: Hooks<'a>, steps: &[Hook]) -> Result<Hooks<'a>> {
+fn advance<'a>(job: &'a Job, mut hooks: Hooks<'a>, steps: &[Hook], precaution: Precaution) -> Result<Hooks<'a>> {
     if hooks.lane.kind != Kind::Managed {
         return Ok(hooks);
     }
@@ -88,19 +108,23 @@ fn advance<'a>(job: &'a Job, mut hooks: Hooks<'a>, steps: &[Hook]) -> Result<Hoo
     if hooks.profile.keys.database.is_some() || hooks.profile.keys.redis.is_some() {
         hooks = Hooks::prepare(job, hooks.lane, hooks.profile, false)?;
     }
-    let Setup { mut done, env_files: copied } = job.record()?.setup;
+    let Setup { env_files: copied, lane_env: templates, seeded_from, .. } = job.record()?.setup;
     let files = EnvFiles {
-        source: trust::repository_of(&hooks.lane),
+        source: seeded_from.as_deref().unwrap_or(trust::repository_of(&hooks.lane)),
         top: &hooks.lane.cwd,
         declared: &hooks.profile.keys.env_files,
         copied: &copied,
     };
+    let still_works = |key: &str, value: &str| {
+        let needs = |gap: &data::Gap| lane_env::made_from(&templates, gap.variable).iter().any(|made| made == key);
+        hooks.gaps.iter().any(|gap| needs(gap) && gap.is_filled_by(value))
+    };
     // Even if a server failed, so that no file is left naming the shared database.
-    job.warn(files.sync(|| job.git(), &hooks.from_lane_env, &hooks.data)?);
+    job.warn(files.sync(|| job.git(), &hooks.from_lane_env, &hooks.data, still_works)?);
     if made.map_err(|error| last_error::keep(&hooks.dir, None, error))? {
-        done.retain(|hook| *hook == Hook::Bootstrap);
-        update(job, |setup| setup.done = done.clone())?;
+        start_data_afresh(job)?;
     }
+    let (done, mut precaution) = (job.record()?.setup.done, Some(precaution));
     for hook in steps
         .iter()
         .copied()
@@ -112,6 +136,7 @@ fn advance<'a>(job: &'a Job, mut hooks: Hooks<'a>, steps: &[Hook]) -> Result<Hoo
             job.note(format!("{hook} was not run, since {reason}; AUTO_MIGRATE=true in profile.env runs it anyway"));
             break;
         }
+        precaution.take().map_or(Ok(()), |take| take())?;
         hooks.run(hook, &[])?;
         succeeded(job, hook)?;
     }
@@ -129,43 +154,40 @@ fn reason_not_to_migrate(hooks: &Hooks, files: &EnvFiles) -> Option<String> {
 
 /// A step that the user ran by hand counts too.
 pub fn succeeded(job: &Job, hook: Hook) -> Result<()> {
-    update(job, |setup| setup.done.extend(Some(hook).filter(|hook| STEPS.contains(hook) && !setup.done.contains(hook))))
+    update(&job.host, job.lane, |setup| {
+        setup.done.extend(Some(hook).filter(|hook| STEPS.contains(hook) && !setup.done.contains(hook)))
+    })
 }
 
-fn update(job: &Job, change: impl FnOnce(&mut Setup)) -> Result<()> {
-    let before = job.record()?.setup;
-    let mut setup = before.clone();
-    change(&mut setup);
-    if setup != before {
-        job.write(|tables| tables.set_setup(job.lane, &setup))?;
+/// `migrate` and `seed` are due again.
+pub fn start_data_afresh(job: &Job) -> Result<()> {
+    update(&job.host, job.lane, |setup| setup.done.retain(|hook| *hook == Hook::Bootstrap))
+}
+
+/// Writes only if there is a change, and then in one transaction, since `env` runs beside the lane's other verbs.
+pub fn update(host: &Host, lane: LaneId, change: impl Fn(&mut Setup)) -> Result<()> {
+    let changed = |before: Setup| {
+        let mut setup = before.clone();
+        change(&mut setup);
+        (setup != before).then_some(setup)
+    };
+    if changed(host.record(lane)?.setup).is_some() {
+        host.store.write(|tables| {
+            let setup = tables.lane(lane)?.and_then(|record| changed(record.setup));
+            setup.map(|setup| tables.set_setup(lane, &setup)).transpose()
+        })?;
     }
     Ok(())
 }
 
 /// The profile, if it has this hook and a verb may run that unasked.
 pub fn trusted_for(job: &Job, lane: &Lane, hook: Hook) -> Result<Option<Profile>> {
-    let Some(dir) = Profile::locate(lane).filter(|dir| lane.cwd.is_dir() && dir.join(format!("{hook}.sh")).exists())
-    else {
-        return Ok(None);
-    };
-    if !trust::is_granted(&job.host, trust::repository_of(lane), &dir)? {
-        job.warn([format!("{hook} was not run, since {} is not trusted", dir.display())]);
-        return Ok(None);
+    match trust::unasked(&job.host, lane, hook)? {
+        Unasked::Absent => {}
+        Unasked::Skipped { reason } => job.warn([format!("{hook} was not run, since {reason}")]),
+        Unasked::Runs { profile_dir } => return Profile::read(profile_dir).map(Some),
     }
-    Profile::read(dir).map(Some)
-}
-
-/// Before a lane is removed. True if the hook ran.
-pub fn tear_down(job: &Job, lane: &Lane) -> Result<bool> {
-    let Some(profile) = trusted_for(job, lane, Hook::Teardown)? else { return Ok(false) };
-    let ran = Hooks::prepare(job, lane.clone(), profile, false).and_then(|hooks| hooks.run(Hook::Teardown, &[]));
-    ran.map(|()| true).map_err(|error| {
-        let skip = format!(
-            "the lane stays; fix the hook, or skip it with `ccamctl trust {} --revoke`, and remove it again",
-            lane.id
-        );
-        if error.code == Code::Interrupted { error } else { error.hint(skip) }
-    })
+    Ok(None)
 }
 
 /// For a failure after the verb's own work is done.

@@ -5,10 +5,10 @@ use ccam_protocol::{
 };
 use ccam_state::{Entry, Intent, Record, Rewind, UndoState};
 
-use super::{Admission, Job, Need, Op, data_undo, down, naming, recover, setup};
+use super::{Admission, Job, Need, Op, data_undo, down, naming, recover, setup, spent};
 use crate::agents::status;
 use crate::destroy::data::Copied;
-use crate::destroy::record::{self, KEPT, Manifest, Saved};
+use crate::destroy::record::{self, FILES, KEPT, Manifest, Saved};
 use crate::destroy::save::{self, Pending};
 use crate::destroy::{Destroyable, restore, rewind};
 use crate::failure::{Result, count};
@@ -105,7 +105,8 @@ pub fn run(job: &Job, id: UndoId) -> Result<Reply> {
     let caught_up = plan.saved_in.map_or(Ok(()), |newer| save::catch_up(&job.host, newer, lane.path()));
     let acted = caught_up.and_then(|()| act(job, &lane, &survey, &saved, &plan));
     acted.map_err(|error| recover::stopped_halfway(job, error, id))?;
-    setup::unasked(job).map_err(|error| setup::lane_stays(lane.lane(), "the work is restored", error))?;
+    spent::set_up(job, lane.path(), &saved)
+        .map_err(|error| setup::lane_stays(lane.lane(), "the work is restored", error))?;
     let (lane, head) = (job.host.lane(job.lane)?, saved.manifest.head);
     Ok(Reply::Prepared(
         Prepared { lane, head, from_spare: false, runtime: None, saved: plan.saved_in, notices: job.take_notices() }
@@ -123,7 +124,8 @@ pub fn resume(job: &Job, id: UndoId, plan: &Rewind) -> Result<()> {
     let (lane, saved) = (job.guard()?, Saved::open(&job.host.root, id)?);
     let survey = survey(&lane, &saved)?;
     recover::save_newer_work(job, &lane, &survey, plan, Some(&saved))?;
-    act(job, &lane, &survey, &saved, plan)
+    act(job, &lane, &survey, &saved, plan)?;
+    spent::release(job, id, UndoState::Dropping)
 }
 
 fn prepare(job: &Job, id: UndoId, is_revived: bool) -> Result<(Destroyable, Survey, Saved, Rewind)> {
@@ -223,13 +225,19 @@ fn names(job: &Job, lane: &Destroyable, manifest: &Manifest) -> Result<(Slug, St
         .hint("delete one that you no longer need"))
 }
 
+/// The record stays claimed, so a daemon that dies before it is released lists it again.
 fn act(job: &Job, lane: &Destroyable, survey: &Survey, saved: &Saved, plan: &Rewind) -> Result<()> {
     job.progress("restoring");
-    job.warn(restore::restore(&job.host, lane, survey, saved, plan)?);
+    let is_hook_due = || setup::has_steps(lane.lane(), &saved.folder.join(FILES));
+    job.warn(restore::restore(&job.host, lane, survey, saved, plan, is_hook_due)?);
     let former = &saved.manifest.record.lane;
     // Caches were not saved, so `bootstrap` is due again. The data is back as it was.
     let mut setup = saved.manifest.record.setup.clone();
     setup.done.retain(|hook| *hook != Hook::Bootstrap);
+    // An env file that stayed in place may have the keys of a newer `lane.env`.
+    let newer = &lane.record().setup.lane_env;
+    setup.lane_env.retain(|(key, _)| newer.iter().all(|(newer, _)| newer != key));
+    setup.lane_env.splice(..0, newer.iter().cloned());
     job.write(|tables| {
         tables.set_setup(job.lane, &setup)?;
         tables.set_branch(job.lane, &plan.slug, &plan.branch, plan.owns_branch)?;
@@ -237,7 +245,9 @@ fn act(job: &Job, lane: &Destroyable, survey: &Survey, saved: &Saved, plan: &Rew
         tables.set_stages(job.lane, &saved.manifest.stages)?;
         tables.set_notes(job.lane, former.notes.as_deref())?;
         status::rest(tables, job.lane)?;
-        tables.move_undo_record(saved.id, UndoState::Restoring, UndoState::Dropping)?;
+        if !is_hook_due() {
+            tables.move_undo_record(saved.id, UndoState::Restoring, UndoState::Dropping)?;
+        }
         tables.close_journal(job.lane)
     })?;
     job.host.publish_lane(job.lane).map(drop)

@@ -27,7 +27,17 @@ pub enum Problem {
 
 /// Each line that is neither blank nor a comment, in order. A bad line does not stop the ones after it.
 pub fn parse(text: &str) -> Vec<Result<Assignment, (usize, Problem)>> {
-    let mut reader = Reader { text, at: if text.starts_with('\u{feff}') { '\u{feff}'.len_utf8() } else { 0 } };
+    read(text, false)
+}
+
+/// As [`parse`], and also reads `KEY: value`, as the dotenv libraries of Node and Ruby do.
+pub fn parse_env_file(text: &str) -> Vec<Result<Assignment, (usize, Problem)>> {
+    read(text, true)
+}
+
+fn read(text: &str, takes_colons: bool) -> Vec<Result<Assignment, (usize, Problem)>> {
+    let mut reader =
+        Reader { text, takes_colons, at: if text.starts_with('\u{feff}') { '\u{feff}'.len_utf8() } else { 0 } };
     let (mut found, mut line, mut counted) = (Vec::new(), 1, 0);
     loop {
         reader.take_while(|c| c.is_whitespace());
@@ -57,6 +67,7 @@ fn is_blank(c: char) -> bool {
 
 struct Reader<'a> {
     text: &'a str,
+    takes_colons: bool,
     at: usize,
 }
 
@@ -73,11 +84,13 @@ impl<'a> Reader<'a> {
     }
 
     fn assignment(&mut self, line: usize) -> Result<Assignment, Problem> {
-        let left = self.take_while(|c| c != '=' && !is_line_end(c)).trim_end();
+        let takes_colons = self.takes_colons;
+        let left = self.take_while(|c| !(c == '=' || c == ':' && takes_colons || is_line_end(c))).trim_end();
         if left.contains('\0') {
             return Err(Problem::Nul);
         }
-        if !self.rest().starts_with('=') {
+        let is_colon = self.rest().strip_prefix(':').is_some_and(|rest| rest.starts_with(is_blank));
+        if !is_colon && !self.rest().starts_with('=') {
             return Err(Problem::NoAssignment);
         }
         let key = left.strip_prefix("export").filter(|rest| rest.starts_with(is_blank)).map_or(left, str::trim_start);
@@ -90,7 +103,7 @@ impl<'a> Reader<'a> {
         let start = self.at;
         let (value, span) = match self.rest().chars().next() {
             Some(quote @ ('"' | '\'')) => (self.quoted(quote)?, start..self.at),
-            Some('#') if is_spaced => (String::new(), after_sign..after_sign),
+            Some('#') if is_spaced && !is_colon => (String::new(), after_sign..after_sign),
             _ => {
                 let value = without_comment(self.take_while(|c| !is_line_end(c)));
                 (value.into(), start..start + value.len())

@@ -9,7 +9,7 @@ use super::variables::Variables;
 pub fn set(file: &[u8], values: &Variables, wanted: &BTreeSet<String>) -> Vec<u8> {
     let text = as_text(file);
     let (mut edited, mut copied, mut missing) = (Vec::new(), 0, wanted.clone());
-    for found in dotenv::parse(&text).into_iter().flatten() {
+    for found in dotenv::parse_env_file(&text).into_iter().flatten() {
         missing.remove(&found.key);
         if let Some(value) = values.get(&found.key).filter(|value| **value != found.value) {
             edited.extend_from_slice(&file[copied..found.span.start]);

@@ -1,5 +1,7 @@
 //! `lane.env`: variables of the project's own, made from the lane's.
 
+use ccam_protocol::{Code, Error};
+
 use super::variables::Variables;
 use super::{Profile, read_assignments};
 use crate::failure::Result;
@@ -8,15 +10,36 @@ pub const FILE: &str = "lane.env";
 /// Keys may refer to earlier ones, so a small file could otherwise grow without end.
 const MAX_VALUE_BYTES: usize = 64 << 10;
 
+/// Each key and its value as it is written, in order.
+pub type Templates = Vec<(String, String)>;
+
+pub fn read(profile: &Profile) -> Result<Templates> {
+    Ok(read_assignments(&profile.dir.join(FILE))?.into_iter().map(|found| (found.key, found.value)).collect())
+}
+
 /// A key may use the keys above it, and cannot replace one of the lane's own variables.
-pub fn read(profile: &Profile, lane: &Variables) -> Result<Variables> {
-    let (file, mut made) = (profile.dir.join(FILE), Variables::new());
-    for found in read_assignments(&file)?.into_iter().filter(|found| !lane.contains_key(&found.key)) {
-        let value = expand(&found.value, |name| lane.get(name).or(made.get(name)).map(String::as_str));
-        let value = value.ok_or_else(|| super::bad_line(&file, found.line, "the value is longer than 64 KiB"))?;
-        made.insert(found.key, value);
+pub fn fill(templates: &Templates, lane: &Variables) -> Result<Variables> {
+    let mut made = Variables::new();
+    for (key, template) in templates.iter().filter(|(key, _)| !lane.contains_key(key)) {
+        let value =
+            expand(template, |name| lane.get(name).or(made.get(name)).map(String::as_str)).ok_or_else(|| {
+                Error::new(Code::BadProfile, format!("{key} in {FILE} is longer than 64 KiB"))
+                    .hint("shorten that value")
+            })?;
+        made.insert(key.clone(), value);
     }
     Ok(made)
+}
+
+/// The variable `name`, and the keys that are made from it.
+pub fn made_from(templates: &Templates, name: &str) -> Vec<String> {
+    let mut keys = vec![name.to_owned()];
+    for (key, template) in templates {
+        if keys.iter().any(|known| template.contains(&format!("${{{known}}}"))) {
+            keys.push(key.clone());
+        }
+    }
+    keys
 }
 
 /// Replaces each `${NAME}` that `lookup` knows. Nothing else expands, and what is put in is not looked at again.

@@ -64,3 +64,23 @@ pub fn sealed(mut variables: Variables) -> Variables {
     variables.insert(LANE_VARIABLES.into(), names);
     variables
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_names_are_those_that_a_managed_lane_gets() {
+        let lane = serde_json::json!({
+            "id": 1, "title": "a", "slug": "a", "kind": "managed", "cwd": "/a", "status": "idle", "ports": {},
+            "created_at": 0,
+        });
+        let root = Root::locate(&[("LANES_ROOT".into(), "/lanes".into())].into()).unwrap();
+        let lane = serde_json::from_value(lane).unwrap();
+        let profile = Profile { dir: "/profile".into(), keys: Keys::default() };
+        let given = of(&root, &lane, 1, &SlotDir::of(&root, 1), Some(&profile));
+        let mut names = NAMES;
+        names.sort_unstable();
+        assert_eq!(Vec::from_iter(given.keys().map(String::as_str)), names);
+    }
+}

@@ -31,7 +31,14 @@ impl EnvFiles<'_> {
     }
 
     /// Git is asked only about a file that must change. Returns a warning for each that may not be written.
-    pub fn sync(&self, git: impl Fn() -> Result<Git>, own: &Variables, data: &Variables) -> Result<Vec<String>> {
+    /// A key is left as it is where its value `still_works`.
+    pub fn sync(
+        &self,
+        git: impl Fn() -> Result<Git>,
+        own: &Variables,
+        data: &Variables,
+        still_works: impl Fn(&str, &str) -> bool,
+    ) -> Result<Vec<String>> {
         let values: Variables = own.iter().chain(data).map(|(key, value)| (key.clone(), value.clone())).collect();
         let mut warnings = Vec::new();
         for path in self.all() {
@@ -45,6 +52,12 @@ impl EnvFiles<'_> {
             }
             let before =
                 origin.as_ref().map(|origin| fs::read(origin).at("read", origin)).transpose()?.unwrap_or_default();
+            let present: Vec<_> = dotenv::parse_env_file(&edit::as_text(&before)).into_iter().flatten().collect();
+            let mut values = values.clone();
+            values.retain(|key, _| {
+                let mut lines = present.iter().filter(|found| found.key == *key).peekable();
+                lines.peek().is_none() || !lines.all(|found| still_works(key, &found.value))
+            });
             let after =
                 edit::set(&before, &values, &if is_declared { own.keys().cloned().collect() } else { BTreeSet::new() });
             if after == before && (exists || origin.is_none()) {
@@ -73,23 +86,33 @@ impl EnvFiles<'_> {
 
     /// A file and key that still lead to a database other than the lane's `own`, as Prisma's `DIRECT_URL` would.
     pub fn foreign_database(&self, own: &str) -> Option<String> {
-        let assignments = |file: PathBuf| {
-            let content = if is_editable(&file) { fs::read(file).unwrap_or_default() } else { Vec::new() };
-            dotenv::parse(&edit::as_text(&content)).into_iter().flatten()
-        };
         let is_a_name = |key: &str| {
             ["DB_NAME", "_DB", "DATABASE", "DATABASE_NAME", "DBNAME"].iter().any(|end| key.ends_with(end))
                 && !key.contains("REDIS")
         };
         self.all().find_map(|path| {
-            let mut leads_elsewhere =
-                assignments(self.top.join(path)).filter(|found| match database_in(&found.value) {
-                    Some(name) => name != own,
-                    None => is_a_name(&found.key) && found.value != own && found.value.starts_with(char::is_alphabetic),
-                });
-            leads_elsewhere.next().map(|found| format!("{} in {}", found.key, path.display()))
+            let file = self.top.join(path);
+            let content = if is_editable(&file) { fs::read(file).unwrap_or_default() } else { Vec::new() };
+            let text = edit::as_text(&content).replace("\r\n", "\n");
+            let lines: Vec<_> = text.split(['\n', '\r']).collect();
+            let leads_elsewhere = |found: &dotenv::Assignment| match database_in(&found.value) {
+                Some(name) => name != own,
+                None => is_a_name(&found.key) && found.value != own && found.value.starts_with(char::is_alphabetic),
+            };
+            let place = dotenv::parse_env_file(&text).into_iter().find_map(|line| match line {
+                Ok(found) => leads_elsewhere(&found).then_some(found.key),
+                // Another parser may make sense of it.
+                Err((line, _)) => lines.get(line - 1).is_some_and(|it| has_url(it)).then(|| format!("line {line}")),
+            });
+            place.map(|place| format!("{place} in {}", path.display()))
         })
     }
+}
+
+fn has_url(line: &str) -> bool {
+    line.to_ascii_lowercase()
+        .split_whitespace()
+        .any(|word| word.split_once("postg").is_some_and(|it| it.1.contains("://")))
 }
 
 /// The database that a PostgreSQL URL names. One that is built from `${DB_NAME}` names the lane's.

@@ -9,6 +9,12 @@ use std::path::Path;
 use crate::failure::Result;
 use crate::files;
 
+/// The checkout whose ignored files a lane gets. The one that the caller is `standing_in` may be a lane with values of
+/// its own, so it serves only for a bare repository, which has no files.
+pub fn checkout<'a>(repository: &'a Path, standing_in: &'a Path) -> &'a Path {
+    if repository.join(".git").exists() { repository } else { standing_in }
+}
+
 /// False if a link or a file lies where a folder above `path` must be.
 fn make_way(top: &Path, path: &Path) -> Result<bool> {
     let parent = path.parent().unwrap_or(Path::new(""));

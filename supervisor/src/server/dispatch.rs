@@ -90,7 +90,9 @@ impl Dispatch {
             }
             Request::Env(target) => {
                 let (id, lanes) = (self.select(&target.lane).await?, lanes.clone());
-                Reply::Env(self.on_thread(move |host, requester| ops::env::run(host, requester, &lanes, id)).await?)
+                let (variables, notices) =
+                    self.on_thread(move |host, requester| ops::env::run(host, requester, &lanes, id)).await?;
+                Reply::Env { variables, notices }
             }
             Request::Run(target) => {
                 let (id, lanes) = (self.select(&target.lane).await?, lanes.clone());

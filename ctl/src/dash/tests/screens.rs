@@ -26,8 +26,16 @@ fn inspected(text: &str) -> State {
     };
     let services = vec![service("web", None), service("jobs", Some(1))];
     let slug = Slug::from_title("Fix login");
-    let runtime =
-        Runtime { lane, slug, available: true, healthy: false, services, ports: vec![port], last_error: None };
+    let runtime = Runtime {
+        lane,
+        slug,
+        available: true,
+        healthy: false,
+        services,
+        ports: vec![port],
+        last_error: None,
+        notices: Vec::new(),
+    };
     let session = Session {
         id: "s".into(),
         lane,

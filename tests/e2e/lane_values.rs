@@ -1,0 +1,114 @@
+//! A lane's env files and variables lead to its own ports and data, or the user is told why they do not.
+
+use crate::support::*;
+
+#[test]
+fn keys_of_the_last_trusted_lane_env_follow_the_lane_while_the_profile_is_untrusted() {
+    let (Some(postgres), Some(redis)) = (Postgres::start(), Redis::start("")) else { return };
+    let (world, keys) = (World::new(), ["DIRECT_URL", "BROKER", "PORT"]);
+    world.profile(&format!("ENV_FILES=.env\nDATABASE='{}'\nREDIS='{}'", postgres.password_url(), redis.url()), &[]);
+    let file = world.repo.join(".ccam/profile/lane.env");
+    write(&file, "DIRECT_URL=${DATABASE_URL}\nBROKER=${REDIS_URL}\nPORT=${WEB_PORT}");
+    world.data(&["trust"]);
+    let lane = world.add("a");
+    let first = keys.map(|key| world.variable("a", key));
+    let assert_current = || {
+        for (key, source) in keys.into_iter().zip(["DATABASE_URL", "REDIS_URL", "WEB_PORT"]) {
+            let value = world.variable("a", source);
+            assert_eq!(world.variable("a", key), value);
+            assert!(read(lane.join(".env")).replace('\'', "").contains(&format!("{key}={value}\n")), "{key}");
+        }
+    };
+
+    write(&file, "SLY=1");
+    world.data(&["reset", "a", "--yes"]);
+    assert_current();
+    world.assert_no_password_is_stored();
+    let removed = world.data(&["remove", "a", "--yes"]);
+    world.add("b");
+    world.data(&["undo", removed["undo"].as_str().unwrap()]);
+    assert_current();
+    assert!(keys.iter().zip(first).all(|(key, first)| world.variable("a", key) != first));
+    let env = world.ctl(&["env", "a"]);
+    assert!(!env.stdout.contains("SLY") && env.stderr.contains("lane.env"), "{env:?}");
+}
+
+#[test]
+fn no_way_of_writing_a_url_lets_migrate_reach_the_shared_database() {
+    let Some(server) = Postgres::start() else { return };
+    let world = World::new();
+    world.profile(&format!("ENV_FILES=.env\nDATABASE='{}'", server.socket_url()), &[("migrate", "touch migrated")]);
+    world.data(&["trust"]);
+    for (name, line, is_migrated) in [
+        ("a", "DATABASE_URL: postgres://db/shared?a=b", true),
+        ("b", "DIRECT_URL: postgres://db/shared", false),
+        ("c", "db.url=postgresql://db/shared", false),
+        ("d", "DATABASE_URL:postgres://db/shared", false),
+        ("e", "DATABASE_URL='postgres://db/shared';", false),
+    ] {
+        write(world.repo.join(".env"), format!("# postgres://db/old\r\n{line}\r\n"));
+        assert_eq!(world.add(name).join("migrated").exists(), is_migrated, "{line}");
+    }
+    let own = format!("DATABASE_URL: '{}'\r\n", world.variable("a", "DATABASE_URL"));
+    assert!(read(world.root.join("app__a/.env")).ends_with(&own));
+}
+
+#[test]
+fn the_worktree_that_stands_in_for_a_bare_repository_seeds_env_files() {
+    let world = World::new();
+    world.profile("ENV_FILES=.env", &[("boot", SERVE)]);
+    world.commit(&world.repo, "Profile");
+    let work = world.home.join("work");
+    world.git(&world.add_origin(), &["worktree", "add", "--quiet", work.to_str().unwrap(), "main"]);
+    write(work.join(".env"), "SECRET=1\n");
+    let there = |args| Outcome::of(world.command(&["--json"]).args::<&[&str], _>(args).current_dir(&work)).data();
+    assert!(!there(&["profile", "check"]).to_string().contains("to seed it from"));
+    assert_eq!(read(format!("{}/.env", there(&["add", "a"])["cwd"].as_str().unwrap())), "SECRET=1\n");
+    assert!(world.ctl(&["trust", "a"]).stderr.contains("`ccamctl up 1` does the rest"));
+}
+
+#[test]
+fn a_missing_password_is_reported_and_blanks_no_url_that_works() {
+    let Some(server) = Postgres::start() else { return };
+    let world = World::new();
+    world.profile("ENV_FILES=.env\nDATABASE=SERVER", &[("boot", SERVE)]);
+    write(world.repo.join(".ccam/profile/lane.env"), "DIRECT_URL=${DATABASE_URL}?pool=1");
+    write(world.repo.join(".env"), "DATABASE_URL=shared\n");
+    let knowing = |args: &[&str]| Outcome::of(world.command(args).env("SERVER", server.password_url())).succeeded();
+    knowing(&["add", "a"]);
+    assert!(world.ctl(&["env", "a"]).stderr.contains("DATABASE_URL is empty: DATABASE is not followed"));
+    knowing(&["up", "a"]);
+    let file = world.root.join("app__a/.env");
+    let working = read(&file);
+    assert_eq!(working.matches(PASSWORD).count(), 2);
+
+    for verb in [&["env", "a"][..], &["--json", "env", "a"], &["run", "a", "--", "true"]] {
+        let outcome = world.ctl(verb);
+        assert!(outcome.status == 0 && outcome.stderr.contains("export SERVER"), "{outcome:?}");
+    }
+    world.json(&["up", "a"]).error("EDATA", 1);
+    assert_eq!(read(&file), working);
+    world.json(&["reset", "a", "--yes"]).error("EDATA", 1);
+    assert!(!read(&file).contains("ccam_a"));
+}
+
+#[test]
+fn a_database_that_was_dropped_by_hand_is_noticed_and_one_that_is_left_behind_is_named() {
+    let Some(server) = Postgres::start() else { return };
+    let world = World::new();
+    world.profile(&format!("DATABASE='{}'", server.socket_url()), &[("boot", SERVE), ("migrate", "echo >> ~/ran")]);
+    world.data(&["trust"]);
+    let (lane, old) = (world.add("a"), world.variable("a", "DB_NAME"));
+    server.sql("postgres", &format!("DROP DATABASE {old}"));
+    assert!(world.ctl(&["up", "a"]).stderr.contains("made afresh"));
+    assert_eq!((server.databases(), read(world.home.join("ran"))), (vec![old.clone()], "\n\n".into()));
+
+    world.data(&["reset", "a", "--yes"]);
+    let new = world.variable("a", "DB_NAME");
+    server.sql("postgres", &format!("DROP DATABASE {old}"));
+    assert_mentions(&world.data(&["undo", "a"])["notices"], format!("{old} is gone"));
+    assert_eq!(world.variable("a", "DB_NAME"), new);
+
+    std::fs::remove_dir_all(lane).unwrap();
+    assert!(world.ctl(&["forget", "a"]).stderr.contains(&format!("{new} stays on PostgreSQL")));
+}
