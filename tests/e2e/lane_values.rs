@@ -80,7 +80,7 @@ fn a_missing_password_is_reported_and_blanks_no_url_that_works() {
     knowing(&["up", "a"]);
     let file = world.root.join("app__a/.env");
     let working = read(&file);
-    assert_eq!(working.matches(PASSWORD).count(), 2);
+    assert_eq!(working.matches("hunter2").count(), 2);
 
     for verb in [&["env", "a"][..], &["--json", "env", "a"], &["run", "a", "--", "true"]] {
         let outcome = world.ctl(verb);

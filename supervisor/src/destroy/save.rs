@@ -82,14 +82,15 @@ fn save_by(host: &Host, lane: &Destroyable, survey: &Survey, action: &str, shari
 /// we did not start goes on writing while a lane is saved, and even once it lies in the trash.
 pub fn catch_up(host: &Host, id: UndoId, top: &Path) -> Result<()> {
     let saved = Saved::open(&host.root, id)?;
-    if host.watcher.is_quiet(&Tree::Counted(saved.manifest.record.lane.id)) {
+    let later_files = saved.folder.join(LATER);
+    // After a hook the lane is counted again, and the watcher knows only of what came after that.
+    if !later_files.is_dir() && host.watcher.is_quiet(&Tree::Counted(saved.manifest.record.lane.id)) {
         return Ok(());
     }
     let checked_out_at = checkout::stamped_at(&saved.folder.join(ADMIN))?;
     let skipped: BTreeSet<_> = saved.paths(KEPT)?.iter().map(|path| top.join(path)).chain([top.join(".git")]).collect();
     let saved_files = saved.folder.join(FILES);
     let mut mirror = Mirror::new(top, &saved_files, Sharing::OriginalGoes);
-    let later_files = saved.folder.join(LATER);
     let mut later = later_files.is_dir().then(|| Mirror::new(top, &later_files, Sharing::Never));
     let is_taken = |path: &Path| {
         let mut found = path.ancestors().filter_map(|it| Some((it, saved_files.join(it).symlink_metadata().ok()?)));
