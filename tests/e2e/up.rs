@@ -117,3 +117,11 @@ fn up_goes_on_after_its_client_is_killed_or_does_not_wait() {
         eventually("the stack is healthy", || world.data(&["runtime", lane])["healthy"] == true);
     }
 }
+
+#[test]
+fn a_lane_that_is_added_with_up_shows_as_starting_until_it_is_healthy() {
+    let world = World::new();
+    world.profile("", &[("boot", "true")]);
+    world.ctl(&["add", "One", "--up", "--no-wait"]).succeeded();
+    assert_eq!(world.data(&["show", "one"])["stack"], "starting");
+}

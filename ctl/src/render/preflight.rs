@@ -50,7 +50,7 @@ pub fn question(facts: &Preflight) -> Line {
         Action::Remove => "Remove",
         Action::Purge => "Purge",
     };
-    lane::did(verb, facts.lane, &facts.slug).plain("? `ccamctl undo` brings it back.")
+    lane::did(verb, facts.lane, &facts.slug).plain(format!("? `ccamctl undo {}` brings it back.", facts.slug))
 }
 
 pub fn discarded(Discarded { action, lane, counts, undo, .. }: &Discarded) -> Vec<Line> {

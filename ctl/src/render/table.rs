@@ -18,6 +18,8 @@ pub enum Fit {
 }
 
 struct Column {
+    /// Takes its place before any essential column is cut short.
+    brief: Option<Box<Column>>,
     /// The heading, then one for each row.
     cells: Vec<Line>,
     width: usize,
@@ -36,12 +38,22 @@ impl<'a, T> Table<'a, T> {
 
     /// A column that is empty in every row is left out.
     pub fn column<L: Into<Line>>(mut self, heading: &str, fit: Fit, cell: impl Fn(&'a T) -> L) -> Self {
+        self.columns.extend(self.fill(heading, fit, cell));
+        self
+    }
+
+    /// An essential column that has a shorter form, which is of more use than its first few characters.
+    pub fn column_or(mut self, heading: &str, cell: impl Fn(&'a T) -> Line, brief: impl Fn(&'a T) -> Line) -> Self {
+        let brief = self.fill(heading, Fit::Essential, brief).map(Box::new);
+        self.columns.extend(self.fill(heading, Fit::Essential, cell).map(|column| Column { brief, ..column }));
+        self
+    }
+
+    fn fill<L: Into<Line>>(&self, heading: &str, fit: Fit, cell: impl Fn(&'a T) -> L) -> Option<Column> {
         let heading = Line::toned(Tone::Dim, heading);
         let cells: Vec<_> = std::iter::once(heading).chain(self.rows.iter().map(|row| cell(row).into())).collect();
-        if !cells[1..].iter().all(Line::is_empty) {
-            self.columns.push(Column { width: cells.iter().map(Line::width).max().unwrap_or(0), cells, fit });
-        }
-        self
+        let width = cells.iter().map(Line::width).max().unwrap_or(0);
+        (!cells[1..].iter().all(Line::is_empty)).then_some(Column { brief: None, width, cells, fit })
     }
 
     pub fn lines(mut self, width: Option<usize>) -> Vec<Line> {
@@ -59,6 +71,10 @@ impl<'a, T> Table<'a, T> {
                 let excess = needed.saturating_sub(width + GAP);
                 let column = &mut self.columns[place];
                 if excess == 0 || column.fit != fit {
+                    continue;
+                }
+                if let Some(brief) = column.brief.take() {
+                    *column = *brief;
                     continue;
                 }
                 let left = column.width.saturating_sub(excess);

@@ -60,6 +60,11 @@ fn a_table_fits_every_width() {
 }
 
 #[test]
+fn a_url_that_does_not_fit_gives_way_to_its_port() {
+    assert!(plain(lane::table(&lanes()).lines(Some(50))).ends_with(":3012"));
+}
+
+#[test]
 fn no_text_can_drive_the_terminal() {
     let mut row = listed(1, HOSTILE);
     let hostile = Some(HOSTILE.to_owned());
@@ -103,7 +108,7 @@ fn a_refusal_gives_the_fact_the_counts_and_the_way_out() {
         not_undoable: vec![],
         fingerprint: "f00d".into(),
     };
-    assert_snapshot!(plain(vec![preflight::question(&facts)]), @"Remove lane 3 (login)? `ccamctl undo` brings it back.");
+    assert_snapshot!(plain(vec![preflight::question(&facts)]), @"Remove lane 3 (login)? `ccamctl undo login` brings it back.");
     let error =
         Error::new(Code::Unpushed, "cannot remove lane 3").hint("push first").details(Details::Preflight(facts.into()));
     assert_snapshot!(plain(message::error(&error, None, 0)), @r"

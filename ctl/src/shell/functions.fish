@@ -1,5 +1,6 @@
 function ccamctl
-    if not contains -- "$argv[1]" add undo remove dash
+    set -l words (string match --invert -- --json $argv '')
+    if not contains -- "$words[1]" add undo reset remove dash
         command ccamctl $argv
         return
     end
@@ -18,6 +19,9 @@ function lane --description 'Go to a lane, or list them' --wraps 'ccamctl path'
     if test (count $argv) -eq 0
         command ccamctl list
         return
+    else if string match --quiet -- '-*' $argv[1]
+        echo "usage: lane [NAME]    goes to that lane, or lists them" >&2
+        return 2
     end
     set -l destination (command ccamctl path $argv); and cd $destination
 end

@@ -1,7 +1,9 @@
 # shellcheck shell=bash
 ccamctl() {
-  case ${1-} in
-    add | undo | remove | dash) ;;
+  local verb=${1-}
+  [[ $verb == --json ]] && verb=${2-}
+  case $verb in
+    add | undo | reset | remove | dash) ;;
     *)
       command ccamctl "$@"
       return
@@ -23,6 +25,9 @@ lane() {
   local destination
   if (($# == 0)); then
     command ccamctl list
+  elif [[ $1 == -* ]]; then
+    echo "usage: lane [NAME]    goes to that lane, or lists them" >&2
+    return 2
   else
     destination=$(command ccamctl path "$@") && builtin cd -- "$destination" || return
   fi

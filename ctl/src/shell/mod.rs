@@ -55,7 +55,7 @@ fn send_to(cx: &Context, dir: &Path) {
     }
 }
 
-/// If `command` removes the lane that the shell stands in, sends the shell to that lane's source.
+/// If `command` deletes the folder that the shell stands in, sends the shell up within the lane, or to its source.
 pub fn keep_on_firm_ground(cx: &mut Context, command: impl FnOnce(&mut Context) -> Result) -> Result {
     let current_lane = |cx: &Context| {
         let call = cx.prepare(Request::Show(Target::default()));
@@ -63,9 +63,14 @@ pub fn keep_on_firm_ground(cx: &mut Context, command: impl FnOnce(&mut Context) 
         Some(shown.lane)
     };
     let stood_in = cx.env().contains_key(OsStr::new(settings::CD_FILE)).then(|| current_lane(cx)).flatten();
+    let before = std::env::current_dir();
     let result = command(cx);
-    if let Some(source) = stood_in.filter(|lane| !lane.cwd.exists()).and_then(|lane| lane.source_repo) {
-        send_to(cx, &source);
+    if let (Some(lane), Ok(before)) = (stood_in, before)
+        && (!before.exists() || std::env::current_dir().is_err())
+    {
+        let mut refuges =
+            before.ancestors().filter(|dir| dir.starts_with(&lane.cwd)).chain(lane.source_repo.as_deref());
+        refuges.find(|dir| dir.is_dir()).inspect(|dir| send_to(cx, dir));
     }
     result
 }

@@ -135,6 +135,9 @@ impl LaneActor {
         let (Seed { id, host, allocator, mutex, .. }, me) = (self.seed.clone(), self.me.clone());
         let interrupt = Interrupt::new().to("make a pipe");
         self.running = interrupt.clone().ok();
+        if matches!(&op, Op::Add(work) if work.boots()) {
+            self.announce(StackState::Starting);
+        }
         let in_flight = host.in_flight();
         tokio::task::spawn_blocking(move || {
             let verb = Verb::from(&op);

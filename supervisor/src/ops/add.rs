@@ -138,6 +138,10 @@ impl Work {
         }))
     }
 
+    pub fn boots(&self) -> bool {
+        self.request.up
+    }
+
     fn from(&self) -> PathBuf {
         self.location.top.clone().unwrap_or_else(|| self.location.git_dir.clone())
     }

@@ -63,7 +63,11 @@ pub fn check(report: Preflight, consent: &Consent) -> Result<()> {
         let forcing = if first.is_final() {
             String::new()
         } else {
-            format!(", or add --force={} to go ahead; `ccamctl undo` brings the work back", all.join(","))
+            format!(
+                ", or add --force={} to go ahead; `ccamctl undo {}` brings the work back",
+                all.join(","),
+                report.slug
+            )
         };
         Error::new(
             if first == Blocker::UnpushedCommits { Code::Unpushed } else { Code::Blocked },

@@ -97,7 +97,8 @@ fn disk(host: &Host, records: &[Record]) -> Result<Check> {
     let managed: Vec<&Path> =
         records.iter().filter(|it| it.lane.kind == Kind::Managed).map(|it| it.lane.cwd.as_path()).collect();
     let lanes = ByteSize(parallel::map(&managed, |path| size_of(path)).into_iter().sum());
-    let [spares, undo] = ["spares", "undo"].map(|name| ByteSize(size_of(&host.root.state_dir().join(name))));
+    let spares = ByteSize(size_of(&host.root.state_dir().join("spares")));
+    let undo = ByteSize(record::list(host)?.iter().map(|record| record.bytes).sum());
     let free = files::free_bytes(host.root.path())?;
     let message = format!("lanes {lanes}, spares {spares}, undo records {undo}; {} free", ByteSize(free));
     if free < LOW_DISK {
