@@ -128,6 +128,8 @@ pub struct Report {
     pub event: String,
     pub signal: Signal,
     pub tool: Option<ToolUse>,
+    /// The agent's id for the tool call.
+    pub call: Option<String>,
     pub transcripts: Vec<PathBuf>,
 }
 

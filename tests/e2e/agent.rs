@@ -36,6 +36,7 @@ fn install_then_uninstall_leaves_the_file_its_link_and_its_mode_as_they_were() {
         Outcome::of(&mut command).data()["changed"].take()
     };
     let default = world.home.join("ccam-lanes");
+    std::fs::create_dir_all(&default).unwrap();
     assert_eq!(run(&["install", "claude"], &default), true);
     let for_one_root = read(&real);
     assert!(!for_one_root.contains("--root"));
@@ -47,6 +48,71 @@ fn install_then_uninstall_leaves_the_file_its_link_and_its_mode_as_they_were() {
     assert_eq!([run(&["uninstall", "claude"], &default), run(&["uninstall", "claude"], &default)], [true, false]);
     assert_eq!(read(&real), original);
     assert!(link.is_symlink() && real.metadata().unwrap().permissions().mode() & 0o777 == 0o640);
+}
+
+#[test]
+fn install_then_uninstall_keeps_every_byte() {
+    let world = World::new();
+    let file = world.home.join(".claude/settings.json");
+    for text in [
+        "{}",
+        "{ }\n",
+        r#"{"hooks":{}}"#,
+        r#"{"hooks":{"Stop":[]}}"#,
+        "{\n  \"hooks\": {\n    \"Stop\": [\n    ]\n  }\n}\n",
+        r#"{ "a": [1, 2], "b": 1.50, "c": "\u00e9\/,]", "d": 12345678901234567890123}"#,
+        r#"{"hooks":1,"hooks":{"Stop":[ {"hooks":[{"command":"x","timeout":1e1}]} ]},"z":null}"#,
+    ] {
+        write(&file, text);
+        assert_eq!(world.data(&["agent", "install", "claude"])["installed"], true, "{text}");
+        world.data(&["agent", "uninstall", "claude"]);
+        assert_eq!(read(&file), text);
+    }
+}
+
+#[test]
+fn hooks_for_a_root_that_is_gone_are_replaced_or_removed() {
+    let world = World::new();
+    let (file, old) = (world.home.join(".claude/settings.json"), world.home.join("old-root"));
+    let leave_behind = |verbs: &[&[&str]]| {
+        std::fs::create_dir_all(&old).unwrap();
+        let install = ["agent", "install", "claude", "--worktrees"];
+        Outcome::of(world.command(&install).env("LANES_ROOT", &old)).succeeded();
+        verbs.iter().for_each(|verb| drop(world.data(verb)));
+        std::fs::remove_dir_all(&old).unwrap();
+    };
+    let install = &["agent", "install", "claude"][..];
+    for meanwhile in [&[][..], &[install]] {
+        leave_behind(meanwhile);
+        world.data(install);
+        let hooks = settings(&file)["hooks"].take();
+        assert_eq!(["Stop", "WorktreeCreate"].map(|event| hooks[event].as_array().unwrap().len()), [1, 1]);
+        assert!(!read(&file).contains("old-root"));
+        world.data(&["agent", "uninstall", "claude"]);
+    }
+    leave_behind(&[]);
+    world.data(&["agent", "uninstall", "claude"]);
+    assert_eq!(read(&file), "{}\n");
+}
+
+#[test]
+fn another_calls_events_leave_a_request_for_permission_waiting() {
+    let world = World::new();
+    let agent = world.agent("s1", &world.add("Work"));
+    let call = |tool: &str, id: &str| json!({ "tool_name": tool, "tool_use_id": id });
+    for (event, fields, status) in [
+        ("PreToolUse", call("Bash", "p"), "running"),
+        ("PermissionRequest", json!({ "tool_name": "Bash" }), "waiting"),
+        ("PreToolUse", call("Read", "q"), "waiting"),
+        ("Notification", json!({ "notification_type": "permission_prompt" }), "waiting"),
+        ("PostToolUse", call("Read", "q"), "waiting"),
+        ("PostToolUse", call("Bash", "p"), "running"),
+        ("PermissionRequest", json!({ "tool_name": "Bash" }), "waiting"),
+        ("Stop", json!({}), "idle"),
+    ] {
+        agent.send(event, fields);
+        assert_eq!(world.status("work"), status, "{event}");
+    }
 }
 
 #[test]

@@ -49,3 +49,19 @@ fn what_is_broken_fails_it_and_the_rest_is_still_checked() {
     write(world.root.join("config.toml"), "");
     assert_eq!(["daemon", "claude"].map(|name| verdicts(&checks, name).concat()), ["broken", "absent"]);
 }
+
+#[test]
+fn hooks_that_cannot_run_are_reported_with_the_cause() {
+    let world = World::new();
+    let file = world.home.join(".claude/settings.json");
+    write(&file, r#"{"disableAllHooks": true}"#);
+    assert!(world.ctl(&["agent", "install", "claude"]).stderr.contains("disableAllHooks"));
+    assert_eq!(verdicts(&world.data(&["doctor"]), "claude"), ["warning"]);
+
+    write(&file, read(&file).replace("true", "false").replace("/ccamctl\"", "/moved/ccamctl\""));
+    let checks = world.json(&["doctor"]).error("EBROKEN", 1)["details"]["checks"].clone();
+    assert_eq!(verdicts(&checks, "claude"), ["broken"]);
+    assert!(checks.to_string().contains("/moved/ccamctl"), "{checks}");
+    world.data(&["agent", "install", "claude"]);
+    assert_eq!(verdicts(&world.data(&["doctor"]), "claude"), ["ok"]);
+}

@@ -1,10 +1,10 @@
-//! Our hooks among an agent's settings. Each root has its own, and leaves another root's alone.
+//! Our hooks among an agent's settings. Each root has its own, and leaves another's alone unless it is gone.
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use ccam_protocol::{Agent, Code, Environment, Error, Root, settings};
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use super::settings_file::{SettingsFile, refused};
 use crate::{Result, launch};
@@ -31,11 +31,29 @@ const OBSERVER_TIMEOUT: u32 = 3;
 /// A new lane's `bootstrap` runs within it.
 const WORKTREE_TIMEOUT: u32 = 3600;
 
+#[derive(Clone)]
 pub struct Hooks {
     agent: Agent,
     pub file: PathBuf,
     /// `None` for the default root.
     root: Option<String>,
+    default_root: Option<Root>,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum State {
+    Absent,
+    Working,
+    /// They name this program, which is not there.
+    Stale(String),
+}
+
+/// A hook, and where it stands.
+struct Placed<'a> {
+    event: &'a str,
+    group: usize,
+    place: usize,
+    handler: &'a Value,
 }
 
 impl Hooks {
@@ -61,58 +79,65 @@ impl Hooks {
     fn new(agent: Agent, file: PathBuf, env: &Environment) -> Result<Self> {
         let (root, mut unset) = (Root::locate(env)?, env.clone());
         unset.remove(OsStr::new(settings::ROOT));
-        let is_default = Root::locate(&unset).is_ok_and(|default| default == root);
-        Ok(Self { agent, file, root: (!is_default).then(|| root.path().to_string_lossy().into()) })
+        let default_root = Root::locate(&unset).ok();
+        let root = (default_root.as_ref() != Some(&root)).then(|| root.path().to_string_lossy().into());
+        Ok(Self { agent, file, root, default_root })
     }
 
-    /// Whether every event that we follow has this root's hook, and its program exists.
-    pub fn are_installed(&self) -> Result<bool> {
-        let settings = SettingsFile::read(&self.file)?.settings;
-        let works = |handler| self.is_ours(handler) && which::which(&words(handler)[0]).is_ok();
-        Ok(self.events().all(|event| handlers(&settings, event).any(works)))
+    /// `Working` if every event that we follow has this root's hook, and its program exists.
+    pub fn state(&self) -> Result<State> {
+        let settings = SettingsFile::read(&self.file)?.settings()?;
+        let ours: Vec<_> = handlers(&settings).filter(|it| root_of(it.handler).as_ref() == Some(&self.root)).collect();
+        let missing = ours.iter().map(|it| words(it.handler).remove(0)).find(|program| which::which(program).is_err());
+        let is_complete = self.events().all(|event| ours.iter().any(|it| it.event == event));
+        Ok(missing.map_or(if is_complete { State::Working } else { State::Absent }, State::Stale))
+    }
+
+    /// What this file says of `disableAllHooks`, a setting of Claude Code's.
+    pub fn are_disabled(&self) -> Option<bool> {
+        let settings = SettingsFile::read(&self.file).ok()?.settings().ok()?;
+        settings["disableAllHooks"].as_bool().filter(|_| self.agent == Agent::Claude)
     }
 
     /// Whether the file changed. Worktree hooks that are there already stay.
     pub fn install(&self, with_worktrees: bool) -> Result<bool> {
         let program = launch::installed(PROGRAM)?;
         let program = program.to_string_lossy();
-        self.edit(|settings| {
-            let (ours, others): (Vec<_>, Vec<_>) =
-                handlers(settings, WORKTREE_EVENTS[0]).partition(|handler| self.is_ours(handler));
+        self.edit(|file| {
+            let settings = file.settings()?;
+            let (ours, others): (Vec<_>, Vec<_>) = handlers(&settings)
+                .filter(|it| it.event == WORKTREE_EVENTS[0])
+                .partition(|it| self.is_ours(it.handler));
             if with_worktrees && !others.is_empty() {
                 return Err(refused(&self.file, "has another WorktreeCreate hook, and only one can make the worktree"));
             }
             let worktree_events = WORKTREE_EVENTS.into_iter().filter(|_| with_worktrees || !ours.is_empty());
             let wanted = self.events().map(|event| (event, OBSERVER)).chain(worktree_events.map(|it| (it, WORKTREE)));
             for (event, command) in wanted.collect::<Vec<_>>() {
-                self.put(settings, event, self.handler(&program, command))
+                self.put(file, event, self.handler(&program, command))
                     .ok_or_else(|| refused(&self.file, &format!("has `hooks` in which {event} cannot be a list")))?;
             }
             Ok(())
         })
     }
 
-    /// Whether the file changed. Lists that held only our hooks go with them.
+    /// Whether the file changed. Lists that were made for our hooks go with them.
     pub fn uninstall(&self) -> Result<bool> {
-        self.edit(|settings| {
-            let Some(Value::Object(events)) = settings.get_mut("hooks") else { return Ok(()) };
-            let had_events = !events.is_empty();
-            let is_all_ours = |group: &mut Value| {
-                group.get_mut("hooks").is_some_and(|handlers| is_emptied(handlers, |handler| self.is_ours(handler)))
-            };
-            events.retain(|_, groups| !is_emptied(groups, is_all_ours));
-            if had_events && events.is_empty() {
-                settings.shift_remove("hooks");
+        self.edit(|file| {
+            loop {
+                let settings = file.settings()?;
+                let Some(ours) = handlers(&settings).find(|it| self.is_ours(it.handler)) else { return Ok(()) };
+                take_out(file, &settings, &ours)
+                    .ok_or_else(|| refused(&self.file, "has a hook that cannot be removed"))?;
             }
-            Ok(())
         })
     }
 
-    fn edit(&self, change: impl FnOnce(&mut Map<String, Value>) -> Result) -> Result<bool> {
+    fn edit(&self, change: impl FnOnce(&mut SettingsFile) -> Result) -> Result<bool> {
         let mut file = SettingsFile::read(&self.file)?;
-        let before = file.settings.clone();
-        change(&mut file.settings)?;
-        if file.settings == before { Ok(false) } else { file.write().map(|()| true) }
+        let before = file.settings()?;
+        change(&mut file)?;
+        if file.settings()? == before { Ok(false) } else { file.write().map(|()| true) }
     }
 
     fn events(&self) -> impl Iterator<Item = &'static str> + use<> {
@@ -134,30 +159,71 @@ impl Hooks {
     }
 
     /// An earlier hook of ours is replaced where it stands. `None` if the settings have no room for hooks.
-    fn put(&self, settings: &mut Map<String, Value>, event: &str, handler: Value) -> Option<()> {
-        let events = settings.entry("hooks").or_insert(json!({})).as_object_mut()?;
-        let groups = events.entry(event).or_insert(json!([])).as_array_mut()?;
-        let mut present = groups.iter_mut().filter_map(|group| group.get_mut("hooks")?.as_array_mut()).flatten();
-        match present.find(|present| self.is_ours(present)) {
-            Some(earlier) => *earlier = handler,
-            None => groups.push(json!({ "hooks": [handler] })),
+    fn put(&self, file: &mut SettingsFile, event: &str, handler: Value) -> Option<()> {
+        let settings = file.settings().ok()?;
+        let ours: Vec<_> = handlers(&settings).filter(|it| it.event == event && self.is_ours(it.handler)).collect();
+        match &ours[..] {
+            [] => {}
+            [only] if *only.handler == handler => return Some(()),
+            [only] => {
+                let route = ["hooks", event, &only.group.to_string(), "hooks", &only.place.to_string()];
+                return file.text.replace(&route, &handler);
+            }
+            [.., extra] => return take_out(file, &settings, extra).and_then(|()| self.put(file, event, handler)),
         }
-        Some(())
+        let group = json!({ "hooks": [handler] });
+        let Some(events) = settings.get("hooks") else {
+            return file.text.append(&[], Some("hooks"), &json!({ event: [group] }));
+        };
+        match events.as_object()?.get(event) {
+            None => file.text.append(&["hooks"], Some(event), &json!([group])),
+            Some(Value::Array(_)) => file.text.append(&["hooks", event], None, &group),
+            Some(_) => None,
+        }
     }
 
+    /// This root's, or left by a root that is gone.
     fn is_ours(&self, handler: &Value) -> bool {
-        let words = words(handler);
-        let [program, command, options @ ..] = &words[..] else { return false };
-        let root = options.iter().skip_while(|word| *word != "--root").nth(1);
-        Path::new(program).ends_with(PROGRAM)
-            && [OBSERVER, WORKTREE].contains(&&**command)
-            && root == self.root.as_ref()
+        root_of(handler).is_some_and(|root| {
+            let path = root.as_deref().map(Path::new).or(self.default_root.as_ref().map(Root::path));
+            root == self.root || path.is_some_and(|path| matches!(path.try_exists(), Ok(false)))
+        })
     }
 }
 
-fn handlers<'a>(settings: &'a Map<String, Value>, event: &str) -> impl Iterator<Item = &'a Value> + use<'a> {
-    let groups = settings.get("hooks").and_then(|events| events[event].as_array());
-    groups.into_iter().flatten().filter_map(|group| group["hooks"].as_array()).flatten()
+/// For a hook that runs our program, its `--root`.
+fn root_of(handler: &Value) -> Option<Option<String>> {
+    let words = words(handler);
+    let [program, command, options @ ..] = &words[..] else { return None };
+    let root = options.iter().skip_while(|word| *word != "--root").nth(1);
+    (Path::new(program).ends_with(PROGRAM) && [OBSERVER, WORKTREE].contains(&&**command)).then(|| root.cloned())
+}
+
+fn handlers(settings: &Value) -> impl Iterator<Item = Placed<'_>> {
+    fn listed(list: &Value) -> impl Iterator<Item = (usize, &Value)> {
+        list.as_array().into_iter().flatten().enumerate()
+    }
+    settings["hooks"].as_object().into_iter().flatten().flat_map(|(event, groups)| {
+        listed(groups).flat_map(move |(group, it)| {
+            listed(&it["hooks"]).map(move |(place, handler)| Placed { event, group, place, handler })
+        })
+    })
+}
+
+/// Removes a hook, and whatever is there only to hold it.
+fn take_out(file: &mut SettingsFile, settings: &Value, hook: &Placed) -> Option<()> {
+    let route = ["hooks", hook.event, &hook.group.to_string(), "hooks", &hook.place.to_string()];
+    let (events, groups) = (settings["hooks"].as_object()?, settings["hooks"][hook.event].as_array()?);
+    let depth = if groups[hook.group]["hooks"].as_array()?.len() > 1 {
+        route.len()
+    } else if groups.len() > 1 || file.text.was_found_empty(&route[..2]) {
+        3
+    } else if events.len() > 1 || file.text.was_found_empty(&route[..1]) {
+        2
+    } else {
+        1
+    };
+    file.text.remove(&route[..depth])
 }
 
 /// The program and its arguments.
@@ -167,11 +233,4 @@ fn words(handler: &Value) -> Vec<String> {
         Some(args) => [command].into_iter().chain(args.iter().filter_map(Value::as_str)).map(Into::into).collect(),
         None => shlex::split(command.strip_prefix("exec ").unwrap_or(command)).unwrap_or_default(),
     }
-}
-
-/// Takes items out of a list, and says whether that is what left it empty.
-fn is_emptied(list: &mut Value, mut goes: impl FnMut(&mut Value) -> bool) -> bool {
-    let Some(items) = list.as_array_mut().filter(|items| !items.is_empty()) else { return false };
-    items.retain_mut(|item| !goes(item));
-    items.is_empty()
 }

@@ -2,6 +2,7 @@
 
 pub mod briefing;
 pub mod hooks;
+mod json_text;
 pub mod payload;
 mod program;
 pub mod settings_file;

@@ -31,6 +31,7 @@ pub struct Payload {
     notification_type: Option<String>,
     background_tasks: Option<Vec<IgnoredAny>>,
     tool_name: Option<String>,
+    tool_use_id: Option<String>,
     /// Each tool has its own shape, so one that we do not expect must not cost the event.
     tool_input: Option<Box<RawValue>>,
 }
@@ -61,6 +62,7 @@ impl Payload {
             event: name(self.hook_event_name)?,
             signal,
             tool,
+            call: self.tool_use_id.and_then(name),
             transcripts: transcripts.filter(|path| is_path(path)).collect(),
         })
     }

@@ -1,14 +1,13 @@
-//! An agent's JSON settings, written back in one step and in the style in which they were found.
+//! An agent's JSON settings, written back in one step and with all that is not ours as it was found.
 
 use std::fs;
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use ccam_protocol::{Code, Error};
-use serde::Serialize;
-use serde_json::ser::PrettyFormatter;
-use serde_json::{Map, Serializer, Value};
+use serde_json::{Map, Value};
 
+use super::json_text::JsonText;
 use crate::Result;
 
 const BOM: char = '\u{feff}';
@@ -17,8 +16,7 @@ const MAX_LINKS: usize = 64;
 
 pub struct SettingsFile {
     path: PathBuf,
-    text: String,
-    pub settings: Map<String, Value>,
+    pub text: JsonText,
 }
 
 impl SettingsFile {
@@ -28,13 +26,16 @@ impl SettingsFile {
             Err(cause) if cause.kind() == ErrorKind::NotFound => String::new(),
             read => read.map_err(|cause| failed("read", path, &cause))?,
         };
-        let settings = match text.trim_start_matches(BOM) {
-            blank if blank.trim().is_empty() => Map::new(),
-            json => {
-                serde_json::from_str(json).map_err(|cause| refused(path, &format!("is not a JSON object: {cause}")))?
-            }
-        };
-        Ok(Self { path: path.into(), text, settings })
+        let text = if text.trim_start_matches(BOM).trim().is_empty() { "{}\n".into() } else { text };
+        let file = Self { path: path.into(), text: JsonText(text) };
+        file.settings().map(|_| file)
+    }
+
+    /// As the text stands now.
+    pub fn settings(&self) -> Result<Value> {
+        serde_json::from_str::<Map<_, _>>(self.text.0.trim_start_matches(BOM))
+            .map(Value::Object)
+            .map_err(|cause| refused(&self.path, &format!("is not a JSON object: {cause}")))
     }
 
     pub fn write(&self) -> Result {
@@ -48,24 +49,12 @@ impl SettingsFile {
         let folder = target.parent().unwrap_or(&target);
         fs::create_dir_all(folder)?;
         let mut file = tempfile::NamedTempFile::new_in(folder)?;
-        file.write_all(self.render()?.as_bytes())?;
+        file.write_all(self.text.0.as_bytes())?;
         if let Ok(found) = target.metadata() {
             file.as_file().set_permissions(found.permissions())?;
         }
         file.as_file().sync_all()?;
         Ok(file.persist(&target).map(drop)?)
-    }
-
-    fn render(&self) -> io::Result<String> {
-        let mut indents = self.text.lines().map(|line| &line[..line.len() - line.trim_start().len()]);
-        let indent = indents.find(|indent| !indent.is_empty()).unwrap_or("  ");
-        let mut json = Vec::new();
-        let style = PrettyFormatter::with_indent(indent.as_bytes());
-        self.settings.serialize(&mut Serializer::with_formatter(&mut json, style))?;
-        let bom = if self.text.starts_with(BOM) { BOM.to_string() } else { String::new() };
-        let end = if self.text.ends_with('}') { "" } else { "\n" };
-        let text = format!("{bom}{}{end}", String::from_utf8_lossy(&json));
-        Ok(if self.text.contains("\r\n") { text.replace('\n', "\r\n") } else { text })
     }
 }
 

@@ -9,7 +9,7 @@ use serde_json::json;
 use strum::IntoEnumIterator;
 
 use crate::Result;
-use crate::agent::hooks::Hooks;
+use crate::agent::hooks::{Hooks, State};
 use crate::context::Context;
 use crate::render::Line;
 
@@ -73,9 +73,10 @@ impl Args {
             Action::Install { worktrees, .. } => hooks.install(worktrees)?,
             Action::Uninstall { .. } => hooks.uninstall()?,
         };
-        let installed = hooks.are_installed()?;
+        let installed = hooks.state()? == State::Working;
+        let disabled_by = super::doctor::disabling_file(cx, agent).filter(|_| installed);
         let file = hooks.file.to_string_lossy();
-        let data = json!({ "agent": agent, "file": file, "installed": installed, "changed": changed });
+        let data = json!({ "agent": agent, "file": file, "installed": installed, "changed": changed, "disabled_by": disabled_by });
         cx.ui.answer_with(data, |ui| {
             let fact = match (installed, changed) {
                 (true, true) => "Added our hooks to",
@@ -84,6 +85,9 @@ impl Args {
                 (false, false) => "None of our hooks is in",
             };
             ui.out.line(format!("{fact} {file}").into());
+            if let Some(file) = &disabled_by {
+                ui.err.line(format!("They do not run until you take disableAllHooks out of {file}").into());
+            }
             if installed && changed && agent == Agent::Codex {
                 ui.err.line(Line::from("Codex skips them until you trust them: start it, and enter /hooks"));
             }

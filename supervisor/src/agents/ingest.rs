@@ -83,5 +83,5 @@ fn bind(presences: &mut Vec<Presence>, inside: Option<LaneId>, report: &Report, 
         if presence.lane == lane { presence.hear(report, process) } else { presence.overhear(report) }
     }
     let tool = report.tool.clone().map(|tool| ToolUse { target: inside.and(tool.target), ..tool });
-    Some((lane, Report { tool, cwd: Default::default(), ..report.clone() }))
+    Some((lane, Report { tool, call: None, cwd: Default::default(), ..report.clone() }))
 }

@@ -7,6 +7,7 @@
 pub mod archive;
 pub mod ingest;
 mod presence;
+mod question;
 pub mod status;
 mod transcripts;
 pub mod watch;

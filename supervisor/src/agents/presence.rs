@@ -3,6 +3,7 @@
 use ccam_protocol::{Agent, LaneId, Report, Signal, Status};
 use serde::{Deserialize, Serialize};
 
+use super::question::{Call, Question};
 use crate::process::Identity;
 
 const SECOND_NS: i64 = 1_000_000_000;
@@ -29,6 +30,8 @@ pub struct Presence {
     status_ns: i64,
     /// The subagent that is waiting, if it is not the session itself.
     asker: Option<String>,
+    question: Option<Question>,
+    latest_call: Option<Call>,
     /// When the session itself, and not a subagent, last worked and last came to rest.
     worked_ns: i64,
     rested_ns: i64,
@@ -48,6 +51,8 @@ impl Presence {
             process: Process::Unknown,
             status_ns: 0,
             asker: None,
+            question: None,
+            latest_call: None,
             worked_ns: 0,
             rested_ns: 0,
             heard_ns: 0,
@@ -68,6 +73,7 @@ impl Presence {
     pub(super) fn hear(&mut self, report: &Report, process: &Process) {
         if report.at_ns >= self.heard_ns {
             self.heard_ns = report.at_ns;
+            self.latest_call = Call::begun_by(report).or(self.latest_call.take());
             if *process != Process::Unknown || report.signal == Signal::Started {
                 self.process = process.clone();
             }
@@ -85,6 +91,7 @@ impl Presence {
             Signal::Ended => return self.end(report.at_ns),
             // The others work on while one of them waits for the person.
             Signal::Working if is_waiting && !is_asker => return,
+            Signal::Working if is_waiting && self.question.as_mut().is_some_and(|it| it.outlasts(report)) => return,
             Signal::SubagentDone if self.rested_ns >= self.worked_ns && (is_asker || !is_waiting) => Status::Idle,
             Signal::SubagentDone if is_waiting && is_asker => Status::Running,
             Signal::SubagentDone | Signal::Present => return,
@@ -96,6 +103,7 @@ impl Presence {
         let is_reminder = is_waiting && status == Status::Waiting && report.tool.is_none();
         if self.turn(status, report.at_ns) && !is_reminder {
             self.asker = report.subagent.clone();
+            self.question = Question::of(report, self.latest_call.as_ref()).filter(|_| status == Status::Waiting);
         }
     }
 
@@ -166,6 +174,7 @@ mod tests {
             event: String::new(),
             signal,
             tool: None,
+            call: None,
             transcripts: Vec::new(),
         }
     }
@@ -183,6 +192,30 @@ mod tests {
         assert_eq!(after(&reports).status, Status::Waiting);
         reports.push(report(6, Working, Some("a")));
         assert_eq!(after(&reports).status, Status::Running);
+    }
+
+    /// The status after a request for call `p` and these events, each a second, a name and a call's id.
+    fn after_a_request(events: &[(i64, &str, &str)]) -> Status {
+        let reports =
+            [(1, "PreToolUse", "p"), (2, "PermissionRequest", "")].iter().chain(events).map(|&(at, event, id)| {
+                Report {
+                    event: event.into(),
+                    tool: Some(ccam_protocol::ToolUse { name: "Bash".into(), target: None }),
+                    call: (!id.is_empty()).then(|| id.into()),
+                    ..report(at * SECOND_NS, if id.is_empty() { Asking } else { Working }, None)
+                }
+            });
+        after(&reports.collect::<Vec<_>>()).status
+    }
+
+    #[test]
+    fn a_request_stands_until_its_call_finishes_or_a_new_round_shows_a_denial() {
+        let others =
+            [(3, "PreToolUse", "q"), (4, "PostToolUse", "q"), (5, "PreToolUse", "r"), (60, "PostToolUse", "r")];
+        assert_eq!(after_a_request(&others), Status::Waiting);
+        for last in [(61, "PostToolUse", "p"), (61, "PostToolUseFailure", "p"), (61, "PreToolUse", "s")] {
+            assert_eq!(after_a_request(&[&others[..], &[last]].concat()), Status::Running);
+        }
     }
 
     #[test]
