@@ -34,6 +34,7 @@ pub enum Outcome {
 /// `on_ready` is called once connections are accepted.
 pub fn run(env: Environment, logs_to_file: bool, on_ready: impl FnOnce()) -> Result<Outcome> {
     crate::process::umask();
+    crate::process::bound_memory_pools();
     let root = Root::locate(&env)?;
     let socket = root.socket(&Settings::load(&root, &env)?)?;
     fs::create_dir_all(root.path()).at("create", root.path())?;

@@ -56,6 +56,17 @@ pub fn raise_descriptor_limit() {
     }
 }
 
+/// Keeps glibc to two pools, and to trimming them. Left alone it makes one for each busy thread, and trims ever less.
+pub fn bound_memory_pools() {
+    #[cfg(target_env = "gnu")]
+    for (setting, value) in
+        [(libc::M_ARENA_MAX, 2), (libc::M_TRIM_THRESHOLD, 256 << 10), (libc::M_MMAP_THRESHOLD, 1 << 20)]
+    {
+        // SAFETY: mallopt takes no pointers.
+        unsafe { libc::mallopt(setting, value) };
+    }
+}
+
 /// Hands freed memory back to the system. glibc would keep what the busiest moment needed, in each thread's pool.
 pub fn release_free_memory() {
     #[cfg(target_env = "gnu")]

@@ -29,7 +29,7 @@ mod tests;
 mod sys;
 
 pub use background::{at_low_priority, each_time_readable};
-pub use daemon::{detach, raise_descriptor_limit, release_free_memory, umask};
+pub use daemon::{bound_memory_pools, detach, raise_descriptor_limit, release_free_memory, umask};
 pub use ending::end_trees;
 pub use exit::Exit;
 pub use hook::{HookEnd, HookRun};
