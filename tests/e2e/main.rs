@@ -33,6 +33,7 @@ mod profile;
 mod protocol_doc;
 mod purge;
 mod redis;
+mod released;
 mod remove;
 mod reset;
 mod round_trip;
