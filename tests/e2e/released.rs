@@ -12,7 +12,8 @@ fn the_state_of_each_release_opens_whole() {
         // The commit that the records name.
         let mut amend = world.program("git");
         amend.env("GIT_COMMITTER_DATE", "1800000000 +0000");
-        Outcome::of(amend.args(["commit", "--quiet", "--amend", "--no-edit", "--date", "1800000000 +0000"])).succeeded();
+        Outcome::of(amend.args(["commit", "--quiet", "--amend", "--no-edit", "--date", "1800000000 +0000"]))
+            .succeeded();
         let text = read(release.unwrap().path()).replace("@HOME@", world.home.to_str().unwrap());
         let (stored, state): (Value, _) = (serde_json::from_str(&text).unwrap(), world.root.join(".state"));
         write(world.root.join("config.toml"), "LANE_UNDO_DAYS = 3650");
