@@ -76,12 +76,13 @@ fn bind(presences: &mut Vec<Presence>, inside: Option<LaneId>, report: &Report, 
     let is_same = |it: &Presence| it.is(report.agent, &report.session);
     let last = || presences.iter().filter(|it| is_same(it)).max_by_key(|it| it.heard_ns).map(|it| it.lane);
     let lane = inside.or_else(last)?;
+    let tool = report.tool.clone().map(|tool| ToolUse { target: inside.and(tool.target), ..tool });
+    let report = &Report { tool, cwd: Default::default(), ..report.clone() };
     if !presences.iter().any(|it| is_same(it) && it.lane == lane) {
         presences.push(Presence::new(lane, report));
     }
     for presence in presences.iter_mut().filter(|it| is_same(it)) {
         if presence.lane == lane { presence.hear(report, process) } else { presence.overhear(report) }
     }
-    let tool = report.tool.clone().map(|tool| ToolUse { target: inside.and(tool.target), ..tool });
-    Some((lane, Report { tool, call: None, cwd: Default::default(), ..report.clone() }))
+    Some((lane, Report { call: None, ..report.clone() }))
 }
