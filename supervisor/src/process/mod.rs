@@ -1,4 +1,4 @@
-//! Starting, recognising and ending processes. The only per-platform and the only `unsafe` code.
+//! Starting, recognising and ending processes. The daemon's only per-platform and only `unsafe` code.
 //!
 //! Every hook run and every service has a keeper: a small detached process that logs its output, records how it
 //! ended and holds its orphans. The records in a lane's run directory are all the state there is, so a restarted
