@@ -9,7 +9,10 @@ use crate::support::*;
 /// A lane with three files of work. The hook does nothing until [`arm`] gives it a script.
 fn lane_with(hook: &str) -> (World, PathBuf) {
     let world = World::new();
-    world.profile("ENV_FILES=.env", &[(hook, "if [ -e ~/script ]; then . ~/script; fi")]);
+    world.profile(
+        "ENV_FILES=.env",
+        &[(hook, "if [ -e ~/script ]; then . ~/script; fi"), ("boot", "true"), ("health", "true")],
+    );
     write(world.repo.join(".ccam/profile/lane.env"), "PORT=${WEB_PORT}");
     world.ctl(&["trust"]).succeeded();
     let lane = world.add("a");
@@ -64,10 +67,14 @@ fn a_record_is_spent_if_only_the_lanes_port_and_a_files_time_changed() {
 
 #[test]
 fn a_record_outlives_a_daemon_that_dies_during_a_hook() {
-    for (hook, verb) in [("bootstrap", &["undo", "a"][..]), ("teardown", &["remove", "a", "--yes"])] {
+    for (hook, verb) in
+        [("bootstrap", &["undo", "a"][..]), ("teardown", &["remove", "a", "--yes"]), ("stop", &["reset", "a", "--yes"])]
+    {
         let (world, _) = lane_with(hook);
         if hook == "bootstrap" {
             world.data(&["remove", "a", "--yes"]);
+        } else if hook == "stop" {
+            world.data(&["up", "a"]);
         }
         arm(&world, &format!("{DAMAGE}; {GATE}"));
         let running = world.background(verb);
@@ -119,5 +126,75 @@ fn preflight_and_remove_say_when_teardown_is_skipped() {
         assert_eq!(facts["not_undoable"], json!([]));
         assert_mentions(&facts["findings"], cause);
         assert_mentions(&world.data(&["remove", "a", "--yes"])["notices"], cause);
+    }
+}
+
+#[test]
+fn what_a_stop_hook_destroys_stays_in_a_record_of_its_own() {
+    for verb in [&["reset", "a", "--yes"][..], &["remove", "a", "--yes"], &["undo", "a"]] {
+        let (world, lane) = lane_with("stop");
+        world.data(&["reset", "a", "--yes"]);
+        WORK.iter().for_each(|name| write(lane.join(name), "mine"));
+        world.data(&["up", "a"]);
+        arm(&world, DAMAGE);
+        assert_mentions(&world.data(verb)["notices"], "index.html, notes, todo");
+        assert_eq!(records(&world)[1]["action"], "stop");
+        world.data(&["undo", "u2"]);
+        assert_eq!(WORK.map(|name| read(lane.join(name))), ["mine"; 3]);
+    }
+}
+
+#[test]
+fn a_stop_hook_that_makes_the_count_stale_leaves_a_record() {
+    let (world, _) = lane_with("stop");
+    world.data(&["up", "a"]);
+    arm(&world, DAMAGE);
+    let facts = world.data(&["preflight", "reset", "a"]);
+    let refused = world.json(&["reset", "a", "--yes", "--expect", facts["fingerprint"].as_str().unwrap()]);
+    assert_mentions(&refused.error("ESTALE", 3)["message"], "ccamctl undo u1");
+    assert_work_is_in_a_record(&world);
+}
+
+#[test]
+fn staged_work_that_a_stop_hook_drops_can_be_brought_back() {
+    let (world, lane) = lane_with("stop");
+    world.git(&lane, &["add", "notes"]);
+    write(lane.join("notes"), "newer");
+    world.data(&["up", "a"]);
+    arm(&world, "git reset --quiet");
+    assert_mentions(&world.data(&["reset", "a", "--yes"])["notices"], "ccamctl undo u1");
+    world.data(&["undo", "u1"]);
+    assert_eq!(world.git(&lane, &["show", ":notes"]), "mine");
+}
+
+#[test]
+fn only_a_stop_hook_that_is_about_to_run_costs_a_copy_and_a_harmless_one_leaves_no_record() {
+    for (hook, is_up, id) in [("stop", true, "u2"), ("stop", false, "u1"), ("build", true, "u1")] {
+        let (world, _) = lane_with(hook);
+        if is_up {
+            world.data(&["up", "a"]);
+        }
+        arm(&world, "echo more >> notes; touch made");
+        assert_eq!(world.data(&["reset", "a", "--yes"])["undo"], id);
+        assert_eq!(records(&world).len(), 1);
+    }
+}
+
+#[test]
+fn restored_work_is_copied_before_a_bootstrap_that_had_to_wait_for_up() {
+    for (verb, script) in [("reset", DAMAGE), ("remove", DAMAGE), ("reset", "touch made")] {
+        let (world, _) = lane_with("bootstrap");
+        world.data(&[verb, "a", "--yes"]);
+        world.data(&["trust", "--revoke"]);
+        world.data(&["undo", "a"]);
+        assert!(records(&world).is_empty());
+        arm(&world, script);
+        let notices = world.data(&["up", "a"])["notices"].take();
+        if script == DAMAGE {
+            assert_mentions(&notices, "index.html, notes, todo");
+            assert_work_is_in_a_record(&world);
+        } else {
+            eventually("the copy is gone", || world.root.join(".state/undo").read_dir().unwrap().count() == 0);
+        }
     }
 }

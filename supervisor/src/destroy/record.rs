@@ -102,14 +102,21 @@ impl Saved {
             let entry = entry.at("read", &saved_files)?;
             let path = entry.path().strip_prefix(&saved_files).unwrap_or(entry.path());
             let is_intact = |now: Metadata| {
-                let are_files = now.is_file() && entry.file_type().is_file();
-                self.holds(top, path, &now) || are_files && same_bytes(entry.path(), &top.join(path)).unwrap_or(false)
+                self.holds(top, path, &now)
+                    || entry.metadata().is_ok_and(|saved| saved.len() == now.len()) && self.is_start_of(top, path)
             };
             if !entry.file_type().is_dir() && !top.join(path).symlink_metadata().is_ok_and(is_intact) {
                 altered.push(path.into());
             }
         }
         Ok(altered)
+    }
+
+    /// Whether the file at `path`, of the worktree at `top`, begins with all of this record's copy.
+    pub fn is_start_of(&self, top: &Path, path: &Path) -> bool {
+        let (ours, theirs) = (self.folder.join(FILES).join(path), top.join(path));
+        let is_file = |path: &Path| path.symlink_metadata().is_ok_and(|found| found.is_file());
+        is_file(&ours) && is_file(&theirs) && begins_with(&theirs, &ours).unwrap_or(false)
     }
 
     /// Whether this record has the file at `path`, of the worktree at `top`, as it is now.
@@ -123,16 +130,16 @@ impl Saved {
     }
 }
 
-fn same_bytes(one: &Path, other: &Path) -> io::Result<bool> {
-    let (mut one, mut other) = (BufReader::new(File::open(one)?), BufReader::new(File::open(other)?));
+fn begins_with(whole: &Path, start: &Path) -> io::Result<bool> {
+    let (mut whole, mut start) = (BufReader::new(File::open(whole)?), BufReader::new(File::open(start)?));
     loop {
-        let (left, right) = (one.fill_buf()?, other.fill_buf()?);
+        let (left, right) = (whole.fill_buf()?, start.fill_buf()?);
         let length = left.len().min(right.len());
         if length == 0 || left[..length] != right[..length] {
-            return Ok(left == right);
+            return Ok(right.is_empty());
         }
-        one.consume(length);
-        other.consume(length);
+        whole.consume(length);
+        start.consume(length);
     }
 }
 

@@ -2,6 +2,7 @@
 
 use ccam_protocol::{Blocker, Code, Details, Error, Force, Preflight};
 
+use super::backup::{self, Backup, Before};
 use super::{Job, down};
 use crate::destroy::Destroyable;
 use crate::failure::Result;
@@ -19,6 +20,20 @@ pub struct Consent<'a> {
 pub fn clear(job: &Job, lane: Destroyable, purpose: Purpose, consent: &Consent) -> Result<(Destroyable, Survey)> {
     lane.check_holds_no_other_lane(&job.host)?;
     let survey = count(job, &lane, purpose, consent)?;
+    let backup = match down::runs_hook_unasked(job, lane.lane()) {
+        true => Backup::take(job, &lane, &survey, Before::Stop)?,
+        false => None,
+    };
+    backup::conclude(job, backup, stop_and_recount(job, lane, survey, purpose, consent))
+}
+
+fn stop_and_recount(
+    job: &Job,
+    lane: Destroyable,
+    survey: Survey,
+    purpose: Purpose,
+    consent: &Consent,
+) -> Result<(Destroyable, Survey)> {
     if !down::stop_everything(job)? {
         return Ok((lane, survey));
     }

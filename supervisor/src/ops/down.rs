@@ -7,6 +7,7 @@ use ccam_protocol::{Hook, Lane, Reply, Stopped};
 use super::Job;
 use super::hook::Hooks;
 use crate::failure::{Context, Result};
+use crate::inspect::trust::{self, Unasked};
 use crate::profile::Profile;
 
 /// Between SIGTERM and SIGKILL.
@@ -25,6 +26,12 @@ pub enum Stop {
     Asked,
     /// A step of another verb, so the `stop` hook runs only if it is trusted.
     Implied,
+}
+
+/// Whether [`stop_everything`] would run the `stop` hook.
+pub fn runs_hook_unasked(job: &Job, lane: &Lane) -> bool {
+    job.host.stack(lane).is_some_and(|stack| stack.was_booted())
+        && matches!(trust::unasked(&job.host, lane, Hook::Stop), Ok(Unasked::Runs { .. }))
 }
 
 /// For a verb that takes the lane's files away: ends its runs too. Whether there was anything to stop.

@@ -4,6 +4,7 @@
 
 pub mod add;
 pub mod adopt;
+mod backup;
 mod confirm;
 mod data;
 mod data_undo;
@@ -27,10 +28,10 @@ pub mod run;
 pub mod sessions;
 pub mod set;
 mod setup;
-mod spent;
 mod teardown;
 pub mod trust;
 pub mod undo;
+mod undo_setup;
 mod up;
 pub mod vacuum;
 

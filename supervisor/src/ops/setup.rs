@@ -5,11 +5,13 @@ use std::path::Path;
 use ccam_protocol::{Error, Hook, Kind, Lane, LaneId};
 use ccam_state::Setup;
 
+use super::backup::{self, Backup, Before};
 use super::hook::Hooks;
-use super::{Job, data};
+use super::{Job, data, gc};
 use crate::failure::Result;
 use crate::host::Host;
 use crate::inspect::last_error;
+use crate::inspect::survey::{Purpose, Survey};
 use crate::inspect::trust::{self, Unasked};
 use crate::profile::{self, Keys, Profile, lane_env, variables};
 use crate::seed::env_files::EnvFiles;
@@ -97,7 +99,22 @@ pub fn after_crash(job: &Job) -> Result<()> {
 
 /// Does whatever is still to do. The hooks that it returns know of any database that was made.
 pub fn complete<'a>(job: &'a Job, hooks: Hooks<'a>) -> Result<Hooks<'a>> {
-    advance(job, hooks, &STEPS, &mut || Ok(()))
+    let mut backup = None;
+    let outcome = advance(job, hooks, &STEPS, &mut || back_up_restored_work(job).map(|taken| backup = taken));
+    backup::conclude(job, backup, outcome)
+}
+
+/// The record that `undo` restored is gone by now, and the work may have been edited since.
+fn back_up_restored_work(job: &Job) -> Result<Option<Backup>> {
+    if !job.record()?.setup.has_restored_work {
+        return Ok(None);
+    }
+    let lane = job.guard()?;
+    job.afterwards(|host| {
+        gc::tidy(host, &host.own_requester());
+        Ok(())
+    });
+    Backup::take(job, &lane, &Survey::take(lane.record(), lane.checkout(), Purpose::Remove)?, Before::Setup)
 }
 
 fn advance<'a>(job: &'a Job, mut hooks: Hooks<'a>, steps: &[Hook], precaution: Precaution) -> Result<Hooks<'a>> {

@@ -5,7 +5,7 @@ use ccam_state::UndoState;
 
 use super::confirm::{self, Consent};
 use super::hook::Hooks;
-use super::{Job, data_undo, setup, spent};
+use super::{Job, backup, data_undo, setup};
 use crate::destroy::Destroyable;
 use crate::destroy::record::{FILES, REDIS, Saved};
 use crate::destroy::save::{self, Pending};
@@ -34,7 +34,7 @@ pub fn save_and_run(
     let fingerprint = survey.fingerprint(lane.record(), lane.checkout());
     let Pending { id } = save::save_before_hook(&job.host, lane, survey, "remove")?;
     data_undo::save(job, id, consent.force)?;
-    job.write(|tables| tables.move_undo_record(id, UndoState::Saving, UndoState::Restoring))?;
+    backup::hold(job, id)?;
     let ran = Hooks::prepare(job, lane.lane().clone(), profile, false).and_then(|it| it.run(Hook::Teardown, &[]));
     // The hook cannot be taken back, so only a new blocker stops the verb now.
     let cleared = ran
@@ -45,9 +45,9 @@ pub fn save_and_run(
         Err(error) => error,
     };
     if is_unchanged(job, id, &fingerprint).unwrap_or(false) {
-        return spent::release(job, id, UndoState::Dropping).and(Err(error));
+        return backup::release(job, id, UndoState::Dropping).and(Err(error));
     }
-    spent::release(job, id, UndoState::Saved)?;
+    backup::release(job, id, UndoState::Saved)?;
     let files = crate::destroy::record::folder(&job.host.root, id).join(FILES);
     let message = format!("{error}; undo record {id} has the lane as it was before teardown, in {}", files.display());
     Err(Error { message, ..error })

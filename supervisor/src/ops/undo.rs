@@ -5,7 +5,8 @@ use ccam_protocol::{
 };
 use ccam_state::{Entry, Intent, Record, Rewind, UndoState};
 
-use super::{Admission, Job, Need, Op, data_undo, down, naming, recover, setup, spent};
+use super::backup::{self, Backup, Before};
+use super::{Admission, Job, Need, Op, data_undo, down, naming, recover, setup, undo_setup};
 use crate::agents::status;
 use crate::destroy::data::Copied;
 use crate::destroy::record::{self, FILES, KEPT, Manifest, Saved};
@@ -105,7 +106,7 @@ pub fn run(job: &Job, id: UndoId) -> Result<Reply> {
     let caught_up = plan.saved_in.map_or(Ok(()), |newer| save::catch_up(&job.host, newer, lane.path()));
     let acted = caught_up.and_then(|()| act(job, &lane, &survey, &saved, &plan));
     acted.map_err(|error| recover::stopped_halfway(job, error, id))?;
-    spent::set_up(job, lane.path(), &saved)
+    undo_setup::run(job, lane.path(), &saved)
         .map_err(|error| setup::lane_stays(lane.lane(), "the work is restored", error))?;
     let (lane, head) = (job.host.lane(job.lane)?, saved.manifest.head);
     Ok(Reply::Prepared(
@@ -125,7 +126,7 @@ pub fn resume(job: &Job, id: UndoId, plan: &Rewind) -> Result<()> {
     let survey = survey(&lane, &saved)?;
     recover::save_newer_work(job, &lane, &survey, plan, Some(&saved))?;
     act(job, &lane, &survey, &saved, plan)?;
-    spent::release(job, id, UndoState::Dropping)
+    backup::release(job, id, UndoState::Dropping)
 }
 
 fn prepare(job: &Job, id: UndoId, is_revived: bool) -> Result<(Destroyable, Survey, Saved, Rewind)> {
@@ -137,7 +138,11 @@ fn prepare(job: &Job, id: UndoId, is_revived: bool) -> Result<(Destroyable, Surv
     rewind::admin_dir(&lane)?;
     lane.check_holds_no_other_lane(&job.host)?;
     let (slug, branch, owns_branch) = names(job, &lane, &saved.manifest)?;
-    let lane = if down::stop_everything(job)? { job.guard()? } else { lane };
+    let backup = match down::runs_hook_unasked(job, lane.lane()) {
+        true => Backup::take(job, &lane, &survey(&lane, &saved)?, Before::Stop)?,
+        false => None,
+    };
+    let lane = if backup::conclude(job, backup, down::stop_everything(job))? { job.guard()? } else { lane };
     let survey = survey(&lane, &saved)?;
     // A worktree that was only just registered has no index, and so seems to have deleted every file.
     let has_newer_work = if is_revived {
@@ -234,6 +239,7 @@ fn act(job: &Job, lane: &Destroyable, survey: &Survey, saved: &Saved, plan: &Rew
     // Caches were not saved, so `bootstrap` is due again. The data is back as it was.
     let mut setup = saved.manifest.record.setup.clone();
     setup.done.retain(|hook| *hook != Hook::Bootstrap);
+    setup.has_restored_work = true;
     // An env file that stayed in place may have the keys of a newer `lane.env`.
     let newer = &lane.record().setup.lane_env;
     setup.lane_env.retain(|(key, _)| newer.iter().all(|(newer, _)| newer != key));
