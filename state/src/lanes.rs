@@ -26,7 +26,7 @@ pub struct Setup {
     pub done: Vec<Hook>,
     /// The `.env*` files that were copied in, relative to the lane.
     pub env_files: Vec<PathBuf>,
-    /// The keys of the last trusted `lane.env`, in order, with nothing expanded.
+    /// The keys of the last trusted `lane.env`, in order, with nothing expanded, and digests in place of passwords.
     #[serde(default)]
     pub lane_env: Vec<(String, String)>,
     /// The worktree that stood in for a bare source.

@@ -112,3 +112,19 @@ fn a_database_that_was_dropped_by_hand_is_noticed_and_one_that_is_left_behind_is
     std::fs::remove_dir_all(lane).unwrap();
     assert!(world.ctl(&["forget", "a"]).stderr.contains(&format!("{new} stays on PostgreSQL")));
 }
+
+#[test]
+fn a_password_in_lane_env_is_not_stored_and_is_used_only_while_its_trusted_line_stands() {
+    let world = World::new();
+    world.profile("", &[]);
+    let (file, url) = (world.repo.join(".ccam/profile/lane.env"), "URL=amqp://me:hunter2@localhost/${LANE_SLUG}");
+    write(&file, format!("{url}\nSMTP_PASSWORD=hunter2"));
+    world.data(&["trust"]);
+    world.add("a");
+    assert_eq!(world.variable("a", "SMTP_PASSWORD"), "hunter2");
+
+    write(&file, format!("{url}\nSMTP_PASSWORD=untrusted"));
+    world.data(&["reset", "a", "--yes"]);
+    assert_eq!(["URL", "SMTP_PASSWORD"].map(|key| world.variable("a", key)), ["amqp://me:hunter2@localhost/a", ""]);
+    world.assert_no_password_is_stored();
+}

@@ -22,7 +22,8 @@ pub fn run(
         equip(host, requester, allocator, lane, profile.as_ref(), false)?;
     let mut warnings: Vec<_> = gaps.iter().map(|gap| format!("{} is empty: {}", gap.variable, gap.cause)).collect();
     if let Some(profile) = profile.filter(|_| lane.kind == Kind::Managed && !is_trusted)
-        && !lane_env::read(&profile).is_ok_and(|now| host.record(id).is_ok_and(|it| it.setup.lane_env == now))
+        && !lane_env::read(&profile)
+            .is_ok_and(|now| host.record(id).is_ok_and(|it| it.setup.lane_env == lane_env::conceal(&now)))
     {
         warnings.push(setup::untrusted("the new or changed keys of lane.env are left out", &profile, &lane));
     }
@@ -64,11 +65,15 @@ pub fn equip(
         (data, gaps) = data::variables(host, requester, &lane, profile, is_trusted)?;
         variables.extend(data.clone());
         // What the last trusted file set must follow the lane, or it would come to name another lane's port or data.
-        let templates = if is_trusted { lane_env::read(profile)? } else { host.record(lane.id)?.setup.lane_env };
+        let templates = if is_trusted {
+            lane_env::read(profile)?
+        } else {
+            lane_env::reveal(host.record(lane.id)?.setup.lane_env, profile)
+        };
         from_lane_env = lane_env::fill(&templates, &variables)?;
         variables.extend(from_lane_env.clone());
         if is_trusted {
-            setup::update(host, lane.id, |setup| setup.lane_env.clone_from(&templates))?;
+            setup::update(host, lane.id, |setup| setup.lane_env = lane_env::conceal(&templates))?;
         }
     }
     Ok(Equipped { lane, dir, is_trusted, variables, data, from_lane_env, gaps })

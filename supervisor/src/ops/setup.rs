@@ -125,7 +125,8 @@ fn advance<'a>(job: &'a Job, mut hooks: Hooks<'a>, steps: &[Hook], precaution: P
     if hooks.profile.keys.database.is_some() || hooks.profile.keys.redis.is_some() {
         hooks = Hooks::prepare(job, hooks.lane, hooks.profile, false)?;
     }
-    let Setup { env_files: copied, lane_env: templates, seeded_from, .. } = job.record()?.setup;
+    let Setup { env_files: copied, lane_env: stored, seeded_from, .. } = job.record()?.setup;
+    let templates = lane_env::reveal(stored, &hooks.profile);
     let files = EnvFiles {
         source: seeded_from.as_deref().unwrap_or(trust::repository_of(&hooks.lane)),
         top: &hooks.lane.cwd,

@@ -1,8 +1,8 @@
 //! The project's `.env` files and the servers it uses. No value of theirs goes into the profile.
 
 use super::project::join;
-use super::wiring::pattern;
 use super::{Draft, Project};
+use crate::profile::pattern;
 
 const ENV_FILES: [&str; 4] = [".env", ".env.local", ".env.development", ".env.development.local"];
 const MANIFESTS: [&str; 6] =

@@ -5,8 +5,8 @@ use ccam_protocol::Hook;
 use super::apps::Launch;
 use super::draft::port_word;
 use super::python::Python;
-use super::wiring::pattern;
 use super::{Draft, Project};
+use crate::profile::pattern;
 
 pub struct Django {
     python: Python,

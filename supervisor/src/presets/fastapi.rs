@@ -6,8 +6,8 @@ use super::apps::Launch;
 use super::draft::{port_word, quote};
 use super::project::join;
 use super::python::Python;
-use super::wiring::pattern;
 use super::{Draft, Project};
+use crate::profile::pattern;
 
 pub struct FastApi {
     python: Python,

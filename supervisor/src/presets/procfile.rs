@@ -5,8 +5,8 @@ use ccam_protocol::Hook;
 use super::draft::{port_word, quote};
 use super::packages::Packages;
 use super::python::Python;
-use super::wiring::pattern;
 use super::{Draft, Project};
+use crate::profile::{password, pattern};
 
 pub struct Procfile {
     file: String,
@@ -40,8 +40,7 @@ impl Procfile {
         }
         let mut lines = vec![format!("# The lines of {file}, each for a shell of its own.")];
         lines.extend((!path.is_empty()).then(|| format!("export PATH={path}\"$PATH\"")));
-        let (uses_port, has_password) =
-            (pattern(r"\$\{?PORT\b"), pattern(r"(?i)://[^/\s:]*:[^/\s$]+@|(password|secret|token|key)=[^$\s]"));
+        let uses_port = pattern(r"\$\{?PORT\b");
         let every_interface = pattern(r#"([\s="'/])0\.0\.0\.0\b|(\s-b\s*|--bind[\s=])(:)"#);
         for (name, command) in &self.processes {
             if name == "release" {
@@ -59,7 +58,7 @@ impl Procfile {
                     variables += &format!("GUNICORN_CMD_ARGS=--bind=127.0.0.1:{port} ");
                 }
             }
-            let script = if has_password.is_match(command) {
+            let script = if password::may_be_in(command) {
                 // Read at each boot, so that the secret stays in the one file.
                 format!("\"$(sed -n 's/\\r$//; s/0\\.0\\.0\\.0/127.0.0.1/g; s/^ *{name} *://p' {file} | tail -n 1)\"")
             } else {

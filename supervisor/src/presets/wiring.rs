@@ -10,7 +10,7 @@ use regex_lite::Regex;
 use super::apps::{App, Launch, Stack};
 use super::draft::quote;
 use super::{Draft, Project};
-use crate::profile::port_variable;
+use crate::profile::{pattern, port_variable};
 
 static LOCAL_ADDRESS: LazyLock<Regex> = LazyLock::new(|| pattern(r"//(?:localhost|127\.0\.0\.1):(\d+)"));
 /// A variable that code reads, with a local URL as its default further along the line.
@@ -21,10 +21,6 @@ static DEFAULTED: LazyLock<Regex> = LazyLock::new(|| {
 const FOR_BACK_END: [&str; 4] = ["API", "BACKEND", "SERVER", "GRAPHQL"];
 const FOR_FRONT_END: [&str; 5] = ["FRONT", "CORS", "ORIGIN", "CLIENT_URL", "WEB_URL"];
 const SOURCES: [&str; 8] = [".ts", ".tsx", ".js", ".jsx", ".mjs", ".vue", ".svelte", ".py"];
-
-pub fn pattern(fixed: &str) -> Regex {
-    Regex::new(fixed).expect("a valid pattern")
-}
 
 /// The first port on this machine that the text names in a URL.
 pub fn fixed_port(text: &str) -> Option<u16> {

@@ -1,20 +1,43 @@
 //! `lane.env`: variables of the project's own, made from the lane's.
 
 use ccam_protocol::{Code, Error};
+use sha2::{Digest, Sha256};
 
 use super::variables::Variables;
-use super::{Profile, read_assignments};
+use super::{Profile, password, read_assignments};
 use crate::failure::Result;
 
 pub const FILE: &str = "lane.env";
 /// Keys may refer to earlier ones, so a small file could otherwise grow without end.
 const MAX_VALUE_BYTES: usize = 64 << 10;
 
+/// Starts a digest that stands for a value. No value can hold it.
+const CONCEALED: char = '\0';
+
 /// Each key and its value as it is written, in order.
 pub type Templates = Vec<(String, String)>;
 
 pub fn read(profile: &Profile) -> Result<Templates> {
     Ok(read_assignments(&profile.dir.join(FILE))?.into_iter().map(|found| (found.key, found.value)).collect())
+}
+
+/// As they may be stored: a value that seems to hold a password gives way to its digest.
+pub fn conceal(templates: &Templates) -> Templates {
+    let stored = |(key, value): &(String, String)| match format!("{key}={value}") {
+        line if password::may_be_in(&line) => (key.clone(), format!("{CONCEALED}{:x}", Sha256::digest(line))),
+        _ => (key.clone(), value.clone()),
+    };
+    templates.iter().map(stored).collect()
+}
+
+/// A concealed value is read from the profile if that still has the very line, and is empty otherwise.
+pub fn reveal(mut stored: Templates, profile: &Profile) -> Templates {
+    let written = read(profile).unwrap_or_default();
+    let concealed = conceal(&written);
+    for entry in stored.iter_mut().filter(|(_, value)| value.starts_with(CONCEALED)) {
+        entry.1 = concealed.iter().position(|it| it == entry).map(|place| written[place].1.clone()).unwrap_or_default();
+    }
+    stored
 }
 
 /// A key may use the keys above it, and cannot replace one of the lane's own variables.

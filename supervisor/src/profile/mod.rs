@@ -5,6 +5,7 @@ pub mod dotenv;
 pub mod edit;
 mod keys;
 pub mod lane_env;
+pub mod password;
 pub mod variables;
 
 use std::fs::File;
@@ -13,6 +14,7 @@ use std::path::{Path, PathBuf};
 
 use ccam_protocol::{Code, Error, Hook, Lane};
 pub use keys::{Keys, PortSpec, Server, port_variable};
+use regex_lite::Regex;
 
 use crate::failure::{Context, Result, if_present};
 use crate::host::label;
@@ -71,6 +73,10 @@ impl Profile {
                 .hint(format!("write it{example}"))
         })
     }
+}
+
+pub fn pattern(fixed: &str) -> Regex {
+    Regex::new(fixed).expect("a valid pattern")
 }
 
 fn bad_line(file: &Path, line: usize, problem: impl std::fmt::Display) -> Error {

@@ -4,11 +4,9 @@ use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::path::Path;
 
-use regex_lite::Regex;
-
 use super::{Place, Report, SETTINGS, Surroundings};
 use crate::profile::dotenv::{self, Assignment};
-use crate::profile::{Keys, Server, lane_env, port_variable, variables};
+use crate::profile::{Keys, Server, lane_env, password, pattern, port_variable, variables};
 
 pub struct Settings {
     pub keys: Keys,
@@ -25,7 +23,6 @@ impl Settings {
 }
 
 fn assignments(dir: &Path, file: &str, report: &mut Report) -> Vec<Assignment> {
-    let password = Regex::new(r"://[^/\s:]*:[^/\s$][^/\s]*@|[?&]password=[^$&]").expect("a valid pattern");
     let mut assignments = Vec::new();
     for line in dotenv::parse(&report.text(dir, file)) {
         match line {
@@ -33,7 +30,7 @@ fn assignments(dir: &Path, file: &str, report: &mut Report) -> Vec<Assignment> {
             Err((line, problem)) => report.error((file, line), problem.to_string()),
         }
     }
-    for Assignment { key, line, .. } in assignments.iter().filter(|found| password.is_match(&found.value)) {
+    for Assignment { key, line, .. } in assignments.iter().filter(|found| password::is_in_url(&found.value)) {
         let way_out = if file == SETTINGS { "name a variable that holds the URL instead" } else { "keep it in .env" };
         report.warn((file, *line), format!("{key} holds a password, which would be committed: {way_out}"));
     }
@@ -93,7 +90,7 @@ pub fn lane_env(dir: &Path, settings: &Settings, report: &mut Report) -> BTreeSe
     let ports = settings.keys.ports.iter().map(|port| port_variable(&port.name));
     let data = variables::withheld(Some(&settings.keys)).into_keys();
     let own: BTreeSet<String> = variables::NAMES.map(String::from).into_iter().chain(ports).chain(data).collect();
-    let (mut known, reference) = (own.clone(), Regex::new(r"\$(\{)?(\w+)([^}\s]*\})?").expect("a valid pattern"));
+    let (mut known, reference) = (own.clone(), pattern(r"\$(\{)?(\w+)([^}\s]*\})?"));
     for Assignment { key, value, line, .. } in assignments(dir, lane_env::FILE, report) {
         let place = (lane_env::FILE, line);
         for found in reference.captures_iter(&value) {
