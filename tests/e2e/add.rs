@@ -145,6 +145,17 @@ fn a_dry_run_makes_nothing() {
 }
 
 #[test]
+fn a_dry_run_with_fetch_names_the_commit_that_the_add_will_use() {
+    let world = World::new();
+    let (origin, second) = (world.add_origin(), world.commit(&world.repo, "Second"));
+    world.git(&origin, &["fetch", "--quiet", world.repo.to_str().unwrap(), "main:main"]);
+    assert_ne!(world.data(&["add", "a", "--dry-run"])["commit"], second);
+    assert_eq!(world.data(&["add", "a", "--dry-run", "--fetch"])["commit"], second);
+    std::fs::remove_dir_all(origin).unwrap();
+    assert_mentions(&world.data(&["add", "a", "--dry-run", "--fetch"])["notices"], "the base may be stale");
+}
+
+#[test]
 fn without_waiting_the_lane_is_provisioning_and_up_queues_behind_it() {
     let world = World::new();
     world.profile("", &[("boot", SERVE)]);

@@ -88,11 +88,14 @@ impl Work {
     }
 
     pub fn plan(self, host: &Host) -> Result<Plan> {
-        let (Names { slug, path, branch, borrowed }, base) = (self.names(host)?, self.base.clone()?);
+        let (Names { slug, path, branch, borrowed }, (base, stale)) = (self.names(host)?, self.current_base(host)?);
         let commit = borrowed.clone().unwrap_or_else(|| base.commit.clone());
         let (estimated_bytes, free_bytes) = self.check_room(host, &commit)?;
-        let notices =
-            base.local_lead(&self.git)?.map(|message| Notice { warning: true, message }).into_iter().collect();
+        let notices = stale
+            .into_iter()
+            .chain(base.local_lead(&self.git)?)
+            .map(|message| Notice { warning: true, message })
+            .collect();
         Ok(Plan {
             slug,
             path,
@@ -146,20 +149,25 @@ impl Work {
         self.location.top.clone().unwrap_or_else(|| self.location.git_dir.clone())
     }
 
+    /// Fetches if that was asked for. A fetch that fails is only a warning, which comes second.
+    fn current_base(&self, host: &Host) -> Result<(Base, Option<String>)> {
+        if !self.request.fetch {
+            return Ok((self.base.clone()?, None));
+        }
+        let _fetching = host.lock_fetching(&self.location.git_dir);
+        let stale = base::fetch(&self.git, &self.config, false);
+        let refs = Refs::read(&self.git, &self.wanted.patterns())?;
+        Ok((self.wanted.resolve(&self.git, &refs, &self.worktrees.main())?, stale))
+    }
+
     /// The commit to check out.
     fn start(&self, job: &Job, record: &Record) -> Result<String> {
-        let mut base = self.base.clone();
         if self.request.fetch {
             job.progress("fetching");
-            let _repository = job.host.lock_fetching(&self.location.git_dir);
-            job.warn(base::fetch(&self.git, &self.config, false));
-            base = self.wanted.resolve(
-                &self.git,
-                &Refs::read(&self.git, &self.wanted.patterns())?,
-                &self.worktrees.main(),
-            );
         }
-        let (base, branch) = (base?, record.lane.branch.as_deref().unwrap_or_default());
+        let ((base, stale), branch) =
+            (self.current_base(&job.host)?, record.lane.branch.as_deref().unwrap_or_default());
+        job.warn(stale);
         let commit = match self.refs.branch(branch) {
             Some(tip) => {
                 job.note(format!("{branch} existed, so the lane continues it; `remove` will leave it in place"));
