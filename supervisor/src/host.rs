@@ -10,7 +10,7 @@ use ccam_protocol::settings::Settings;
 use ccam_protocol::{Code, Environment, Error, Event, Kind, Lane, LaneId, Root, Status, Timestamp};
 use ccam_state::{Record, Store};
 use parking_lot::{ArcMutexGuard, Mutex, RawMutex};
-use tokio::sync::{broadcast, watch};
+use tokio::sync::{Notify, broadcast, watch};
 
 use crate::agents::Agents;
 use crate::failure::Result;
@@ -32,6 +32,8 @@ pub struct Host {
     pub started_at: Timestamp,
     /// Held while trash and undo records are deleted.
     pub sweeping: Mutex<()>,
+    /// Rung when the next undo record or spare to expire may be another.
+    pub stock_changed: Notify,
     pub spares: Spares,
     pub counts: Remembered,
     pub watcher: Watcher,
@@ -85,6 +87,7 @@ impl Host {
             socket,
             started_at: now(),
             sweeping: Mutex::default(),
+            stock_changed: Notify::new(),
             spares: Spares::default(),
             counts: Remembered::default(),
             watcher: Watcher::default(),
@@ -99,6 +102,11 @@ impl Host {
     /// Read afresh, so that an edit of `config.toml` needs no restart.
     pub fn settings(&self) -> Result<Settings> {
         Settings::load(&self.root, &self.env)
+    }
+
+    /// How many seconds an undo record or a spare lasts.
+    pub fn lifetime(&self) -> Result<i64> {
+        Ok(i64::from(self.settings()?.undo_days()?) * 24 * 3600)
     }
 
     /// For what the daemon does unasked.

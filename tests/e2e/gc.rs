@@ -44,6 +44,22 @@ fn records_expire_after_the_days_that_are_set() {
 }
 
 #[test]
+fn records_and_spares_expire_while_the_daemon_is_idle() {
+    let world = World::new();
+    let lane = world.add("fix");
+    eventually("a spare is ready", || world.data(&["daemon", "status"])["spares"] == 1);
+    world.force("reset", &lane);
+    world.ctl(&["daemon", "stop"]).succeeded();
+    let age = "UPDATE undo_records SET summary = json_set(summary, '$.created_at', unixepoch() - 7 * 86400 + 2); \
+               UPDATE spares SET ready = json_set(ready, '$.created_at', unixepoch() - 7 * 86400 + 3)";
+    rusqlite::Connection::open(world.root.join(".state/lanes.db")).unwrap().execute_batch(age).unwrap();
+    world.data(&["daemon", "start"]);
+    for folder in [".state/undo", ".state/spares"] {
+        eventually(&format!("{folder} is empty"), || world.root.join(folder).read_dir().unwrap().count() == 0);
+    }
+}
+
+#[test]
 fn a_record_can_be_read_by_hand_as_the_manual_says() {
     let world = World::new();
     let lane = world.add("fix");

@@ -12,8 +12,8 @@ use kameo::error::{ActorStopReason, SendError};
 use kameo::message::{Context, Message};
 use kameo::{Actor, mailbox};
 
-use super::allocation;
 use super::lane::{LaneActor, Look, Order, Seed, Ticket};
+use super::{allocation, expiry};
 use crate::failure::{Result, internal};
 use crate::host::{Host, no_such_lane};
 use crate::ops::{Admission, Allocator, Need, Op};
@@ -42,6 +42,7 @@ pub struct Lanes(ActorRef<Registry>);
 impl Lanes {
     /// Every stored lane gets its actor, which recovers it and re-adopts its stack.
     pub fn start(host: Arc<Host>) -> Self {
+        tokio::spawn(expiry::keep_time(host.clone()));
         Self(Registry::spawn_with_mailbox(host, mailbox::unbounded()))
     }
 

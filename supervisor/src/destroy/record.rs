@@ -145,7 +145,7 @@ fn begins_with(whole: &Path, start: &Path) -> io::Result<bool> {
 
 /// The records that can be restored, newest first.
 pub fn list(host: &Host) -> Result<Vec<UndoRecord>> {
-    let lifetime = i64::from(host.settings()?.undo_days()?) * 24 * 3600;
+    let lifetime = host.lifetime()?;
     let describe = |(id, Summary { lane, slug, title, action, branch, head, counts, bytes, created_at, .. })| {
         let (path, expires_at) = (folder(&host.root, id), created_at + lifetime);
         UndoRecord { id, lane, slug, title, action, branch, head, counts, bytes, path, created_at, expires_at }

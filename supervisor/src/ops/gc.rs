@@ -1,6 +1,6 @@
 //! `gc`: drops the undo records and spares that have expired, or all of them, and empties the trash.
 
-use ccam_protocol::{Code, Collected, Details, Error, request};
+use ccam_protocol::{Code, Collected, Details, Error, Timestamp, request};
 use ccam_state::Ready;
 
 use crate::destroy::{record, sweep};
@@ -8,6 +8,9 @@ use crate::failure::{Result, count};
 use crate::host::{Host, now};
 use crate::requester::Requester;
 use crate::spares;
+
+/// However short the setting, the record that a verb has just named must outlive that verb.
+const SHORTEST_LIFE: i64 = 3600;
 
 pub fn run(host: &Host, requester: &Requester, request: &request::Gc) -> Result<Collected> {
     let mut records = record::list(host)?;
@@ -22,7 +25,8 @@ pub fn run(host: &Host, requester: &Requester, request: &request::Gc) -> Result<
     }
     let condemned = sweep::condemn(host, records.iter().map(|record| record.id))?;
     records.retain(|record| condemned.contains(&record.id));
-    let spares = retire_spares(host, |expires_at| request.all || expires_at <= now())?;
+    let lifetime = host.lifetime()?;
+    let spares = retire_spares(host, |spare| request.all || spare.created_at + lifetime <= now())?;
     let bytes = records.iter().map(|record| record.bytes).chain(spares.iter().map(|spare| spare.bytes)).sum();
     Ok(Collected {
         records: records.len() as u64,
@@ -32,23 +36,36 @@ pub fn run(host: &Host, requester: &Requester, request: &request::Gc) -> Result<
     })
 }
 
-/// A spare lasts as long as an undo record. One that can no longer be used goes at once.
-fn retire_spares(host: &Host, has_expired: impl Fn(i64) -> bool) -> Result<Vec<Ready>> {
-    let settings = host.settings()?;
-    let (lifetime, are_off) = (i64::from(settings.undo_days()?) * 24 * 3600, settings.spares()? == 0);
-    spares::retire(host, |spare| are_off || !spare.git_dir.is_dir() || has_expired(spare.created_at + lifetime))
+/// One that can no longer be used goes at once.
+fn retire_spares(host: &Host, has_expired: impl Fn(&Ready) -> bool) -> Result<Vec<Ready>> {
+    let are_off = host.settings()?.spares()? == 0;
+    spares::retire(host, |spare| are_off || !spare.git_dir.is_dir() || has_expired(spare))
 }
 
-/// What the daemon does by itself, at its start and after each verb that saves. An idle one never wakes for it.
+/// What the daemon does by itself: at its start, after each verb that saves, and when something is due.
 pub fn tidy(host: &Host, requester: &Requester) {
-    let mut records = record::list(host).unwrap_or_default();
-    // However short the setting, the record that a verb has just named must outlive that verb.
-    records.retain(|record| record.expires_at.max(record.created_at + 3600) <= now());
-    let swept = sweep::condemn(host, records.iter().map(|record| record.id))
+    // Without settings nothing is due, and the trash is still emptied.
+    let life = unattended_life(host).ok();
+    let is_due = |created_at| life.is_some_and(|life| created_at + life <= now());
+    let records = record::list(host).unwrap_or_default();
+    let swept = sweep::condemn(host, records.iter().filter(|it| is_due(it.created_at)).map(|it| it.id))
         .and_then(|_| sweep::sweep(host, requester))
-        .and_then(|notices| retire_spares(host, |expires_at| expires_at + 3600 <= now()).map(|_| notices));
+        .and_then(|notices| retire_spares(host, |spare| is_due(spare.created_at)).map(|_| notices));
     match swept {
         Ok(notices) => notices.iter().for_each(|notice| tracing::warn!("{}", notice.message)),
         Err(failure) => tracing::warn!("{failure}"),
     }
+    host.stock_changed.notify_one();
+}
+
+/// The first time later than `after` at which [`tidy`] has something to drop.
+pub fn next_due(host: &Host, after: Timestamp) -> Result<Option<Timestamp>> {
+    let (life, records, spares) =
+        (unattended_life(host)?, record::list(host)?, host.store.read(|tables| tables.spares())?);
+    let spares = spares.into_iter().filter_map(|(_, ready)| Some(ready?.created_at));
+    Ok(records.iter().map(|it| it.created_at).chain(spares).map(|made| made + life).filter(|due| *due > after).min())
+}
+
+fn unattended_life(host: &Host) -> Result<i64> {
+    Ok(host.lifetime()?.max(SHORTEST_LIFE))
 }

@@ -38,6 +38,7 @@ pub fn replenish(host: &Host, recipe: &Recipe, commit: &str, size: impl Fn() -> 
         let stocked = built.and_then(|ready| Ok(host.store.write(|tables| tables.stock_spare(id, &ready))?));
         host.spares.in_use.lock().remove(&id);
         stocked.inspect_err(|_| drop(retire(host, |_| false)))?;
+        host.stock_changed.notify_one();
     }
     Ok(())
 }
