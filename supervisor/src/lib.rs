@@ -12,6 +12,7 @@ mod files;
 mod git;
 mod host;
 mod inspect;
+mod last_error;
 mod ops;
 mod parallel;
 mod ports;

@@ -22,6 +22,7 @@ mod hook;
 mod hook_damage;
 mod kills;
 mod lane_values;
+mod layers;
 mod list;
 mod list_git;
 mod logs;

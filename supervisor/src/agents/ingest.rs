@@ -7,8 +7,7 @@ use ccam_protocol::{Lane, LaneId, Report, ToolUse};
 use super::presence::{Presence, Process};
 use super::{Bound, status};
 use crate::failure::{Context, Result};
-use crate::host::Host;
-use crate::inspect::select;
+use crate::host::{Host, holding};
 use crate::process::Identity;
 
 /// So many reports are applied in one transaction, which holds up every other use of `lanes.db`.
@@ -43,7 +42,7 @@ fn apply(host: &Host, mut reports: Vec<Report>) -> Result<()> {
             let before: Vec<Presence> = tables.presences()?;
             let mut presences = before.clone();
             for (report, process) in batch.iter().zip(&processes) {
-                bound.extend(bind(&mut presences, select::holding(&lanes, &report.cwd), report, process));
+                bound.extend(bind(&mut presences, holding(&lanes, &report.cwd), report, process));
             }
             let mut changed = presences.iter().enumerate().filter(|(place, it)| before.get(*place) != Some(it));
             changed.try_for_each(|(_, it)| tables.put_presence(it.lane, &it.key(), it).map(drop))

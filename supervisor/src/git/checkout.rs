@@ -61,7 +61,8 @@ pub fn settle(git: &Git, admin_dir: &Path) -> Result<impl FnOnce() -> Result<()>
     let index = File::open(&path).at("read", &path)?;
     let next_second = (files::modified_ns(&index.metadata().at("read", &path)?) / SECOND + 1) * SECOND;
     Ok(move || {
-        let wait = Duration::from_nanos((next_second - crate::host::now_ns()).clamp(0, SECOND) as u64);
+        let then = SystemTime::UNIX_EPOCH + Duration::from_nanos(next_second.try_into().unwrap_or(0));
+        let wait = then.duration_since(SystemTime::now()).unwrap_or_default().min(Duration::from_secs(1));
         std::thread::sleep(wait + LONGEST_TICK);
         let is_doubtful = |entry: index::Entry| {
             let found = git.dir().join(entry.path).symlink_metadata();

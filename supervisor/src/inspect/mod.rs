@@ -6,7 +6,6 @@ pub mod counts;
 pub mod data;
 pub mod follow;
 pub mod inventory;
-pub mod last_error;
 pub mod logs;
 pub mod preflight;
 pub mod runs;

@@ -2,9 +2,10 @@
 
 use ccam_protocol::{Code, Hook, Lane, LaneId, Owner, PortReport, Runtime, ServiceReport, StackState};
 
-use super::{compose, last_error};
+use super::compose;
 use crate::failure::{Context, Result};
 use crate::host::Host;
+use crate::last_error;
 use crate::process::{Listener, Service};
 use crate::profile::Profile;
 use crate::requester::Requester;

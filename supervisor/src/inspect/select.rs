@@ -1,11 +1,9 @@
 //! Which lane a name means.
 
-use std::path::Path;
-
 use ccam_protocol::{Code, Details, Error, Lane, LaneId};
 
 use crate::failure::Result;
-use crate::host::{Host, observed};
+use crate::host::{Host, holding, observed};
 use crate::requester::Requester;
 
 const SEE_LIST: &str = "`ccamctl list` shows the lanes";
@@ -38,15 +36,6 @@ pub fn lane(host: &Host, requester: &Requester, name: Option<&str>) -> Result<La
                 .details(Details::Lanes { lanes }))
         }
     }
-}
-
-/// The deepest one.
-pub fn holding(lanes: &[Lane], path: &Path) -> Option<LaneId> {
-    lanes
-        .iter()
-        .filter(|lane| path.starts_with(&lane.cwd))
-        .max_by_key(|lane| lane.cwd.as_os_str().len())
-        .map(|lane| lane.id)
 }
 
 /// A mistyped name must not select the lane that the caller stands in, so a path inside a lane has to look like a

@@ -13,10 +13,10 @@ use crate::destroy::save::{self, Pending};
 use crate::failure::{Context, Result};
 use crate::git::{WORKS_FOR, index};
 use crate::inspect::inventory::{Class, File};
+use crate::inspect::logs;
 use crate::inspect::survey::{Purpose, Survey};
-use crate::inspect::{last_error, logs};
-use crate::process;
 use crate::requester::Requester;
+use crate::{last_error, process};
 
 /// How long a git command that the last daemon left running gets to finish.
 const ORPHAN_PATIENCE: Duration = Duration::from_secs(60);

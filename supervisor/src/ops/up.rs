@@ -9,10 +9,10 @@ use super::hook::Hooks;
 use super::{Job, setup, trust};
 use crate::failure::{Context, Result};
 use crate::host::label;
-use crate::inspect::{compose, last_error, logs, runtime};
+use crate::inspect::{compose, logs, runtime};
 use crate::process::{Interrupt, Listener, Occupant, Readiness, Service};
 use crate::profile::Profile;
-use crate::{files, parallel, ports};
+use crate::{files, last_error, parallel, ports};
 
 /// With no port and no health hook, staying alive this long is the only sign that a service started.
 const PROBATION: Duration = Duration::from_millis(300);

@@ -7,21 +7,9 @@ mod claim;
 mod recipe;
 mod stock;
 
-use std::collections::HashSet;
-
-use ccam_state::SpareId;
 pub use claim::Claimed;
-use parking_lot::Mutex;
 pub use recipe::Recipe;
 pub use stock::{replenish, retire};
 
 const TREE: &str = "tree";
 const INDEX: &str = "index";
-
-#[derive(Default)]
-pub struct Spares {
-    /// Being built or claimed. Any other that is not ready is left over, and is deleted.
-    in_use: Mutex<HashSet<SpareId>>,
-    /// One is built at a time.
-    building: Mutex<()>,
-}

@@ -1,5 +1,9 @@
 //! What every part of one daemon shares: its root, its store, its subscribers and its per-repository locks.
 
+mod agents;
+mod slot;
+mod spares;
+
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -12,12 +16,13 @@ use ccam_state::{Record, Store};
 use parking_lot::{ArcMutexGuard, Mutex, RawMutex};
 use tokio::sync::{Notify, broadcast, watch};
 
-use crate::agents::Agents;
+use self::agents::Agents;
+pub use self::slot::SlotDir;
+use self::spares::Spares;
 use crate::failure::Result;
 use crate::inspect::counts::Remembered;
 use crate::process::Stack;
 use crate::requester::Requester;
-use crate::spares::Spares;
 use crate::watcher::Watcher;
 
 /// How far a subscriber may fall behind before it is told that it lagged.
@@ -42,39 +47,6 @@ pub struct Host {
     in_flight: watch::Sender<()>,
     events: broadcast::Sender<Arc<Event>>,
     repositories: Mutex<HashMap<PathBuf, Arc<Mutex<()>>>>,
-}
-
-/// Where a slot's pid files and logs lie, out of reach of a reset.
-pub struct SlotDir(PathBuf);
-
-impl SlotDir {
-    pub fn of(root: &Root, slot: u16) -> Self {
-        Self(root.state_dir().join(format!("lane{slot}")))
-    }
-
-    pub fn path(&self) -> &Path {
-        &self.0
-    }
-
-    pub fn run(&self) -> PathBuf {
-        self.0.join("run")
-    }
-
-    pub fn runs(&self) -> PathBuf {
-        self.0.join("runs")
-    }
-
-    pub fn logs(&self) -> PathBuf {
-        self.0.join("logs")
-    }
-
-    pub fn log(&self, name: &str) -> PathBuf {
-        self.logs().join(format!("{name}.log"))
-    }
-
-    pub fn last_error(&self) -> PathBuf {
-        self.0.join("last-error.json")
-    }
 }
 
 impl Host {
@@ -198,6 +170,20 @@ pub fn observed(Record { mut lane, git_dir, .. }: Record) -> Lane {
         lane.branch = head.trim_end().strip_prefix("ref: refs/heads/").map(Into::into);
     }
     lane
+}
+
+/// The deepest lane that `path` lies in.
+pub fn holding(lanes: &[Lane], path: &Path) -> Option<LaneId> {
+    lanes
+        .iter()
+        .filter(|lane| path.starts_with(&lane.cwd))
+        .max_by_key(|lane| lane.cwd.as_os_str().len())
+        .map(|lane| lane.id)
+}
+
+/// The verb that takes a lane of this kind off the list.
+pub fn way_to_drop(lane: &Lane) -> &'static str {
+    if lane.kind == Kind::Managed { "remove" } else { "forget" }
 }
 
 pub fn no_such_lane(id: LaneId) -> Error {
