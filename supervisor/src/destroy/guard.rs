@@ -8,7 +8,7 @@ use ccam_state::Record;
 
 use crate::failure::Result;
 use crate::git::{Git, Location};
-use crate::host::{Host, label};
+use crate::host::{Host, label, way_to_drop};
 use crate::inspect::Checkout;
 use crate::{files, parallel};
 
@@ -61,7 +61,7 @@ impl Destroyable {
         match host.records()?.into_iter().find(|other| other.lane.id != self.lane().id && depends(other)) {
             None => Ok(()),
             Some(Record { lane: other, .. }) => {
-                let way_out = if other.kind == Kind::Adopted { "forget" } else { "remove" };
+                let way_out = way_to_drop(&other);
                 Err(Error::new(
                     Code::Blocked,
                     format!("{} needs a folder inside {}", label(&other), label(self.lane())),

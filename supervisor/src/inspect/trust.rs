@@ -23,7 +23,7 @@ pub enum Unasked {
 }
 
 pub fn unasked(host: &Host, lane: &Lane, hook: Hook) -> Result<Unasked> {
-    let Some(dir) = Profile::locate(lane).filter(|dir| dir.join(format!("{hook}.sh")).exists()) else {
+    let Some(dir) = Profile::locate_with(lane, hook) else {
         return Ok(Unasked::Absent);
     };
     Ok(if !lane.cwd.is_dir() {

@@ -10,6 +10,8 @@ use crate::inspect::preflight::{self, Subject};
 use crate::inspect::survey::{Purpose, Survey};
 use crate::watcher::Tree;
 
+pub const HOW_TO_CONFIRM: &str = "add --yes; on the socket, send `confirm: true`";
+
 pub struct Consent<'a> {
     pub confirm: bool,
     pub force: &'a Force,
@@ -103,8 +105,7 @@ pub fn stale(attempt: &str) -> Error {
 }
 
 pub fn unconfirmed(attempt: &str) -> Error {
-    Error::new(Code::Confirm, format!("{attempt} without confirmation"))
-        .hint("add --yes; on the socket, send `confirm: true`")
+    Error::new(Code::Confirm, format!("{attempt} without confirmation")).hint(HOW_TO_CONFIRM)
 }
 
 fn way_out(blocker: Blocker) -> &'static str {

@@ -5,7 +5,7 @@ use std::path::Path;
 use ccam_protocol::{Check, Error, Kind, Lane};
 use ccam_state::{Place, RedisNumber};
 
-use super::{Job, data_undo, setup};
+use super::{Job, data_undo, setup, trust};
 use crate::data::{self, Engine, ServerUrl, postgres, redis};
 use crate::destroy::data::Copied;
 use crate::failure::Result;
@@ -150,7 +150,7 @@ impl Wanted<'_> {
             return Ok(None);
         }
         let url = url?;
-        let source = lane.source_repo.as_ref().unwrap_or(&lane.cwd);
+        let source = trust::repository_of(lane);
         let profiles = crate::profile::places(&lane.cwd, Some(source)).collect();
         let place = Place { profiles, is_trusted, ..place_of(server, &url, engine, &job.requester, source) };
         Ok(Some((url, place)))

@@ -12,7 +12,7 @@ use super::{data, profile};
 use crate::destroy::{Destroyable, record};
 use crate::failure::{Result, count};
 use crate::git::Git;
-use crate::host::{Host, label, observed};
+use crate::host::{Host, label, observed, way_to_drop};
 use crate::inspect::preflight::named;
 use crate::profile::Profile;
 use crate::requester::Requester;
@@ -122,7 +122,7 @@ fn leftovers(host: &Host, requester: &Requester, records: Vec<Record>) -> Result
     let git = Git::find(&requester.env).ok();
     let trouble = |record: &Record| {
         let lane = observed(record.clone());
-        let verb = if lane.kind == Kind::Managed { "remove" } else { "forget" };
+        let verb = way_to_drop(&lane);
         match (lane.status, lane.kind) {
             (Status::Failed | Status::Missing, _) => {
                 Some(left(format!("{} is {}", label(&lane), lane.status), format!("`ccamctl {verb} {}`", lane.id)))

@@ -7,7 +7,9 @@ use ccam_protocol::{Hook, Lane, Reply, Stopped};
 use super::Job;
 use super::hook::Hooks;
 use crate::failure::{Context, Result};
+use crate::inspect::runs;
 use crate::inspect::trust::{self, Unasked};
+use crate::process;
 use crate::profile::Profile;
 
 /// Between SIGTERM and SIGKILL.
@@ -36,7 +38,7 @@ pub fn runs_hook_unasked(job: &Job, lane: &Lane) -> bool {
 
 /// For a verb that takes the lane's files away: ends its runs too. Whether there was anything to stop.
 pub fn stop_everything(job: &Job) -> Result<bool> {
-    Ok(super::run::end_all(job, &job.record()?.lane)? | stop_stack(job, Stop::Implied)?)
+    Ok(end_runs(job, &job.record()?.lane)? | stop_stack(job, Stop::Implied)?)
 }
 
 /// Whether there was anything to stop.
@@ -53,12 +55,20 @@ pub fn stop_stack(job: &Job, stop: Stop) -> Result<bool> {
 
 fn run_stop_hook(job: &Job, lane: Lane, stop: Stop) -> Result<()> {
     let profile = match stop {
-        Stop::Asked => {
-            Profile::locate(&lane).filter(|dir| dir.join("stop.sh").exists()).map(Profile::read).transpose()?
-        }
+        Stop::Asked => Profile::locate_with(&lane, Hook::Stop).map(Profile::read).transpose()?,
         Stop::Implied => super::setup::trusted_for(job, &lane, Hook::Stop)?,
     };
     let Some(profile) = profile else { return Ok(()) };
     let timeout = profile.keys.hook_timeout.min(STOP_TIMEOUT);
     Hooks::prepare(job, lane, profile, false)?.run_within(Hook::Stop, &[], timeout)
+}
+
+/// Ends the lane's runs and awaits their exit, but not one that the request itself comes from. True if there were any.
+fn end_runs(job: &Job, lane: &Lane) -> Result<bool> {
+    let others = runs::alive_apart_from(&job.host, lane, &job.requester);
+    if !others.is_empty() {
+        job.progress("ending the lane's runs");
+        process::end_trees(&others, &job.requester.family(), GRACE).to("end the lane's runs")?;
+    }
+    Ok(!others.is_empty())
 }

@@ -3,6 +3,7 @@
 use ccam_protocol::{Code, Collected, Details, Error, Timestamp, request};
 use ccam_state::Ready;
 
+use super::confirm::HOW_TO_CONFIRM;
 use crate::destroy::{record, sweep};
 use crate::failure::{Result, count};
 use crate::host::{Host, now};
@@ -20,7 +21,7 @@ pub fn run(host: &Host, requester: &Requester, request: &request::Gc) -> Result<
             Code::Confirm,
             format!("dropping {} cannot be undone", count(records.len(), "undo record")),
         )
-        .hint("add --yes; on the socket, send `confirm: true`")
+        .hint(HOW_TO_CONFIRM)
         .details(Details::Records { records }));
     }
     let condemned = sweep::condemn(host, records.iter().map(|record| record.id))?;

@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use ccam_protocol::{Code, Error, Event, LaneId, Notice, Status};
+use ccam_protocol::{Code, Error, Event, Lane, LaneId, Notice, Status};
 use ccam_state::{Entry, Intent, Record, StoreError, Tables};
 use parking_lot::Mutex;
 
 use crate::destroy::Destroyable;
 use crate::failure::Result;
 use crate::git::Git;
-use crate::host::{Host, label, observed};
+use crate::host::{Host, label, observed, way_to_drop};
 use crate::process::Interrupt;
 use crate::profile::PortSpec;
 use crate::requester::Requester;
@@ -60,7 +60,7 @@ impl Job {
     }
 
     /// The lane, if it has a directory to run things in.
-    pub fn usable_lane(&self) -> Result<ccam_protocol::Lane> {
+    pub fn usable_lane(&self) -> Result<Lane> {
         usable(self.record()?)
     }
 
@@ -115,13 +115,9 @@ impl Job {
     }
 }
 
-pub fn usable(record: Record) -> Result<ccam_protocol::Lane> {
+pub fn usable(record: Record) -> Result<Lane> {
     let lane = observed(record);
-    let clear = format!(
-        "clear it with `ccamctl {} {}`",
-        if lane.kind == ccam_protocol::Kind::Managed { "remove" } else { "forget" },
-        lane.id
-    );
+    let clear = format!("clear it with `ccamctl {} {}`", way_to_drop(&lane), lane.id);
     let (fact, hint) = match lane.status {
         Status::Failed => (format!("could not be made: {}", lane.notes.as_deref().unwrap_or("see its notes")), clear),
         Status::Missing => {

@@ -1,4 +1,5 @@
-//! The verbs, one file each. They are plain blocking code, and know nothing of actors or sockets.
+//! The verbs, one file each, and the steps that they share. They are plain blocking code, and know nothing of
+//! actors or sockets.
 //!
 //! Those in [`Op`] change a lane, and run one at a time for it. The rest only read, or write one row.
 
@@ -16,6 +17,7 @@ pub mod gc;
 pub mod hook;
 mod job;
 pub mod list;
+pub mod logs;
 mod naming;
 pub mod preflight;
 pub mod profile;

@@ -3,20 +3,15 @@
 //! `ccamctl` then becomes that command, so the terminal, signals and exit status need no passing on.
 
 use std::path::PathBuf;
-use std::time::Duration;
 
 use ccam_protocol::{Code, Error, Lane, LaneId, Launch};
 
-use super::{Allocator, Job, env};
+use super::{Allocator, env};
 use crate::failure::{Context, Result};
 use crate::files;
 use crate::host::{Host, SlotDir};
 use crate::inspect::runs;
-use crate::process;
 use crate::requester::Requester;
-
-/// Between SIGTERM and SIGKILL.
-const GRACE: Duration = Duration::from_secs(5);
 
 pub fn run(host: &Host, requester: &Requester, allocator: &dyn Allocator, id: LaneId) -> Result<Launch> {
     let (variables, notices) = env::run(host, requester, allocator, id)?;
@@ -37,14 +32,4 @@ pub fn run(host: &Host, requester: &Requester, allocator: &dyn Allocator, id: La
     // Someone in a subfolder of the lane means to run it there.
     let here = requester.resolve(None).ok().filter(|here| here.starts_with(&cwd) && here.is_dir());
     Ok(Launch { cwd: here.unwrap_or(cwd), unset: requester.dropped.to_vec(), variables, notices })
-}
-
-/// Ends the lane's runs and awaits their exit, but not one that the request itself comes from. True if there were any.
-pub fn end_all(job: &Job, lane: &Lane) -> Result<bool> {
-    let others = runs::alive_apart_from(&job.host, lane, &job.requester);
-    if !others.is_empty() {
-        job.progress("ending the lane's runs");
-        process::end_trees(&others, &job.requester.family(), GRACE).to("end the lane's runs")?;
-    }
-    Ok(!others.is_empty())
 }

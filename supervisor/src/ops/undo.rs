@@ -261,7 +261,7 @@ fn act(job: &Job, lane: &Destroyable, survey: &Survey, saved: &Saved, plan: &Rew
 
 /// Nothing has been restored or discarded, so the record can be used again.
 fn give_up(job: &Job, id: UndoId, is_revived: bool) {
-    let lane: LaneId = job.lane;
+    let lane = job.lane;
     let has_no_folder = job.record().is_ok_and(|record| !record.lane.cwd.exists());
     let released = job.write(|tables| {
         tables.move_undo_record(id, UndoState::Restoring, UndoState::Saved)?;

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::git::Git;
+use crate::git::{Git, paths};
 use crate::profile::{dotenv, read_text};
 
 const NOT_SOURCE: [&str; 12] = [
@@ -44,15 +44,11 @@ impl Project<'_> {
 
     /// Never true of a tracked file.
     pub fn ignores(&self, path: &str) -> bool {
-        self.git_finds(&["check-ignore", "--", &format!("./{path}")])
+        self.git.is_some_and(|git| paths::is_ignored(git, path.as_ref()).unwrap_or(false))
     }
 
     pub fn tracks(&self, file: &str) -> bool {
-        self.git_finds(&["ls-files", "--", &format!(":(literal){file}")])
-    }
-
-    fn git_finds(&self, words: &[&str]) -> bool {
-        self.git.is_some_and(|git| git.run(words).bytes_if_any().ok().flatten().is_some_and(|found| !found.is_empty()))
+        self.git.is_some_and(|git| paths::is_tracked(git, file.as_ref()).unwrap_or(false))
     }
 
     /// Empty if it is missing or is not text.

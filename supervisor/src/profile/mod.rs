@@ -37,6 +37,11 @@ impl Profile {
         places(&lane.cwd, lane.source_repo.as_deref()).find(|dir| dir.is_dir())
     }
 
+    /// Reads nothing, so a broken profile that lacks the hook is no error.
+    pub fn locate_with(lane: &Lane, hook: Hook) -> Option<PathBuf> {
+        Self::locate(lane).filter(|dir| dir.join(format!("{hook}.sh")).exists())
+    }
+
     pub fn find(lane: &Lane) -> Result<Option<Self>> {
         Self::locate(lane).map(Self::read).transpose()
     }

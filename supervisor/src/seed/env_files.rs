@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use crate::failure::{Context, Result};
 use crate::files;
-use crate::git::{Git, index};
+use crate::git::{Git, paths};
 use crate::profile::variables::Variables;
 use crate::profile::{dotenv, edit};
 
@@ -66,9 +66,9 @@ impl EnvFiles<'_> {
             let git = git()?.at(self.top);
             if !super::make_way(self.top, path)? {
                 refuse("a link lies on the way to it");
-            } else if !git.run(["ls-files", "--"]).arg(path).env("GIT_LITERAL_PATHSPECS", "1").bytes()?.is_empty() {
+            } else if paths::is_tracked(&git, path)? {
                 refuse("git tracks it");
-            } else if index::ignored(&git, [path.as_path()].into_iter())?.is_empty() {
+            } else if !paths::is_ignored(&git, path)? {
                 refuse("git does not ignore it; add it to .gitignore");
             } else {
                 files::write_private(&full, &after)?;

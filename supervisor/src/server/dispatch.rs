@@ -8,9 +8,8 @@ use crate::actors::Ticket;
 use crate::agents::ingest;
 use crate::destroy::record;
 use crate::failure::{Result, internal};
-use crate::host::{Host, SlotDir, no_such_lane, observed};
-use crate::inspect::follow::Follower;
-use crate::inspect::{logs, runtime, select};
+use crate::host::{Host, no_such_lane, observed};
+use crate::inspect::{runtime, select};
 use crate::ops::{self, Op};
 use crate::requester::Requester;
 
@@ -252,16 +251,7 @@ impl Dispatch {
         let (mut events, id) = (self.server.host.subscribe(), self.select(&request.lane).await?);
         let is_starting = request.follow && self.server.is_starting_in_a_slot(id, &mut events).await?;
         self.on_thread(move |host, _| {
-            let lane = host.lane(id)?;
-            let (dir, wanted) = (host.slot_dir(&lane), request.service.as_deref());
-            let may_wait = request.follow && dir.as_ref().is_some_and(|dir| is_starting || logs::names(dir).is_empty());
-            let services = match logs::select(&lane, dir.as_ref(), wanted) {
-                Err(_) if may_wait => Vec::new(),
-                selected => selected?,
-            };
-            let (dir, tail) =
-                (SlotDir::of(&host.root, lane.slot.unwrap_or_default()), logs::tail_length(request.tail)?);
-            let (follower, logs) = Follower::start(dir, services, request.service, tail);
+            let (follower, logs) = ops::logs::run(host, id, &request, is_starting)?;
             let stream = request.follow.then(|| Stream::logs(events, id, follower)).transpose()?;
             Ok(Answer { reply: Reply::Logs(logs), stream })
         })

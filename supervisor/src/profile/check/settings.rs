@@ -5,6 +5,7 @@ use std::ffi::OsStr;
 use std::path::Path;
 
 use super::{Place, Report, SETTINGS, Surroundings};
+use crate::git::paths;
 use crate::profile::dotenv::{self, Assignment};
 use crate::profile::{Keys, Server, lane_env, password, pattern, port_variable, variables};
 
@@ -72,13 +73,10 @@ pub fn read(dir: &Path, around: &Surroundings, report: &mut Report) -> Settings 
 fn env_file(file: &Path, place: Place, around: &Surroundings, report: &mut Report) {
     let Some(git) = around.git else { return };
     let name = file.display();
-    let finds = |command, path: String| {
-        git.run([command, "--", &path]).text_if_any().is_ok_and(|found| found.is_some_and(|found| !found.is_empty()))
-    };
-    if finds("ls-files", format!(":(literal){name}")) {
+    if paths::is_tracked(git, file).unwrap_or(false) {
         report
             .error(place, format!("{name} is tracked, and a tracked file is never changed: list one that git ignores"));
-    } else if !finds("check-ignore", format!("./{name}")) {
+    } else if !paths::is_ignored(git, file).unwrap_or(false) {
         report.error(place, format!("{name} is not ignored by git, so it is never seeded: add it to .gitignore"));
     } else if ["", ".example"].iter().all(|ending| !around.source.join(format!("{name}{ending}")).is_file()) {
         report.warn(place, format!("the source checkout has neither {name} nor {name}.example to seed it from"));
