@@ -12,6 +12,8 @@ use crate::Result;
 /// Released steps are never edited: a change of schema is a new step.
 const STEPS: &[M] = &[M::up(include_str!("migrations/01-lanes.sql")), M::up(include_str!("migrations/02-data.sql"))];
 
+const PAGE_CACHE_KIB: i32 = 128;
+
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {
     #[error("{} was written by a newer version of ccam", .0.display())]
@@ -85,6 +87,8 @@ pub(crate) fn open_database(path: &Path, steps: &[M]) -> Result<Connection> {
     }
     // NORMAL loses nothing when the daemon is killed, and spares every write an fsync.
     connection.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA journal_mode = WAL; PRAGMA foreign_keys = ON")?;
+    // The system caches the file already, and SQLite's own cache would grow with it to 2 MB.
+    connection.pragma_update(None, "cache_size", -PAGE_CACHE_KIB)?;
     connection.set_prepared_statement_cache_capacity(64);
     Migrations::from_slice(steps).to_latest(&mut connection)?;
     Ok(connection)

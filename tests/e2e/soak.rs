@@ -14,7 +14,8 @@ use crate::support::*;
 const LANES: usize = 99;
 const CLIENTS: usize = 200;
 const STORM: Duration = Duration::from_secs(30);
-const ROUNDS: usize = 5;
+/// The first third brings the allocator's pools to their size; the other two are compared.
+const ROUNDS: usize = 15;
 const ROUND: Duration = Duration::from_secs(4);
 
 /// Above every other test's ports. The two ranges overlap, so that lanes compete.
@@ -151,7 +152,7 @@ fn audit(world: &World) -> (usize, i64) {
 }
 
 #[test]
-#[ignore = "takes about two minutes"]
+#[ignore = "takes about four minutes"]
 fn many_lanes_clients_and_kills_share_nothing_and_leak_nothing() {
     let seed = std::env::var("SOAK_SEED").map_or(1, |seed| seed.parse().unwrap());
     let (world, mut random) = (World::new(), fastrand::Rng::with_seed(seed));
@@ -183,7 +184,10 @@ fn many_lanes_clients_and_kills_share_nothing_and_leak_nothing() {
     };
     let held: Vec<_> = (1..=ROUNDS).map(round).collect();
     assert!(faults.is_empty(), "{faults:#?}");
-    // The first round fills the allocator's pools and the database's cache.
-    let (warm, last) = (held[1], held[ROUNDS - 1]);
-    assert!(last.0 <= held[0].0 && last.1 <= warm.1 * 5 / 4, "{held:?}");
+    assert!(held.iter().all(|(descriptors, _)| *descriptors <= held[0].0), "{held:?}");
+    // One round differs from the next by a tenth, with how the same live bytes are scattered over pages.
+    let means: Vec<_> =
+        held.chunks(ROUNDS / 3).map(|third| third.iter().map(|it| it.1).sum::<i64>() / third.len() as i64).collect();
+    println!("mean KiB in each third: {means:?}");
+    assert!(means[2] <= means[1] * 11 / 10, "{held:?}");
 }
