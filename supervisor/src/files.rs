@@ -50,6 +50,20 @@ pub fn create_dirs_inside(top: &Path, relative: &Path) -> Result<()> {
     Ok(())
 }
 
+/// Tells a file from itself at another time, even if it was replaced by a rename or had its time set back.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Version(u64, u64, u64, i64, i64);
+
+impl Version {
+    pub fn of(found: &Metadata) -> Self {
+        Self(found.dev(), found.ino(), found.len(), modified_ns(found), changed_ns(found))
+    }
+
+    pub fn at(path: &Path) -> Option<Self> {
+        path.metadata().ok().as_ref().map(Self::of)
+    }
+}
+
 pub fn modified_ns(metadata: &Metadata) -> i64 {
     nanoseconds(metadata.mtime(), metadata.mtime_nsec())
 }

@@ -56,3 +56,13 @@ fn a_subscriber_hears_when_the_counts_may_have_changed() {
         assert_eq!(subscriber.line()["event"], "git_changed", "{change}");
     }
 }
+
+#[test]
+fn an_edit_through_a_link_outside_the_lane_is_counted() {
+    let world = World::new();
+    let (lane, outside) = (world.add("One"), world.home.join("outside"));
+    std::fs::hard_link(lane.join(".gitignore"), &outside).unwrap();
+    assert_eq!(world.data(&["list", "--git"])[0]["dirty"], 0);
+    write(&outside, "edited");
+    assert_eq!(world.data(&["list", "--git"])[0]["dirty"], 1);
+}

@@ -20,6 +20,7 @@ mod guard;
 mod hardship;
 mod hook;
 mod hook_damage;
+mod index_formats;
 mod kills;
 mod lane_values;
 mod layers;

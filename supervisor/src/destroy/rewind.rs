@@ -68,10 +68,18 @@ pub fn discard(lane: &Destroyable, Survey { inventory, .. }: &Survey) -> Result<
     index::forget(&lane.checkout().git(), intended.map(|change| change.path.as_path()))
 }
 
+/// What a checkout did to HEAD.
+#[derive(PartialEq)]
+pub enum Head {
+    Unmoved,
+    Detached,
+}
+
 /// As [`check_out`], after [`discard`]. Where the index is HEAD's, the survey has said which files are gone, and git
 /// need not look at all the others again.
-pub fn check_out_surveyed(lane: &Destroyable, survey: &Survey, commit: &str) -> Result<()> {
+pub fn check_out_surveyed(lane: &Destroyable, survey: &Survey, commit: &str) -> Result<Head> {
     let (git, inventory) = (lane.checkout().git(), &survey.inventory);
+    let in_full = || check_out(lane, commit).map(|()| Head::Detached);
     let is_plain = survey.operation.is_none()
         && inventory.changes.iter().all(Change::is_unstaged_edit)
         && inventory.submodules.is_empty()
@@ -79,7 +87,7 @@ pub fn check_out_surveyed(lane: &Destroyable, survey: &Survey, commit: &str) -> 
             .iter()
             .all(|paths| paths.is_empty())
         && !admin_dir(lane)?.join("info/sparse-checkout").exists();
-    let Some(head) = survey.history.head.as_deref().filter(|_| is_plain) else { return check_out(lane, commit) };
+    let Some(head) = survey.history.head.as_deref().filter(|_| is_plain) else { return in_full() };
     let gone =
         inventory.of_class(Class::Dirty).chain(inventory.of_class(Class::Unlisted)).map(|file| file.path.as_path());
     let mut done = checkout::restore(&git, gone);
@@ -87,11 +95,11 @@ pub fn check_out_surveyed(lane: &Destroyable, survey: &Survey, commit: &str) -> 
         done = done.and_then(|()| checkout::advance(&git, head, commit)).and_then(|()| refs::set(&git, "HEAD", commit));
     }
     if done.is_err() {
-        return check_out(lane, commit);
+        return in_full();
     }
     checkout::stamp(admin_dir(lane)?)?;
     fault::checkpoint("rewind:checked-out");
-    Ok(())
+    Ok(if head == commit { Head::Unmoved } else { Head::Detached })
 }
 
 /// Leaves HEAD detached.

@@ -121,7 +121,7 @@ fn write(host: &Host, lane: &Destroyable, survey: &Survey, id: UndoId, folder: &
         let mut wanted = checkout.admin_dir.as_deref().map(keep::mentioned_in).unwrap_or_default();
         wanted.extend(history.tip.iter().chain(&survey.reftable.objects).cloned());
         let head = if checkout.admin_dir.is_some() { &history.head } else { &history.tip };
-        if let Some(admin_dir) = &checkout.admin_dir {
+        if let Some(admin_dir) = checkout.admin_dir.as_ref().filter(|dir| !inventory.index_holds_only_head(dir)) {
             wanted.extend(index::objects_beyond(&checkout.repo.on(admin_dir), head.as_deref())?);
         }
         keep::objects(&checkout.repo, &record::keep_ref(&host.root, id), head.as_deref(), wanted)

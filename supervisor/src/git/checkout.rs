@@ -5,7 +5,8 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
-use super::{Config, Git, index};
+use super::index_file::{Entry, Index};
+use super::{Config, Git};
 use crate::failure::{Context, Result};
 use crate::{files, parallel};
 
@@ -58,17 +59,17 @@ pub fn outdate_racy_entries(index: &Path) -> Result<()> {
 pub fn settle(git: &Git, admin_dir: &Path) -> Result<impl FnOnce() -> Result<()> + Send + use<>> {
     const SECOND: i64 = 1_000_000_000;
     let (git, path, checked_out_at) = (git.clone(), admin_dir.join("index"), stamped_at(admin_dir)?);
-    let index = File::open(&path).at("read", &path)?;
+    let (admin_dir, index) = (admin_dir.to_owned(), File::open(&path).at("read", &path)?);
     let next_second = (files::modified_ns(&index.metadata().at("read", &path)?) / SECOND + 1) * SECOND;
     Ok(move || {
         let then = SystemTime::UNIX_EPOCH + Duration::from_nanos(next_second.try_into().unwrap_or(0));
         let wait = then.duration_since(SystemTime::now()).unwrap_or_default().min(Duration::from_secs(1));
         std::thread::sleep(wait + LONGEST_TICK);
-        let is_doubtful = |entry: index::Entry| {
+        let is_doubtful = |entry: Entry| {
             let found = git.dir().join(entry.path).symlink_metadata();
             found.is_ok_and(|file| !file.is_dir() && (checked_out_at..next_second).contains(&files::changed_ns(&file)))
         };
-        if !git.dir().exists() || index::Index::read(&git)?.entries().any(is_doubtful) {
+        if !git.dir().exists() || Index::read(&git, &admin_dir)?.entries().any(is_doubtful) {
             return Ok(());
         }
         index.set_modified(SystemTime::now()).at("write", &path)

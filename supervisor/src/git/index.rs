@@ -5,8 +5,10 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use super::index_file::Scratch;
+use super::runner::Invocation;
 use super::{Git, fields, to_path, with_nuls};
-use crate::failure::{Context, Result};
+use crate::failure::Result;
 
 const HIDE_NOTHING: [&str; 5] = [
     "core.fileMode=true",
@@ -16,37 +18,8 @@ const HIDE_NOTHING: [&str; 5] = [
     "core.splitIndex=false",
 ];
 
-/// The output of `ls-files`, which entries borrow from.
-pub struct Index(Vec<u8>);
-
-pub struct Entry<'a> {
-    pub path: &'a Path,
-    pub object: &'a [u8],
-    pub is_submodule: bool,
-    pub skips_worktree: bool,
-    pub assumed_unchanged: bool,
-}
-
-impl Index {
-    pub fn read(git: &Git) -> Result<Self> {
-        git.run(["ls-files", "-z", "--stage", "-v"]).bytes().map(Self)
-    }
-
-    /// A path in conflict comes once for each side.
-    pub fn entries(&self) -> impl Iterator<Item = Entry<'_>> {
-        fields(&self.0).filter_map(|line| {
-            let mut parts = line.splitn(4, |byte| *byte == b' ');
-            let (tag, mode, object) = (*parts.next()?.first()?, parts.next()?, parts.next()?);
-            Some(Entry {
-                path: to_path(parts.next()?.get("0\t".len()..)?),
-                object,
-                is_submodule: mode == b"160000",
-                skips_worktree: tag.eq_ignore_ascii_case(&b'S'),
-                assumed_unchanged: tag.is_ascii_lowercase(),
-            })
-        })
-    }
-}
+/// Git compares each entry of the index with each path that it is given. Beyond this many, a look at every file is quicker.
+const MOST_PATHS: usize = 100;
 
 /// A tracked path that differs between HEAD, the index and the worktree.
 #[derive(Clone, Debug)]
@@ -71,12 +44,25 @@ impl Change {
     }
 }
 
-pub fn changes(git: &Git, other_index: Option<&Path>) -> Result<Vec<Change>> {
-    let options = ["--porcelain=v2", "-z", "--untracked-files=no", "--no-renames", "--ignore-submodules=dirty"];
-    let mut status = git.run(["status"]).args(options).config(HIDE_NOTHING);
-    if let Some(index) = other_index {
-        status = status.env("GIT_INDEX_FILE", index);
+pub fn changes(git: &Git) -> Result<Vec<Change>> {
+    read_changes(status(git))
+}
+
+/// As [`changes`], where no other path can have one.
+pub fn changes_among(git: &Git, paths: &[PathBuf]) -> Result<Vec<Change>> {
+    match paths.len() {
+        0 => Ok(Vec::new()),
+        1..=MOST_PATHS => read_changes(status(git).arg("--").args(paths).env("GIT_LITERAL_PATHSPECS", "1")),
+        _ => changes(git),
     }
+}
+
+fn status(git: &Git) -> Invocation<'_> {
+    let options = ["--porcelain=v2", "-z", "--untracked-files=no", "--no-renames", "--ignore-submodules=dirty"];
+    git.run(["status"]).args(options).config(HIDE_NOTHING)
+}
+
+fn read_changes(status: Invocation) -> Result<Vec<Change>> {
     let change = |line: &[u8]| {
         let words = match line.first()? {
             b'1' => 9,
@@ -91,14 +77,9 @@ pub fn changes(git: &Git, other_index: Option<&Path>) -> Result<Vec<Change>> {
 
 /// As [`changes`], but also for `flagged` paths, which git was told not to look at. The real index is not written.
 pub fn changes_with_flagged(git: &Git, admin_dir: &Path, flagged: &[PathBuf]) -> Result<Vec<Change>> {
-    let scratch = tempfile::tempdir().to("make a temporary folder")?;
-    let (real, copy) = (admin_dir.join("index"), scratch.path().join("index"));
-    std::fs::copy(&real, &copy).at("copy", &real)?;
-    // Git tells by the index's own time which entries it must not trust.
-    let written = real.metadata().and_then(|index| index.modified()).at("examine", &real)?;
-    std::fs::File::open(&copy).and_then(|file| file.set_modified(written)).at("write", &copy)?;
-    unflag(git, flagged, &copy)?;
-    changes(git, Some(&copy))
+    let copy = Scratch::of(admin_dir)?;
+    unflag(git, flagged, &copy.path())?;
+    read_changes(status(git).env("GIT_INDEX_FILE", copy.path()))
 }
 
 pub fn unflag(git: &Git, paths: &[PathBuf], index: &Path) -> Result<()> {

@@ -4,6 +4,7 @@ pub mod base;
 pub mod checkout;
 mod config;
 pub mod index;
+pub mod index_file;
 pub mod paths;
 pub mod refs;
 mod repository;

@@ -4,8 +4,7 @@
 //! are examined, and the watcher vouches for the worktree. Preflight never comes here.
 
 use std::collections::HashMap;
-use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use ccam_protocol::{Environment, GitCounts, LaneId};
@@ -17,12 +16,13 @@ use super::Checkout;
 use super::inventory::{Class, Inventory};
 use super::survey::{History, Purpose};
 use crate::failure::Result;
+use crate::files::Version;
 use crate::git::refs::Refs;
 use crate::git::worktrees::Worktrees;
 use crate::git::{Config, Git};
 use crate::host::Host;
+use crate::parallel;
 use crate::watcher::Tree;
-use crate::{files, parallel};
 
 #[derive(Default)]
 pub struct Remembered(Mutex<HashMap<LaneId, Arc<Mutex<Entry>>>>);
@@ -95,15 +95,15 @@ pub fn of(
     let (mut entry, tree, head) = (entry.lock(), Tree::Lane(record.lane.id), &checkout.worktree.head);
 
     let of_git = ["index", "config.worktree", "info/sparse-checkout"]
-        .map(|name| checkout.admin_dir.as_ref().map(|dir| identity(dir.join(name))));
-    let files_key = format!("{:?}", (head, &repository.rules_digest, of_git, identity(checkout.path.clone())));
+        .map(|name| checkout.admin_dir.as_ref().map(|dir| Version::at(&dir.join(name))));
+    let files_key = format!("{:?}", (head, &repository.rules_digest, of_git, Version::at(&checkout.path)));
     let (dirty, untracked) = match entry.files.take() {
         Some((key, dirty, untracked)) if key == files_key && host.watcher.is_quiet(&tree) => (dirty, untracked),
         _ => {
             verify()?;
             let inventory = Inventory::for_counting(checkout, &host.watcher.begin(&tree, &checkout.path))?;
-            if !inventory.submodules.is_empty() {
-                // Each has an index, refs and rules of its own.
+            // A submodule has an index, refs and rules of its own, and a write through another link is not reported.
+            if !inventory.submodules.is_empty() || inventory.has_hard_links {
                 host.watcher.forget(&tree);
             }
             (inventory.changes.len() as u64, inventory.of_class(Class::Untracked).count() as u64)
@@ -126,10 +126,4 @@ pub fn of(
     };
     entry.commits = Some((commits_key, unpushed));
     Ok(GitCounts { dirty, untracked, unpushed })
-}
-
-/// Git replaces these files by renaming, which an inode and its times cannot both survive.
-fn identity(path: PathBuf) -> Option<(u64, u64, u64, i64, i64)> {
-    let found = path.metadata().ok()?;
-    Some((found.dev(), found.ino(), found.len(), files::modified_ns(&found), files::changed_ns(&found)))
 }

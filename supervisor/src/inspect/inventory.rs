@@ -15,7 +15,7 @@ use super::Checkout;
 use super::scan::Scan;
 use super::walk::Watch;
 use crate::failure::Result;
-use crate::files;
+use crate::files::{self, Version};
 use crate::git::index::Change;
 use crate::git::with_nuls;
 
@@ -73,6 +73,11 @@ pub struct Inventory {
     pub flagged: Vec<PathBuf>,
     /// The objects that the index holds for paths with a staged change.
     pub staged_objects: BTreeSet<String>,
+    /// A tracked file has another name, perhaps outside the worktree.
+    pub has_hard_links: bool,
+    /// The index as it was read, and whether it held HEAD's tree and no other object.
+    pub(super) index: Option<Version>,
+    pub(super) index_is_head: bool,
 }
 
 impl Inventory {
@@ -139,6 +144,14 @@ impl Inventory {
         found.files.retain(|file| !listed.contains(&file.path));
         self.files.extend(found.files.into_iter().map(|file| File { class: Class::Spared, ..file }));
         Ok(())
+    }
+
+    pub fn index_is_unchanged(&self, admin_dir: &Path) -> bool {
+        self.index == Version::at(&admin_dir.join("index"))
+    }
+
+    pub fn index_holds_only_head(&self, admin_dir: &Path) -> bool {
+        self.index_is_head && self.index_is_unchanged(admin_dir)
     }
 
     pub fn is_in_submodule(&self, path: &Path) -> bool {

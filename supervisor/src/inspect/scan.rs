@@ -1,19 +1,21 @@
 //! Walks a worktree to fill an [`Inventory`]. It follows no link, and enters no cache.
 //!
 //! `git status` alone would miss empty folders, a `.git` in a tracked folder, files flagged as unchanged, and bytes
-//! that a filter cleans away. So git says what is tracked, changed and ignored, and the walk says what is there.
+//! that a filter cleans away. So the walk says what is there and which tracked files are in doubt, and git says
+//! which of those have changed and what is ignored.
 
-use std::collections::HashSet;
 use std::ffi::OsStr;
 use std::fs::Metadata;
 use std::path::{Path, PathBuf};
 
+use foldhash::{HashSet, HashSetExt};
+
 use super::inventory::{Class, File, Ignored, Inventory, Submodule};
 use super::walk::{Loose, Walked, Watch, examine, read_folder, walk_tracked};
 use crate::failure::Result;
-use crate::git::index::{self, Index};
-use crate::git::{Git, Location, checkout};
-use crate::{files, parallel};
+use crate::files;
+use crate::git::index_file::Index;
+use crate::git::{Git, Location, checkout, index};
 
 const CACHE_NAMES: [&str; 5] = ["node_modules", ".venv", "__pycache__", ".next", ".turbo"];
 
@@ -47,18 +49,20 @@ impl<'a> Scan<'a> {
     fn repository(&mut self, git: &Git, prefix: &Path, admin_dir: &Path, checked_out_at: i64) -> Result<()> {
         let root = git.dir();
         let is_sparse = admin_dir.join("info/sparse-checkout").exists();
-        let (watch, checked_out_at) = (self.watch, (!self.only_counts).then_some(checked_out_at));
-        let walk = || {
-            Index::read(git)
-                .and_then(|index| Ok((walk_tracked(root, &index, checked_out_at, is_sparse, watch)?, index)))
-        };
-        let ask_git = || index::changes(git, None);
-        // A scan that only counts has just git's word for a tracked file, so git must look after its folder is watched.
-        let (walked, changes) = if self.only_counts { (walk(), ask_git()) } else { parallel::both(walk, ask_git) };
-        let (Walked { touched, mut loose, absent, flagged, submodules, odd_folders }, index) = walked?;
+        let checked_out_at = if self.only_counts { i64::MAX } else { checked_out_at };
+        let index = Index::read(git, admin_dir)?;
+        let Walked { touched, mut doubtful, mut loose, absent, flagged, submodules, odd_folders, has_hard_links } =
+            walk_tracked(root, &index, checked_out_at, is_sparse, self.watch)?;
         self.found.odd_folders.extend(odd_folders.iter().map(|path| prefix.join(path)));
-        let changes =
-            if flagged.is_empty() { changes? } else { index::changes_with_flagged(git, admin_dir, &flagged)? };
+        self.found.has_hard_links |= has_hard_links;
+        doubtful.extend(absent.iter().chain(&submodules).cloned());
+        let changes = if !flagged.is_empty() {
+            index::changes_with_flagged(git, admin_dir, &flagged)?
+        } else if index.is_head {
+            index::changes_among(git, &doubtful)?
+        } else {
+            index::changes(git)?
+        };
 
         let changed: HashSet<&OsStr> = changes.iter().map(|change| change.path.as_os_str()).collect();
         let loose_files: HashSet<&Path> = loose.iter().map(|it| it.path.as_path()).collect();
@@ -71,7 +75,7 @@ impl<'a> Scan<'a> {
         for entry in index.entries().filter(|entry| changed.contains(entry.path.as_os_str())) {
             is_indexed.insert(entry.path);
             if staged.contains(entry.path.as_os_str()) {
-                self.found.staged_objects.insert(String::from_utf8_lossy(entry.object).into());
+                self.found.staged_objects.insert(entry.object());
             }
         }
         let is_absent: HashSet<&Path> = absent.iter().map(PathBuf::as_path).collect();
@@ -89,7 +93,7 @@ impl<'a> Scan<'a> {
         self.found.absent.extend(absent.iter().map(|path| prefix.join(path)));
         self.found.changes.extend(changes.iter().map(|it| index::Change { path: prefix.join(&it.path), ..it.clone() }));
         if prefix.as_os_str().is_empty() {
-            self.found.flagged = flagged;
+            (self.found.flagged, self.found.index, self.found.index_is_head) = (flagged, index.version, index.is_head);
         }
         for path in submodules {
             if !self.submodule(git, &prefix.join(&path))? {

@@ -45,6 +45,8 @@ pub enum Purpose<'a> {
     },
 }
 
+pub type Fetch<'a> = &'a (dyn Fn(&Config) + Sync);
+
 pub struct Survey {
     pub inventory: Inventory,
     pub history: History,
@@ -67,17 +69,26 @@ pub struct History {
 
 impl Survey {
     pub fn take(record: &Record, checkout: &Checkout, purpose: Purpose) -> Result<Self> {
-        Self::take_watching(record, checkout, purpose, None)
+        Self::take_with(record, checkout, purpose, None, None)
     }
 
-    pub fn take_watching(record: &Record, checkout: &Checkout, purpose: Purpose, watch: Option<Watch>) -> Result<Self> {
+    /// `fetch` runs while the files are looked at, and before the refs are.
+    pub fn take_with(
+        record: &Record,
+        checkout: &Checkout,
+        purpose: Purpose,
+        watch: Option<Watch>,
+        fetch: Option<Fetch>,
+    ) -> Result<Self> {
         let ignored = match purpose {
             Purpose::Remove => Ignored::Discarded,
             Purpose::Rewind { kept, .. } => Ignored::Kept(kept),
             Purpose::Reset { .. } => Ignored::Kept(&BTreeSet::new()),
         };
-        let (history, inventory) =
-            parallel::both(|| History::read(record, checkout, purpose), || Inventory::take(checkout, ignored, watch));
+        let (history, inventory) = parallel::both(
+            || History::read(record, checkout, purpose, fetch),
+            || Inventory::take(checkout, ignored, watch),
+        );
         let (history, mut inventory) = (history?, inventory?);
         let destination = match purpose {
             Purpose::Reset { .. } => history.base.as_ref().map(|base| (base.commit.as_str(), &[][..])),
@@ -135,13 +146,17 @@ impl Survey {
 }
 
 impl History {
-    fn read(record: &Record, checkout: &Checkout, purpose: Purpose) -> Result<Self> {
+    fn read(record: &Record, checkout: &Checkout, purpose: Purpose, fetch: Option<Fetch>) -> Result<Self> {
         let (git, lane) = (&checkout.repo, &record.lane);
         let (branch, base_name) = (lane.branch.as_deref(), lane.base_branch.as_deref());
         let mut patterns = vec!["refs/stash".to_owned()];
         patterns.extend(branch.into_iter().flat_map(|name| [head_ref(name), format!("refs/remotes/*/{name}")]));
         patterns.extend(base_name.into_iter().flat_map(|name| [head_ref(name), origin_ref(name)]));
-        let (config, refs) = parallel::both(|| Config::read(&checkout.git()), || Refs::read(git, &patterns));
+        let (config, refs) = (|| Config::read(&checkout.git()), || Refs::read(git, &patterns));
+        let (config, refs) = match fetch {
+            Some(fetch) => (config().inspect(fetch), refs()),
+            None => parallel::both(config, refs),
+        };
         Self::from_refs(record, checkout, purpose, config?, refs?)
     }
 

@@ -1,14 +1,16 @@
 //! Compares the folders that hold tracked files with the index.
 
-use std::collections::{HashMap, HashSet};
 use std::ffi::OsStr;
 use std::fs::{DirEntry, Metadata, Permissions};
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use foldhash::{HashMap, HashSet};
+
 use crate::failure::{Context, Result, if_present};
-use crate::git::index::{Entry, Index};
+use crate::git::index_file::{Entry, Index};
 use crate::{files, parallel};
 
 /// Enough to be worth a thread.
@@ -28,48 +30,51 @@ pub struct Loose {
 pub struct Walked {
     /// Tracked files that changed since the checkout.
     pub touched: Vec<(PathBuf, Metadata)>,
+    /// Tracked files that the index cannot vouch for.
+    pub doubtful: Vec<PathBuf>,
     pub loose: Vec<Loose>,
     pub absent: Vec<PathBuf>,
     pub flagged: Vec<PathBuf>,
     pub submodules: Vec<PathBuf>,
     pub odd_folders: Vec<PathBuf>,
+    pub has_hard_links: bool,
 }
 
-/// Without `checked_out_at` it finds no touched files, and so spares itself a look at each tracked one.
 pub fn walk_tracked(
     root: &Path,
     index: &Index,
-    checked_out_at: Option<i64>,
+    checked_out_at: i64,
     is_sparse: bool,
     watch: Option<Watch>,
 ) -> Result<Walked> {
     let usual_mode = root.metadata().at("examine", root)?.permissions();
-    let entries: Vec<Entry> = index.entries().collect();
-    let mut folders: HashSet<&OsStr> = HashSet::new();
-    for path in entries.iter().map(|entry| entry.path.as_os_str().as_bytes()) {
+    let mut folders: HashSet<&OsStr> = HashSet::default();
+    for path in index.entries().map(|entry| entry.path.as_os_str().as_bytes()) {
         let ends = (0..path.len()).rev().filter(|place| path[*place] == b'/');
         ends.take_while(|end| folders.insert(OsStr::from_bytes(&path[..*end]))).for_each(drop);
     }
-    let tracked = entries.iter().map(|entry| (entry.path.as_os_str(), (entry, AtomicBool::new(false)))).collect();
+    let tracked = index.entries().map(|entry| (entry.path.as_os_str(), (entry, AtomicBool::new(false)))).collect();
     let walk = Walk { root, usual_mode, tracked, folders, checked_out_at, watch };
     let (mut walked, mut level) = (Walked::default(), vec![PathBuf::new()]);
     while !level.is_empty() {
         let batches: Vec<_> = level.chunks(FOLDERS_IN_A_BATCH).collect();
         let mut next = Vec::new();
         for found in parallel::map(&batches, |batch| walk.visit(batch)) {
-            let (Walked { touched, loose, flagged, submodules, odd_folders, .. }, inner) = found?;
-            walked.touched.extend(touched);
-            walked.loose.extend(loose);
-            walked.flagged.extend(flagged);
-            walked.submodules.extend(submodules);
-            walked.odd_folders.extend(odd_folders);
+            let (found, inner) = found?;
+            walked.touched.extend(found.touched);
+            walked.doubtful.extend(found.doubtful);
+            walked.loose.extend(found.loose);
+            walked.flagged.extend(found.flagged);
+            walked.submodules.extend(found.submodules);
+            walked.odd_folders.extend(found.odd_folders);
+            walked.has_hard_links |= found.has_hard_links;
             next.extend(inner);
         }
         level = next;
     }
     let unseen = walk.tracked.values().filter(|(_, is_seen)| !is_seen.load(Relaxed)).map(|(entry, _)| entry);
-    for entry in unseen.filter(|entry| !(entry.skips_worktree && is_sparse)) {
-        walked.flagged.extend((entry.assumed_unchanged || entry.skips_worktree).then(|| entry.path.into()));
+    for entry in unseen.filter(|entry| !(entry.skips_worktree() && is_sparse)) {
+        walked.flagged.extend(entry.is_flagged().then(|| entry.path.into()));
         walked.absent.push(entry.path.into());
     }
     Ok(walked)
@@ -79,9 +84,9 @@ struct Walk<'a> {
     root: &'a Path,
     usual_mode: Permissions,
     /// Each entry, and whether it has been seen.
-    tracked: HashMap<&'a OsStr, (&'a Entry<'a>, AtomicBool)>,
+    tracked: HashMap<&'a OsStr, (Entry<'a>, AtomicBool)>,
     folders: HashSet<&'a OsStr>,
-    checked_out_at: Option<i64>,
+    checked_out_at: i64,
     watch: Option<Watch<'a>>,
 }
 
@@ -95,7 +100,7 @@ impl Walk<'_> {
             for (path, child) in children {
                 let is_folder = child.file_type().is_ok_and(|kind| kind.is_dir());
                 if let Some((entry, is_seen)) =
-                    self.tracked.get(path.as_os_str()).filter(|(it, _)| it.is_submodule == is_folder)
+                    self.tracked.get(path.as_os_str()).filter(|(it, _)| it.is_submodule() == is_folder)
                 {
                     is_seen.store(true, Relaxed);
                     self.note_tracked(path, entry, &child, &mut walked)?;
@@ -115,17 +120,16 @@ impl Walk<'_> {
     }
 
     fn note_tracked(&self, path: PathBuf, entry: &Entry, child: &DirEntry, walked: &mut Walked) -> Result<()> {
-        if entry.is_submodule {
+        if entry.is_submodule() {
             walked.submodules.push(path);
             return Ok(());
         }
-        if entry.skips_worktree || entry.assumed_unchanged {
-            walked.flagged.push(path.clone());
-        }
-        if let Some(checked_out_at) = self.checked_out_at {
-            let touched = examine(child)?.filter(|metadata| files::changed_ns(metadata) >= checked_out_at);
-            walked.touched.extend(touched.map(|metadata| (path, metadata)));
-        }
+        let found = examine(child)?;
+        walked.flagged.extend(entry.is_flagged().then(|| path.clone()));
+        walked.doubtful.extend((!found.as_ref().is_some_and(|file| entry.vouches_for(file))).then(|| path.clone()));
+        walked.has_hard_links |= found.as_ref().is_some_and(|file| file.nlink() > 1);
+        let touched = found.filter(|file| files::changed_ns(file) >= self.checked_out_at);
+        walked.touched.extend(touched.map(|metadata| (path, metadata)));
         Ok(())
     }
 }

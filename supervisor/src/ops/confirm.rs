@@ -6,6 +6,7 @@ use super::backup::{self, Backup, Before};
 use super::{Job, down};
 use crate::destroy::Destroyable;
 use crate::failure::Result;
+use crate::git::{Config, base};
 use crate::inspect::preflight::{self, Subject};
 use crate::inspect::survey::{Purpose, Survey};
 use crate::watcher::Tree;
@@ -21,7 +22,8 @@ pub struct Consent<'a> {
 /// A refusal by the first count stops nothing.
 pub fn clear(job: &Job, lane: Destroyable, purpose: Purpose, consent: &Consent) -> Result<(Destroyable, Survey)> {
     lane.check_holds_no_other_lane(&job.host)?;
-    let survey = count(job, &lane, purpose, consent)?;
+    let fetches = consent.confirm && matches!(purpose, Purpose::Reset { .. });
+    let survey = count(job, &lane, purpose, consent, fetches)?;
     let backup = match down::runs_hook_unasked(job, lane.lane()) {
         true => Backup::take(job, &lane, &survey, Before::Stop)?,
         false => None,
@@ -40,13 +42,13 @@ fn stop_and_recount(
         return Ok((lane, survey));
     }
     let lane = job.guard()?;
-    let survey = count(job, &lane, purpose, consent)
+    let survey = count(job, &lane, purpose, consent, false)
         .map_err(|error| Error { message: format!("{error} (found after its stack was stopped)"), ..error })?;
     Ok((lane, survey))
 }
 
-fn count(job: &Job, lane: &Destroyable, purpose: Purpose, consent: &Consent) -> Result<Survey> {
-    job.progress("counting");
+fn count(job: &Job, lane: &Destroyable, purpose: Purpose, consent: &Consent, fetches: bool) -> Result<Survey> {
+    job.progress(if fetches { "fetching" } else { "counting" });
     let (record, checkout) = (lane.record(), lane.checkout());
     let tree = Tree::Counted(job.lane);
     let watch = consent.confirm.then(|| job.host.watcher.begin(&tree, lane.path()));
@@ -55,7 +57,20 @@ fn count(job: &Job, lane: &Destroyable, purpose: Purpose, consent: &Consent) -> 
         host.watcher.forget(&watched);
         Ok(())
     });
-    let survey = Survey::take_watching(record, checkout, purpose, watch.as_ref().map(|watch| watch as _))?;
+    let fetch = |config: &Config| {
+        let _fetching = job.host.lock_fetching(&checkout.git_dir);
+        job.warn(base::fetch(&checkout.git(), config, true));
+    };
+    let watch = watch.as_ref().map(|watch| watch as _);
+    let survey = Survey::take_with(record, checkout, purpose, watch, fetches.then_some(&fetch))?;
+    // A fetch may take seconds longer than the look at the files.
+    let is_current = || {
+        job.host.watcher.is_quiet(&tree)
+            && checkout.admin_dir.as_ref().is_some_and(|dir| survey.inventory.index_is_unchanged(dir))
+    };
+    if fetches && !is_current() {
+        return count(job, lane, purpose, consent, false);
+    }
     if !matches!(purpose, Purpose::Remove) && survey.counts().ignored > 0 {
         // What is in a reset's way lies in folders that were not watched.
         job.host.watcher.forget(&tree);

@@ -7,12 +7,13 @@ use super::confirm::{self, Consent};
 use super::{Job, data_undo, naming, recover, remove, set, setup};
 use crate::destroy::data::Copied;
 use crate::destroy::record::{KEPT, Saved};
+use crate::destroy::rewind::Head;
 use crate::destroy::save::{self, Pending};
 use crate::destroy::{self, Destroyable, rewind};
 use crate::failure::Result;
 use crate::fault;
 use crate::git::refs::{self, Refs};
-use crate::git::{Config, base, checkout, index, submodules};
+use crate::git::{base, checkout, index, submodules};
 use crate::host::label;
 use crate::inspect::preflight::{self, named};
 use crate::inspect::survey::{Purpose, Survey};
@@ -31,11 +32,6 @@ pub fn run(job: &Job, request: request::Reset) -> Result<Reply> {
         Some(slug) => new_branch(job, &lane, &slug).map(|branch| (slug, branch, true))?,
         None => (lane.lane().slug.clone(), own_branch(&lane)?, lane.record().owns_branch),
     };
-    if request.confirm {
-        job.progress("fetching");
-        let (git, _fetching) = (lane.checkout().git(), job.host.lock_fetching(&lane.checkout().git_dir));
-        job.warn(base::fetch(&git, &Config::read(&git)?, true));
-    }
     let (lane, survey) = confirm::clear(job, lane, Purpose::Reset { on_new_branch }, &consent)?;
     let base = survey.history.base.clone().ok_or_else(|| no_base(&lane))?;
 
@@ -87,9 +83,11 @@ fn act(job: &Job, lane: &Destroyable, survey: &Survey, plan: &Rewind) -> Result<
     job.progress("checking out");
     let (git, history) = (lane.checkout().git(), &survey.history);
     rewind::discard(lane, survey)?;
-    rewind::check_out_surveyed(lane, survey, &plan.commit)?;
+    let head = rewind::check_out_surveyed(lane, survey, &plan.commit)?;
     rewind::move_branch(&job.host, lane, survey, plan, &plan.commit, &[])?;
-    rewind::attach_head(lane, &plan.branch)?;
+    if head == Head::Detached || lane.checkout().worktree.branch.as_ref() != Some(&plan.branch) {
+        rewind::attach_head(lane, &plan.branch)?;
+    }
     job.settle_index(&git, rewind::admin_dir(lane)?)?;
     job.warn(submodules::populate(&git, lane.lane().source_repo.as_deref()));
     fault::checkpoint("reset:done");
