@@ -19,6 +19,7 @@ mod runtime;
 pub mod settings;
 mod spool;
 pub mod wire;
+pub mod words;
 
 pub use agent::*;
 pub use doctor::{Check, Verdict};

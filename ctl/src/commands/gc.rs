@@ -1,4 +1,4 @@
-use ccam_protocol::{Reply, Request, request};
+use ccam_protocol::{Reply, Request, request, words};
 
 use crate::Result;
 use crate::confirm;
@@ -36,7 +36,7 @@ fn print(ui: &mut Ui, reply: Reply) {
     ui.out.line(Line::from(match (collected.records, collected.spares) {
         (0, 0) => "Nothing to drop.".into(),
         (records, spares) => {
-            let (records, spares) = (units::count(records, "undo record"), units::count(spares, "spare"));
+            let (records, spares) = (words::count(records, "undo record"), words::count(spares, "spare"));
             format!("Dropped {records} and {spares}, and freed {}", units::size(collected.bytes))
         }
     }));

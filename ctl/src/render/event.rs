@@ -1,8 +1,8 @@
 //! An event in one line.
 
-use ccam_protocol::Event;
+use ccam_protocol::{Event, words};
 
-use super::{Line, Tone, lane, runtime, text, units};
+use super::{Line, Tone, lane, runtime, text};
 
 pub fn line(event: &Event) -> Line {
     let subject = event.lane().map(|id| Line::toned(Tone::Dim, format!("lane {id}  "))).unwrap_or_default();
@@ -21,6 +21,6 @@ pub fn line(event: &Event) -> Line {
         Event::Progress { message, .. } => subject.plain(message),
         Event::GitChanged {} => subject.plain("files or refs have changed"),
         Event::Lagged { missed } => Line::toned(Tone::Caution, "warning:")
-            .plain(format!(" fell behind, and missed {}", units::count(*missed, "line"))),
+            .plain(format!(" fell behind, and missed {}", words::count(*missed, "line"))),
     }
 }

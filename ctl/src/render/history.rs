@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use ccam_protocol::{HistoryCounts, PurgePreflight, Purged, Session, Timestamp, Tokens};
+use ccam_protocol::{HistoryCounts, PurgePreflight, Purged, Session, Timestamp, Tokens, words};
 
 use super::table::{Fit, Table, fields};
 use super::{Line, Tone, lane, units};
@@ -63,7 +63,7 @@ pub fn question(facts: &PurgePreflight) -> Line {
 pub fn purged(purged: &Purged) -> Vec<Line> {
     let HistoryCounts { sessions, events, token_rows, .. } = purged.counts;
     let counts = [(sessions, "session"), (events, "event"), (token_rows, "token row")];
-    let mut what = counts.map(|(number, noun)| units::count(number, noun)).join(", ");
+    let mut what = counts.map(|(number, noun)| words::count(number, noun)).join(", ");
     if purged.active_session_skipped {
         what += &format!("; {LIVE_IS_KEPT}");
     }

@@ -1,6 +1,8 @@
 //! Lanes: many in a table, one in full, or one in a sentence.
 
-use ccam_protocol::{GitCounts, Lane, LaneId, Listed, Plan, Prepared, Slug, StackState, Stage, Status, Timestamp};
+use ccam_protocol::{
+    GitCounts, Lane, LaneId, Listed, Plan, Prepared, Slug, StackState, Stage, Status, Timestamp, words,
+};
 
 use super::table::{Fit, Table, fields};
 use super::{Line, Tone, units};
@@ -69,7 +71,7 @@ pub fn plan(plan: &Plan) -> Vec<Line> {
     fields([
         ("path", plan.path.as_path().into()),
         ("branch", format!("{} ({})", plan.branch, if plan.branch_exists { "exists" } else { "new" }).into()),
-        ("base", format!("{} at {}", plan.base, units::commit(&plan.commit)).into()),
+        ("base", format!("{} at {}", plan.base, words::short(&plan.commit)).into()),
         (
             "disk",
             format!("about {}, of {} free", units::size(plan.estimated_bytes), units::size(plan.free_bytes)).into(),
@@ -90,7 +92,7 @@ pub fn prepared(verb: &str, Prepared { lane, head, .. }: &Prepared) -> Line {
 /// Such as " on feat/login at 1a2b3c4d", as far as it is known.
 pub(super) fn position(branch: &Option<String>, head: &Option<String>) -> String {
     let branch = branch.iter().map(|branch| format!(" on {branch}"));
-    branch.chain(head.iter().map(|head| format!(" at {}", units::commit(head)))).collect()
+    branch.chain(head.iter().map(|head| format!(" at {}", words::short(head)))).collect()
 }
 
 pub fn status(status: Status) -> Line {

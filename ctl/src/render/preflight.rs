@@ -1,9 +1,9 @@
 //! A reset or remove: what it would discard, the question, and what it did.
 
-use ccam_protocol::{Action, Counts, Discarded, Preflight};
+use ccam_protocol::{Action, Counts, Discarded, Preflight, words};
 
 use super::table::fields;
-use super::{Line, Tone, lane, records, units};
+use super::{Line, Tone, lane, records};
 
 const SAMPLES: usize = 5;
 
@@ -19,7 +19,7 @@ pub fn report(facts: &Preflight) -> Vec<Line> {
     ] {
         all.push((
             name,
-            Line::toned(if number == 0 { Tone::Plain } else { Tone::Caution }, units::count(number, noun)),
+            Line::toned(if number == 0 { Tone::Plain } else { Tone::Caution }, words::count(number, noun)),
         ));
         all.extend(first_few(names, number).map(|line| (name, line.indented(2))));
     }

@@ -2,10 +2,7 @@
 
 use bytesize::ByteSize;
 use ccam_protocol::Timestamp;
-
-pub fn count(number: u64, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
-}
+use ccam_protocol::words::count;
 
 pub fn size(bytes: u64) -> String {
     ByteSize(bytes).to_string()
@@ -20,8 +17,4 @@ pub fn relative(moment: Timestamp, now: Timestamp) -> String {
         Some(span) if moment > now => format!("in {span}"),
         Some(span) => format!("{span} ago"),
     }
-}
-
-pub fn commit(hash: &str) -> &str {
-    hash.get(..8).unwrap_or(hash)
 }

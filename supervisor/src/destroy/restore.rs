@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use ccam_protocol::words::short;
 use ccam_state::Rewind;
 
 use super::mirror::{Mirror, Sharing};
@@ -10,7 +11,7 @@ use super::record::{ABSENT, ADMIN, FILES, Manifest, Saved};
 use super::{Destroyable, rewind};
 use crate::failure::{Context, Result};
 use crate::git::refs::{self, head_ref};
-use crate::git::{checkout, index, short, submodules};
+use crate::git::{checkout, index, submodules};
 use crate::host::Host;
 use crate::inspect::survey::Survey;
 use crate::{fault, files};

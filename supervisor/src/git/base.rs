@@ -2,12 +2,13 @@
 
 use std::time::Duration;
 
+use ccam_protocol::words::{count, short};
 use ccam_protocol::{Code, Error};
 
 use super::refs::{self, Refs, head_ref, origin_ref};
 use super::worktrees::Worktree;
-use super::{Config, Git, short};
-use crate::failure::{Result, count};
+use super::{Config, Git};
+use crate::failure::Result;
 
 const FETCH_DEADLINE: Duration = Duration::from_secs(20);
 const USUAL: [&str; 2] = ["main", "master"];

@@ -17,8 +17,3 @@ pub mod worktrees;
 pub use config::Config;
 pub use repository::Location;
 pub use runner::{Git, WORKS_FOR, fields, to_path, with_nuls};
-
-/// A commit as people write it.
-pub fn short(commit: &str) -> &str {
-    commit.get(..8).unwrap_or(commit)
-}

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use ccam_protocol::words::{count, short};
 use ccam_protocol::{Action, Blocker, Counts, Finding, Hook, Kind, Lane, Preflight, Samples, Warning};
 use ccam_state::Record;
 
@@ -10,8 +11,7 @@ use super::survey::{Purpose, Survey};
 use super::trust::{self, Unasked};
 use super::{Checkout, data, runs};
 use crate::agents::status;
-use crate::failure::{Context, Result, count};
-use crate::git::short;
+use crate::failure::{Context, Result};
 use crate::host::Host;
 use crate::process::{self, Identity};
 use crate::requester::Requester;

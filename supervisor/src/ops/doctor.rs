@@ -5,12 +5,13 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use bytesize::ByteSize;
+use ccam_protocol::words::count;
 use ccam_protocol::{Check, Code, Kind, ProfileAction, Reply, Status, Verdict, request};
 use ccam_state::{Record, UndoState};
 
 use super::{data, profile};
 use crate::destroy::{Destroyable, record};
-use crate::failure::{Result, count};
+use crate::failure::Result;
 use crate::git::Git;
 use crate::host::{Host, label, observed, way_to_drop};
 use crate::inspect::preflight::named;

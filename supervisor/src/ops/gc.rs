@@ -1,11 +1,12 @@
 //! `gc`: drops the undo records and spares that have expired, or all of them, and empties the trash.
 
+use ccam_protocol::words::count;
 use ccam_protocol::{Code, Collected, Details, Error, Timestamp, request};
 use ccam_state::Ready;
 
 use super::confirm::HOW_TO_CONFIRM;
 use crate::destroy::{record, sweep};
-use crate::failure::{Result, count};
+use crate::failure::Result;
 use crate::host::{Host, now};
 use crate::requester::Requester;
 use crate::spares;

@@ -4,10 +4,11 @@ use std::fs::{self, File};
 use std::io::Write;
 use std::path::Path;
 
+use ccam_protocol::words::count;
 use ccam_protocol::{Code, Details, Error, ProfileAction, ProfileChecked, ProfileMade, Reply, request};
 
 use super::trust;
-use crate::failure::{Context, Result, count, if_present};
+use crate::failure::{Context, Result, if_present};
 use crate::files;
 use crate::git::Git;
 use crate::host::Host;

@@ -1,5 +1,6 @@
 //! `undo`: brings back a reset or a removal. Newer work that is in the way is saved in a record of its own first.
 
+use ccam_protocol::words::{count, short};
 use ccam_protocol::{
     Blocker, Code, Details, Error, Force, Hook, Lane, LaneId, Prepared, Reply, Slug, Status, UndoId, UndoRecord,
 };
@@ -12,11 +13,11 @@ use crate::destroy::data::Copied;
 use crate::destroy::record::{self, FILES, KEPT, Manifest, Saved};
 use crate::destroy::save::{self, Pending};
 use crate::destroy::{Destroyable, restore, rewind};
-use crate::failure::{Result, count};
+use crate::failure::Result;
 use crate::fault;
 use crate::git::refs::{self, Refs};
 use crate::git::worktrees::{self, Start, Worktrees};
-use crate::git::{Git, base, short};
+use crate::git::{Git, base};
 use crate::host::{Host, label};
 use crate::inspect::select;
 use crate::inspect::survey::{Purpose, Survey};
