@@ -5,8 +5,6 @@ use std::path::Path;
 
 use crate::support::read;
 
-const EXCEPTION: (&str, &str) = ("host", "inspect");
-
 /// The first name of each path that starts at `crate::`.
 fn modules_used(source: &str) -> impl Iterator<Item = &str> {
     let paths = source.split("crate::").skip(1).flat_map(|rest| match rest.strip_prefix('{') {
@@ -29,7 +27,7 @@ fn each_module_uses_only_those_in_lower_rows() {
     for file in files.filter(|file| file.extension().is_some_and(|ending| ending == "rs")) {
         let user = file.strip_prefix(&sources).unwrap().to_str().unwrap().split(['/', '.']).next().unwrap();
         let row = rows.get(user).unwrap_or_else(|| panic!("the table lacks {user}"));
-        for used in modules_used(&read(&file)).filter(|used| *used != user && (user, *used) != EXCEPTION) {
+        for used in modules_used(&read(&file)).filter(|used| *used != user) {
             assert!(rows.get(used).is_none_or(|lower| lower > row), "{} uses {used}", file.display());
         }
     }

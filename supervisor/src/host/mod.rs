@@ -1,6 +1,7 @@
 //! What every part of one daemon shares: its root, its store, its subscribers and its per-repository locks.
 
 mod agents;
+mod counts;
 mod slot;
 mod spares;
 
@@ -17,10 +18,10 @@ use parking_lot::{ArcMutexGuard, Mutex, RawMutex};
 use tokio::sync::{Notify, broadcast, watch};
 
 use self::agents::Agents;
+use self::counts::Counts;
 pub use self::slot::SlotDir;
 use self::spares::Spares;
 use crate::failure::Result;
-use crate::inspect::counts::Remembered;
 use crate::process::Stack;
 use crate::requester::Requester;
 use crate::watcher::Watcher;
@@ -40,7 +41,7 @@ pub struct Host {
     /// Rung when the next undo record or spare to expire may be another.
     pub stock_changed: Notify,
     pub spares: Spares,
-    pub counts: Remembered,
+    pub counts: Counts,
     pub watcher: Watcher,
     is_stopping: AtomicBool,
     program: PathBuf,
@@ -61,7 +62,7 @@ impl Host {
             sweeping: Mutex::default(),
             stock_changed: Notify::new(),
             spares: Spares::default(),
-            counts: Remembered::default(),
+            counts: Counts::default(),
             watcher: Watcher::default(),
             is_stopping: false.into(),
             program,

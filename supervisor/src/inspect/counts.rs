@@ -3,13 +3,10 @@
 //! Nothing is taken on trust: git is asked for the refs and the configuration each time, the index and the rule files
 //! are examined, and the watcher vouches for the worktree. Preflight never comes here.
 
-use std::collections::HashMap;
 use std::path::Path;
-use std::sync::Arc;
 
-use ccam_protocol::{Environment, GitCounts, LaneId};
+use ccam_protocol::{Environment, GitCounts};
 use ccam_state::Record;
-use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
 
 use super::Checkout;
@@ -23,22 +20,6 @@ use crate::git::{Config, Git};
 use crate::host::Host;
 use crate::parallel;
 use crate::watcher::Tree;
-
-#[derive(Default)]
-pub struct Remembered(Mutex<HashMap<LaneId, Arc<Mutex<Entry>>>>);
-
-/// Each count, beside a description of all that it depends on but the worktree's files.
-#[derive(Default)]
-struct Entry {
-    files: Option<(String, u64, u64)>,
-    commits: Option<(String, u64)>,
-}
-
-impl Remembered {
-    pub fn forget(&self, lane: LaneId) {
-        self.0.lock().remove(&lane);
-    }
-}
 
 /// What the lanes of one repository share, read once for all of them.
 pub struct Repository {
@@ -91,7 +72,7 @@ pub fn of(
     repository: &Repository,
     verify: impl FnOnce() -> Result<()>,
 ) -> Result<GitCounts> {
-    let entry = host.counts.0.lock().entry(record.lane.id).or_default().clone();
+    let entry = host.counts.of(record.lane.id);
     let (mut entry, tree, head) = (entry.lock(), Tree::Lane(record.lane.id), &checkout.worktree.head);
 
     let of_git = ["index", "config.worktree", "info/sparse-checkout"]
