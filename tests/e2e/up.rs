@@ -46,6 +46,16 @@ fn a_service_that_dies_fails_up_with_its_last_words_whatever_stands_for_health()
 }
 
 #[test]
+fn a_service_that_exits_cleanly_without_opening_its_port_is_named_while_another_lives() {
+    for (name, keys) in [("web", "HEALTH_TIMEOUT=900"), ("server", "HEALTH_TIMEOUT=0.5")] {
+        let boot = format!("harness_spawn worker sleep 300\nharness_spawn {name} echo last words");
+        let error = World::with_lane(keys, &[("boot", &boot)]).json(&["up", "a"]).error("EUNHEALTHY", 1);
+        assert_mentions(&error["message"], format!("its service {name} "));
+        assert_eq!(error["details"]["lines"], json!(["last words"]));
+    }
+}
+
+#[test]
 fn a_service_that_cannot_be_started_fails_up_although_boot_goes_on() {
     let world = World::with_lane("", &[("boot", &format!("harness_spawn worker no-such-program\n{SERVE}"))]);
     let error = world.json(&["up", "a"]).error("EUNHEALTHY", 1);

@@ -86,7 +86,7 @@ fn await_ports(job: &Job, hooks: &Hooks) -> Result<()> {
     let numbers: Vec<u16> = lane.ports.values().copied().collect();
     let error = match hooks
         .stack
-        .await_ports(&numbers, timeout, &job.interrupt, &|port| {
+        .await_ports(&numbers, &|name| lane.ports.get(name).copied(), timeout, &job.interrupt, &|port| {
             compose::publishes(&job.host, &job.requester, lane, port)
         })
         .to("check the lane's ports")?
@@ -100,15 +100,20 @@ fn await_ports(job: &Job, hooks: &Hooks) -> Result<()> {
         Readiness::TimedOut { silent } => {
             let services = hooks.stack.services().unwrap_or_default();
             let is_silent = |name: &String| lane.ports.get(name).is_some_and(|port| silent.contains(port));
-            let suspect =
-                services.iter().find(|it| is_silent(&it.name)).or(services.first()).map_or("boot", |it| &it.name);
+            let exited = services.iter().find(|it| !it.alive);
+            let suspect = services.iter().find(|it| is_silent(&it.name)).or(exited).or(services.first());
+            let suspect = suspect.map_or("boot", |it| &it.name);
             let silent: Vec<_> = silent.iter().map(|port| named(lane, *port)).collect();
-            unhealthy(lane, format!("nothing listens on {} after {} s", silent.join(", "), timeout.as_secs_f64()))
-                .hint(format!(
-                    "have the service listen on that variable, or raise HEALTH_TIMEOUT; its log is {}",
-                    hooks.dir.log(suspect).display()
-                ))
-                .details(logs::evidence(&hooks.dir, suspect))
+            let cause = exited.map(|it| format!(", and its service {} has exited", it.name)).unwrap_or_default();
+            unhealthy(
+                lane,
+                format!("nothing listens on {} after {} s{cause}", silent.join(", "), timeout.as_secs_f64()),
+            )
+            .hint(format!(
+                "have the service listen on that variable, or raise HEALTH_TIMEOUT; its log is {}",
+                hooks.dir.log(suspect).display()
+            ))
+            .details(logs::evidence(&hooks.dir, suspect))
         }
     };
     Err(last_error::keep(&hooks.dir, None, error))

@@ -35,10 +35,12 @@ impl Stack {
 
     /// Waits until every port has the lane's own listener, or a stranger's that `vouch` accepts.
     ///
-    /// A service that failed ends the wait, and so does one that exited cleanly leaving nothing to open the ports.
+    /// A service that failed ends the wait, and so does one that exited cleanly leaving nothing to open the ports, or
+    /// nothing to open the one that `port_of` gives for its name.
     pub fn await_ports(
         &self,
         ports: &[u16],
+        port_of: &dyn Fn(&str) -> Option<u16>,
         timeout: Duration,
         interrupt: &Interrupt,
         vouch: &dyn Fn(u16) -> bool,
@@ -69,6 +71,13 @@ impl Stack {
             }
             if silent.is_empty() {
                 return Ok(Readiness::Ready);
+            }
+            let left_its_port = |service: &Service| {
+                port_of(&service.name).is_some_and(|port| silent.contains(&port))
+                    && records.iter().any(|record| record.name == service.name && record.released)
+            };
+            if let Some(place) = dead.iter().position(left_its_port) {
+                return Ok(Readiness::ServiceDied(dead.swap_remove(place)));
             }
             if deserted {
                 return Ok(Readiness::ServiceDied(dead.swap_remove(0)));

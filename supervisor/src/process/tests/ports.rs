@@ -20,7 +20,7 @@ fn server(mut command: Command) -> (Script, u16) {
 }
 
 fn wait_for(stack: &Stack, ports: &[u16], timeout: Duration, vouched: bool) -> Readiness {
-    stack.await_ports(ports, timeout, &Interrupt::new().unwrap(), &|_| vouched).unwrap()
+    stack.await_ports(ports, &|_| None, timeout, &Interrupt::new().unwrap(), &|_| vouched).unwrap()
 }
 
 #[test]
@@ -88,6 +88,6 @@ fn an_interrupt_ends_the_wait() {
         interrupt.raise();
         true
     };
-    let waited = stack_in(dir.path()).await_ports(&[port, SILENT], PATIENCE, &interrupt, &raise).unwrap();
+    let waited = stack_in(dir.path()).await_ports(&[port, SILENT], &|_| None, PATIENCE, &interrupt, &raise).unwrap();
     assert!(matches!(waited, Readiness::Interrupted));
 }
