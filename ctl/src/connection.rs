@@ -34,7 +34,7 @@ impl Connection {
             return Err(Error::new(Code::NoDaemon, format!("another user is listening on {}", socket.display()))
                 .hint("set LANES_ROOT or CCAM_SOCKET to a place of your own"));
         }
-        Ok(Some(Self { reader: BufReader::with_capacity(64 << 10, stream), peer_pid }))
+        Ok(Some(Self { reader: BufReader::new(stream), peer_pid }))
     }
 
     /// A second handle, with which another thread can end a read.

@@ -8,5 +8,7 @@ fn main() {
         && !std::env::var("CARGO_CFG_TARGET_FEATURE").is_ok_and(|features| features.contains("crt-static"))
     {
         println!("cargo::rustc-link-arg-bins=-no-pie");
+        // The unwinder, in place of libgcc_s, which would be one more library to load.
+        println!("cargo::rustc-link-lib=static:+whole-archive,-bundle=gcc_eh");
     }
 }

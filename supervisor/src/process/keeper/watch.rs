@@ -25,6 +25,8 @@ const FIRST_BACK_OFF: Duration = Duration::from_millis(100);
 const RESTART_LIMIT: u32 = 5;
 /// A service that ran this long has broken its run of failures.
 const STEADY_AFTER: Duration = Duration::from_secs(60);
+/// Finding out whom it holds means reading every process, which would take a core from a service that is starting.
+const CENSUS_DELAY: Duration = Duration::from_millis(5);
 
 pub(super) struct Keeper {
     job: Job,
@@ -40,6 +42,7 @@ pub(super) struct Keeper {
     started: Instant,
     failures: u32,
     restart_at: Option<Instant>,
+    census_at: Option<Instant>,
 }
 
 impl Keeper {
@@ -49,16 +52,20 @@ impl Keeper {
             daemon::set_descriptor_limit(limit)?;
         }
         let _claim = if job.kind == Kind::Service { Some(claim_name(&job)?) } else { None };
-        let log_path = job.log_dir.join(format!("{}.log", job.name));
-        let mut log =
-            Log::start(log_path.clone(), LOG_CAP).map_err(|error| failed("write", log_path.display(), error))?;
         let follower =
             if job.kind == Kind::Hook { Some(io::stdout().as_fd().try_clone_to_owned()?.into()) } else { None };
         let null = File::options().read(true).write(true).open("/dev/null")?;
         let (output, inlet) = io::pipe()?;
         let output = Source::new(Some(output))?;
 
-        let process = spawn(&job, &inlet).inspect_err(|error| record_failed_start(&job, &mut log, error))?;
+        // Its output waits in the pipe, so it need not wait for the last log to be deleted.
+        let spawned = spawn(&job, &inlet);
+        let log_path = job.log_dir.join(format!("{}.log", job.name));
+        let mut log = Log::start(log_path.clone(), LOG_CAP).map_err(|error| {
+            end_descendants(&job);
+            failed("write", log_path.display(), error)
+        })?;
+        let process = spawned.inspect_err(|error| record_failed_start(&job, &mut log, error))?;
         let record = first_record(&job, process);
         let inlet = job.restart.then_some(inlet);
         let started = Instant::now();
@@ -74,6 +81,7 @@ impl Keeper {
             started,
             failures: 0,
             restart_at: None,
+            census_at: None,
         };
         if let Err(error) = keeper.publish() {
             // What is not on record could never be stopped.
@@ -92,7 +100,7 @@ impl Keeper {
 
     pub fn watch(mut self) -> io::Result<()> {
         while !self.record.released {
-            let pause = self.restart_at.map(|at| at.saturating_duration_since(Instant::now()));
+            let pause = self.restart_at.or(self.census_at).map(|at| at.saturating_duration_since(Instant::now()));
             let [has_output, signalled] = pipe::await_readable([self.output.fd(), self.signals.fd()], pause)?;
             if has_output {
                 self.copy_output()?;
@@ -103,6 +111,10 @@ impl Keeper {
             let restart_due = self.restart_at.is_some_and(|at| at <= Instant::now());
             if signalled || restart_due || (has_output && self.output.is_closed()) {
                 self.take_stock()?;
+            }
+            let is_stopping = self.stopping.load(Ordering::SeqCst);
+            if self.census_at.take_if(|at| is_stopping || *at <= Instant::now()).is_some() {
+                self.take_census()?;
             }
         }
         Ok(())
@@ -145,11 +157,16 @@ impl Keeper {
         }
         if finished {
             self.follower = None;
-            if !childless && holds_only_keepers(&self.job) {
-                self.copy_output()?;
-                self.record.released = true;
-                let _ = self.record.write(&self.job.run_dir);
-            }
+            self.census_at = (!childless).then(|| self.census_at.unwrap_or_else(|| Instant::now() + CENSUS_DELAY));
+        }
+        Ok(())
+    }
+
+    fn take_census(&mut self) -> io::Result<()> {
+        if holds_only_keepers(&self.job) {
+            self.copy_output()?;
+            self.record.released = true;
+            let _ = self.record.write(&self.job.run_dir);
         }
         Ok(())
     }
