@@ -42,6 +42,25 @@ fn only_ignored_caches_are_left_out_of_the_record() {
 }
 
 #[test]
+fn a_package_that_was_cloned_into_node_modules_is_work() {
+    let world = World::new();
+    let lane = world.add("fix");
+    let forks = ["node_modules/fork", "node_modules/@scope/fork"].map(|name| lane.join(name));
+    for fork in &forks {
+        write(fork.join("patch"), "content");
+        world.git(fork, &["init", "--quiet"]);
+        world.commit(fork, "Patch");
+    }
+    assert_eq!(world.preflight("remove", &lane)["blocked"], serde_json::json!(["nested-repository"]));
+    world.force("remove", &lane);
+    world.data(&["undo"]);
+    for fork in &forks {
+        assert_eq!(world.git(fork, &["log", "--format=%s"]), "Patch");
+        assert_eq!(read(fork.join("patch")), "content");
+    }
+}
+
+#[test]
 fn a_worktree_on_an_unmounted_disk_stays_registered() {
     let world = World::new();
     world.git(&world.repo, &["worktree", "add", "--quiet", "../disk/other"]);

@@ -2,8 +2,6 @@
 
 use std::fs;
 
-use ccam_protocol::Error;
-
 use super::{Destroyable, Ours};
 use crate::failure::{Context, Result};
 use crate::git::{Config, refs};
@@ -37,7 +35,7 @@ pub fn worktree(host: &Host, lane: &Destroyable) -> Result<()> {
 }
 
 /// Only a branch that we made, that nothing else needs, and that is still at `tip`.
-pub fn branch(host: &Host, lane: &Destroyable, config: &Config, tip: Option<&str>) -> Result<(), Error> {
+pub fn branch(host: &Host, lane: &Destroyable, config: &Config, tip: Option<&str>) -> Result<()> {
     let (Some(branch), Some(tip), true) = (&lane.lane().branch, tip, lane.checkout().may_delete_branch(lane.record()))
     else {
         return Ok(());

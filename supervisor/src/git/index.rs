@@ -52,7 +52,9 @@ pub fn changes(git: &Git) -> Result<Vec<Change>> {
 pub fn changes_among(git: &Git, paths: &[PathBuf]) -> Result<Vec<Change>> {
     match paths.len() {
         0 => Ok(Vec::new()),
-        1..=MOST_PATHS => read_changes(status(git).arg("--").args(paths).env("GIT_LITERAL_PATHSPECS", "1")),
+        1..=MOST_PATHS => {
+            read_changes(status(git).config(["core.preloadIndex=false"]).arg("--").args(paths).literally())
+        }
         _ => changes(git),
     }
 }
@@ -114,8 +116,7 @@ pub fn ignored<'a>(git: &Git, paths: impl Iterator<Item = &'a Path>) -> Result<H
 pub fn arriving(git: &Git, commit: &str, any_is_absent: bool) -> Result<Vec<PathBuf>> {
     let options = ["-z", "--name-only", "--no-renames", "--diff-filter=DT", "--ignore-submodules=dirty"];
     let diff = git.run(["diff-index"]).args(options).args((!any_is_absent).then_some("--cached"));
-    let names = diff.args([commit, "--"]).bytes()?;
-    Ok(fields(&names).map(|name| to_path(name).into()).collect())
+    diff.args([commit, "--"]).paths()
 }
 
 /// Those of `submodules` that are not checked out where `commit` has them.
@@ -125,8 +126,7 @@ pub fn moving_submodules<'a>(
     submodules: impl Iterator<Item = &'a Path>,
 ) -> Result<Vec<PathBuf>> {
     let diff = git.run(["diff-index", "-z", "--name-only", "--no-renames", "--ignore-submodules=dirty", commit, "--"]);
-    let names = diff.args(submodules).env("GIT_LITERAL_PATHSPECS", "1").bytes()?;
-    Ok(fields(&names).map(|name| to_path(name).into()).collect())
+    diff.args(submodules).literally().paths()
 }
 
 /// What `git gc` keeps for the index's sake and `commit` does not hold: staged content, the sides of a resolved
@@ -139,8 +139,10 @@ pub fn objects_beyond(git: &Git, commit: Option<&str>) -> Result<Vec<String>> {
 
 /// The tracked paths whose content in the worktree is not that of `commit`.
 pub fn differing(git: &Git, commit: &str) -> Result<HashSet<PathBuf>> {
-    let names = git.run(["diff", "-z", "--name-only", "--no-renames", commit, "--"]).config(HIDE_NOTHING).bytes()?;
-    Ok(fields(&names).map(|name| to_path(name).into()).collect())
+    git.run(["diff", "-z", "--name-only", "--no-renames", commit, "--"])
+        .config(HIDE_NOTHING)
+        .paths()
+        .map(HashSet::from_iter)
 }
 
 /// Brings the index's record of sizes and times up to date, so that `git status` need not read every file.

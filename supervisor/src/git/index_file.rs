@@ -52,7 +52,7 @@ impl Index {
             state.set_timestamp(written);
         }
         // Git keeps the id of the tree that the entries make, until one of them changes.
-        let is_head = state.tree().is_some_and(|tree| tree.num_entries.is_some() && tree.id.to_string() == head_tree);
+        let is_head = state.tree().is_some_and(|tree| tree.num_entries.is_some() && tree.id == head_tree);
         Ok(Self { is_head: is_head && state.resolve_undo().is_none(), version: Some(version), state })
     }
 

@@ -6,7 +6,7 @@ use super::Git;
 use crate::failure::Result;
 
 pub fn is_tracked(git: &Git, path: &Path) -> Result<bool> {
-    Ok(!git.run(["ls-files", "--"]).arg(path).env("GIT_LITERAL_PATHSPECS", "1").bytes()?.is_empty())
+    Ok(!git.run(["ls-files", "--"]).arg(path).literally().bytes()?.is_empty())
 }
 
 /// Never true of a tracked file.

@@ -128,6 +128,11 @@ impl Invocation<'_> {
         self
     }
 
+    /// Its paths are taken as they are written, not as patterns.
+    pub fn literally(self) -> Self {
+        self.env("GIT_LITERAL_PATHSPECS", "1")
+    }
+
     pub fn input(self, input: impl Into<Vec<u8>>) -> Self {
         Self { input: input.into(), ..self }
     }
@@ -144,6 +149,11 @@ impl Invocation<'_> {
     /// Without the final newline.
     pub fn text(self) -> Result<String> {
         self.bytes().map(|bytes| to_text(&bytes))
+    }
+
+    /// For `-z` output.
+    pub fn paths(self) -> Result<Vec<PathBuf>> {
+        Ok(fields(&self.bytes()?).map(|name| to_path(name).into()).collect())
     }
 
     pub fn done(self) -> Result<()> {

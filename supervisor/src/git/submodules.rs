@@ -34,7 +34,7 @@ fn initialised(lane: &Git) -> Result<Vec<(PathBuf, String)>> {
 fn populate_one(lane: &Git, source: Option<&Path>, path: &Path, url: &str) -> Vec<String> {
     let update = || {
         let command = lane.run(["submodule", "--quiet", "update", "--force", "--checkout", "--"]).arg(path);
-        command.env("GIT_LITERAL_PATHSPECS", "1").deadline(DEADLINE)
+        command.literally().deadline(DEADLINE)
     };
     let twin = source.map(|source| source.join(path)).filter(|twin| twin.join(".git").exists());
     let from_twin = twin.as_ref().is_some_and(|twin| {

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::path::PathBuf;
 
-use super::{Git, fields, to_path};
+use super::Git;
 use crate::failure::Result;
 
 /// How many of a lane's newest commits are tried as the end of a squash.
@@ -59,8 +59,7 @@ pub fn commits(git: &Git, Question { tips, doomed_branch, bases }: Question) -> 
 /// The commits behind `tip` that reached `base` by a squash, a rebase or a cherry-pick.
 fn merged_into(git: &Git, tip: &str, base: &str) -> Result<HashSet<String>> {
     let Some(fork) = git.run(["merge-base", tip, base]).text_if_any()? else { return Ok(HashSet::new()) };
-    let changed = git.run(["diff-tree", "-r", "-z", "--name-only", "--no-renames", &fork, tip]).bytes()?;
-    let mut paths: Vec<PathBuf> = fields(&changed).map(|name| to_path(name).into()).collect();
+    let mut paths = git.run(["diff-tree", "-r", "-z", "--name-only", "--no-renames", &fork, tip]).paths()?;
     if paths.is_empty() {
         // The lane took its own squash back in. Without a merge, it only reverted itself, which the base never saw.
         let has_merged = !between(git, &fork, tip, &["--merges"], &[])?.is_empty();
@@ -98,7 +97,7 @@ fn merged_into(git: &Git, tip: &str, base: &str) -> Result<HashSet<String>> {
 
 fn between(git: &Git, from: &str, to: &str, options: &[&str], paths: &[PathBuf]) -> Result<Vec<String>> {
     let listing = git.run(["rev-list", to, &format!("^{from}")]).args(options).arg("--").args(paths);
-    Ok(listing.env("GIT_LITERAL_PATHSPECS", "1").text()?.lines().map(Into::into).collect())
+    Ok(listing.literally().text()?.lines().map(Into::into).collect())
 }
 
 /// Each line is a commit, or a commit and the one to compare it with. Gives pairs of patch id and commit.
@@ -106,7 +105,7 @@ fn patch_ids(git: &Git, lines: Vec<String>, paths: &[PathBuf]) -> Result<Vec<(St
     if lines.is_empty() {
         return Ok(Vec::new());
     }
-    let patches = git.run(PATCH).arg("--").args(paths).env("GIT_LITERAL_PATHSPECS", "1").input(lines.join("\n") + "\n");
+    let patches = git.run(PATCH).arg("--").args(paths).literally().input(lines.join("\n") + "\n");
     Ok(pairs(&patches.pipe_into(git.run(["patch-id", "--verbatim"]))?))
 }
 

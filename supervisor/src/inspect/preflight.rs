@@ -57,6 +57,12 @@ pub struct Subject<'a> {
 }
 
 pub fn report(host: &Host, requester: &Requester, subject: &Subject) -> Result<Preflight> {
+    let mut report = without_warnings(host, requester, subject)?;
+    add_warnings(&mut report, requester, subject).map(|()| report)
+}
+
+/// All that a verb needs to decide whether it may go ahead.
+pub fn without_warnings(host: &Host, requester: &Requester, subject: &Subject) -> Result<Preflight> {
     let Subject { record, checkout, survey, purpose } = *subject;
     let (inventory, history) = (&survey.inventory, &survey.history);
     let action = if let Purpose::Remove = purpose { Action::Remove } else { Action::Reset };
@@ -82,7 +88,6 @@ pub fn report(host: &Host, requester: &Requester, subject: &Subject) -> Result<P
     if let Some(sessions) = status::others_at_work(host, requester, record.lane.id)? {
         block(&mut report, Blocker::AgentActive, sessions);
     }
-    warnings(&mut report, requester, subject)?;
     count_data(&mut report, host, requester)?;
 
     let services = host.stack(&record.lane).map(|stack| stack.services()).transpose().to("read the lane's services")?;
@@ -153,7 +158,7 @@ fn blockers(report: &mut Preflight, Subject { record, checkout, survey, purpose 
     }
 }
 
-fn warnings(
+pub fn add_warnings(
     report: &mut Preflight,
     requester: &Requester,
     Subject { record, checkout, survey, .. }: &Subject,

@@ -4,20 +4,21 @@
 //! that a filter cleans away. So the walk says what is there and which tracked files are in doubt, and git says
 //! which of those have changed and what is ignored.
 
+use std::collections::HashSet;
 use std::ffi::OsStr;
 use std::fs::Metadata;
 use std::path::{Path, PathBuf};
 
-use foldhash::{HashSet, HashSetExt};
-
 use super::inventory::{Class, File, Ignored, Inventory, Submodule};
 use super::walk::{Loose, Walked, Watch, examine, read_folder, walk_tracked};
 use crate::failure::Result;
-use crate::files;
 use crate::git::index_file::Index;
 use crate::git::{Git, Location, checkout, index};
+use crate::{files, parallel};
 
 const CACHE_NAMES: [&str; 5] = ["node_modules", ".venv", "__pycache__", ".next", ".turbo"];
+
+type Paths = HashSet<PathBuf>;
 
 pub(super) struct Scan<'a> {
     found: &'a mut Inventory,
@@ -56,13 +57,15 @@ impl<'a> Scan<'a> {
         self.found.odd_folders.extend(odd_folders.iter().map(|path| prefix.join(path)));
         self.found.has_hard_links |= has_hard_links;
         doubtful.extend(absent.iter().chain(&submodules).cloned());
-        let changes = if !flagged.is_empty() {
-            index::changes_with_flagged(git, admin_dir, &flagged)?
-        } else if index.is_head {
-            index::changes_among(git, &doubtful)?
-        } else {
-            index::changes(git)?
+        let ask_for_changes = || match (&flagged[..], index.is_head) {
+            ([], true) => index::changes_among(git, &doubtful),
+            ([], false) => index::changes(git),
+            _ => index::changes_with_flagged(git, admin_dir, &flagged),
         };
+        // A submodule's folder may turn out to hold only loose files.
+        let maybe_loose = loose.iter().map(|it| it.path.as_path()).chain(submodules.iter().map(PathBuf::as_path));
+        let (ignored, changes) = parallel::both(|| ignored_among(git, maybe_loose), ask_for_changes);
+        let changes = changes?;
 
         let changed: HashSet<&OsStr> = changes.iter().map(|change| change.path.as_os_str()).collect();
         let loose_files: HashSet<&Path> = loose.iter().map(|it| it.path.as_path()).collect();
@@ -104,7 +107,7 @@ impl<'a> Scan<'a> {
                 }));
             }
         }
-        self.untracked(git, prefix, loose)
+        self.untracked(git, prefix, loose, ignored?)
     }
 
     /// False unless the folder is filled from a clone in the admin folder; anything else there is just files.
@@ -119,10 +122,8 @@ impl<'a> Scan<'a> {
     }
 
     /// Goes down one level at a time, so that git is asked once for each level and ignored folders stay shut.
-    fn untracked(&mut self, git: &Git, prefix: &Path, mut level: Vec<Loose>) -> Result<()> {
+    fn untracked(&mut self, git: &Git, prefix: &Path, mut level: Vec<Loose>, mut ignored: Paths) -> Result<()> {
         while !level.is_empty() {
-            let asked = level.iter().map(|loose| loose.path.as_path()).filter(|path| !path.ends_with(".git"));
-            let ignored = index::ignored(git, asked)?;
             let mut next = Vec::new();
             for Loose { path: inner, metadata, in_cache } in level {
                 let path = prefix.join(&inner);
@@ -141,6 +142,7 @@ impl<'a> Scan<'a> {
                     self.file(path, Class::Untracked, metadata);
                 }
             }
+            ignored = ignored_among(git, next.iter().map(|loose| loose.path.as_path()))?;
             level = next;
         }
         Ok(())
@@ -155,6 +157,9 @@ impl<'a> Scan<'a> {
             if sources.ends_with(".venv/src") && metadata.is_dir() {
                 self.whole(&sources, Class::Ignored)?;
             }
+            if path.ends_with("node_modules") && metadata.is_dir() {
+                self.cloned_packages(&path)?;
+            }
             self.found.kept.insert(path);
         } else if metadata.is_dir() && !self.holds(&path, ".git") {
             self.found.folders.push(path.clone());
@@ -163,6 +168,18 @@ impl<'a> Scan<'a> {
             }
         } else {
             self.whole(&path, Class::Ignored)?;
+        }
+        Ok(())
+    }
+
+    /// People clone a dependency in its place to work on it. npm itself never installs a `.git`.
+    fn cloned_packages(&mut self, folder: &Path) -> Result<()> {
+        for (package, _) in self.list(self.top, folder)?.into_iter().filter(|(_, metadata)| metadata.is_dir()) {
+            if self.holds(&package, ".git") {
+                self.whole(&package, Class::Ignored)?;
+            } else if package.file_name().is_some_and(|scope| scope.as_encoded_bytes().starts_with(b"@")) {
+                self.cloned_packages(&package)?;
+            }
         }
         Ok(())
     }
@@ -194,8 +211,12 @@ impl<'a> Scan<'a> {
     }
 
     fn list(&self, root: &Path, folder: &Path) -> Result<Vec<(PathBuf, Metadata)>> {
-        let children = read_folder(root, folder, self.watch)?.into_iter();
-        children.filter_map(|(path, entry)| examine(&entry).map(|found| Some((path, found?))).transpose()).collect()
+        let mut found = Vec::new();
+        for child in read_folder(root, folder, self.watch)? {
+            let child = child?;
+            found.extend(examine(&child)?.map(|metadata| (folder.join(child.file_name()), metadata)));
+        }
+        Ok(found)
     }
 
     fn holds(&self, folder: &Path, name: &str) -> bool {
@@ -205,6 +226,10 @@ impl<'a> Scan<'a> {
     fn is_cache(&self, folder: &Path) -> bool {
         is_cache(&self.top.join(folder))
     }
+}
+
+fn ignored_among<'a>(git: &Git, paths: impl Iterator<Item = &'a Path>) -> Result<Paths> {
+    index::ignored(git, paths.filter(|path| !path.ends_with(".git")))
 }
 
 pub fn is_cache(folder: &Path) -> bool {

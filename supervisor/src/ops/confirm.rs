@@ -75,14 +75,20 @@ fn count(job: &Job, lane: &Destroyable, purpose: Purpose, consent: &Consent, fet
         // What is in a reset's way lies in folders that were not watched.
         job.host.watcher.forget(&tree);
     }
-    check(
-        preflight::report(&job.host, &job.requester, &Subject { record, checkout, survey: &survey, purpose })?,
-        consent,
-    )?;
-    Ok(survey)
+    let subject = Subject { record, checkout, survey: &survey, purpose };
+    let mut report = preflight::without_warnings(&job.host, &job.requester, &subject)?;
+    // Only a refusal shows them.
+    if objection(&report, consent).is_some() {
+        preflight::add_warnings(&mut report, &job.requester, &subject)?;
+    }
+    check(report, consent).map(|()| survey)
 }
 
 pub fn check(report: Preflight, consent: &Consent) -> Result<()> {
+    objection(&report, consent).map_or(Ok(()), |error| Err(error.details(Details::Preflight(report.into()))))
+}
+
+fn objection(report: &Preflight, consent: &Consent) -> Option<Error> {
     let attempt = format!("cannot {} lane {} ({})", report.action, report.lane, report.slug);
     let standing: Vec<Blocker> = report.blocked.iter().copied().filter(|it| !consent.force.lifts(*it)).collect();
     let error = if consent.expect.is_some_and(|expected| expected != report.fingerprint) {
@@ -109,9 +115,9 @@ pub fn check(report: Preflight, consent: &Consent) -> Result<()> {
     } else if !consent.confirm {
         unconfirmed(&attempt)
     } else {
-        return Ok(());
+        return None;
     };
-    Err(error.details(Details::Preflight(report.into())))
+    Some(error)
 }
 
 pub fn stale(attempt: &str) -> Error {

@@ -4,7 +4,7 @@ use ccam_protocol::{Action, Code, Discarded, Error, Reply, Slug, request};
 use ccam_state::{Intent, Rewind, Setup};
 
 use super::confirm::{self, Consent};
-use super::{Job, data_undo, naming, recover, remove, set, setup};
+use super::{Job, data_undo, naming, recover, set, setup};
 use crate::destroy::data::Copied;
 use crate::destroy::record::{KEPT, Saved};
 use crate::destroy::rewind::Head;
@@ -22,7 +22,7 @@ pub fn run(job: &Job, request: request::Reset) -> Result<Reply> {
     let consent = Consent { confirm: request.confirm, force: &request.force, expect: request.expect.as_deref() };
     let record = job.record()?;
     destroy::check_kind_and_root(&job.host, &record.lane)?;
-    if remove::is_only_a_row(&record) || record.lane.cwd.symlink_metadata().is_err() {
+    if record.lane.cwd.symlink_metadata().is_err() {
         confirm::check(preflight::bare(Action::Reset, &record.lane), &Consent { expect: None, ..consent })?;
     }
     let lane = job.guard()?;
