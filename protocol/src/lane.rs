@@ -1,8 +1,8 @@
 //! A lane as clients see it.
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString};
 
@@ -48,6 +48,9 @@ pub enum StackState {
     Stopping,
 }
 
+/// By name, in the order that the profile declares them: the first is the main one. `==` ignores the order.
+pub type Ports = IndexMap<String, u16>;
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Lane {
     pub id: LaneId,
@@ -63,7 +66,7 @@ pub struct Lane {
     pub stage: Option<String>,
     pub notes: Option<String>,
     pub slot: Option<u16>,
-    pub ports: BTreeMap<String, u16>,
+    pub ports: Ports,
     pub created_at: Timestamp,
 }
 

@@ -1,8 +1,8 @@
 //! Slots and ports. The schema itself keeps two lanes from sharing one.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 
-use ccam_protocol::LaneId;
+use ccam_protocol::{LaneId, Ports};
 use rusqlite::params;
 
 use crate::{Result, Tables};
@@ -17,11 +17,12 @@ impl Tables<'_> {
     }
 
     /// Replaces whatever the lane held.
-    pub fn allocate(&self, lane: LaneId, slot: u16, ports: &BTreeMap<String, u16>) -> Result<()> {
+    pub fn allocate(&self, lane: LaneId, slot: u16, ports: &Ports) -> Result<()> {
         self.execute("UPDATE lanes SET slot = ? WHERE id = ?", params![slot, lane.0])?;
         self.execute("DELETE FROM ports WHERE lane = ?", [lane.0])?;
-        for (name, port) in ports {
-            self.execute("INSERT INTO ports (lane, name, port) VALUES (?, ?, ?)", params![lane.0, name, port])?;
+        let sql = "INSERT INTO ports (lane, name, port, place) VALUES (?, ?, ?, ?)";
+        for (place, (name, port)) in ports.iter().enumerate() {
+            self.execute(sql, params![lane.0, name, port, place])?;
         }
         Ok(())
     }

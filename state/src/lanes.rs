@@ -37,8 +37,8 @@ pub struct Setup {
 }
 
 const SELECT: &str = "SELECT id, title, slug, kind, cwd, branch, source_repo, base_branch, status, stage, notes, slot,
-    (SELECT json_group_object(name, port) FROM ports WHERE lane = lanes.id), created_at, git_dir, owns_branch, setup
-    FROM lanes";
+    (SELECT json_group_object(name, port ORDER BY place, port) FROM ports WHERE lane = lanes.id),
+    created_at, git_dir, owns_branch, setup FROM lanes";
 
 fn record(row: &Row) -> rusqlite::Result<Record> {
     let path = |column| row.get::<_, Option<String>>(column).map(|text| text.map(PathBuf::from));

@@ -10,7 +10,11 @@ use rusqlite_migration::{M, Migrations};
 use crate::Result;
 
 /// Released steps are never edited: a change of schema is a new step.
-const STEPS: &[M] = &[M::up(include_str!("migrations/01-lanes.sql")), M::up(include_str!("migrations/02-data.sql"))];
+const STEPS: &[M] = &[
+    M::up(include_str!("migrations/01-lanes.sql")),
+    M::up(include_str!("migrations/02-data.sql")),
+    M::up(include_str!("migrations/03-port-order.sql")),
+];
 
 const PAGE_CACHE_KIB: i32 = 128;
 

@@ -1,10 +1,10 @@
 //! Which slot and which ports a lane gets.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 use std::io::ErrorKind;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 
-use ccam_protocol::{Code, Error};
+use ccam_protocol::{Code, Error, Ports};
 use socket2::{Domain, Socket, Type};
 
 use crate::failure::Result;
@@ -25,13 +25,13 @@ const REFUSED_BY_BROWSERS: [u16; 82] = [
 pub struct Wish<'a> {
     pub slot: u16,
     pub declared: &'a [PortSpec],
-    pub held: &'a BTreeMap<String, u16>,
+    pub held: &'a Ports,
     /// The lane's stack is down, so a port that it held and that is busy has been taken by someone else.
     pub is_down: bool,
 }
 
 /// A port is base + slot, or steps aside by hundreds. One that the lane holds is kept while it is free.
-pub fn choose(wish: &Wish, mut reserved: HashSet<u16>, is_free: impl Fn(u16) -> bool) -> Result<BTreeMap<String, u16>> {
+pub fn choose(wish: &Wish, mut reserved: HashSet<u16>, is_free: impl Fn(u16) -> bool) -> Result<Ports> {
     let candidates = |spec: &PortSpec| {
         let first = spec.base.checked_add(wish.slot);
         (0..TRIES).filter_map(move |tried| first?.checked_add(tried * STEP))
@@ -53,6 +53,8 @@ pub fn choose(wish: &Wish, mut reserved: HashSet<u16>, is_free: impl Fn(u16) -> 
             chosen.insert(spec.name.clone(), port);
         }
     }
+    // A running stack keeps a port that is no longer declared, which goes last.
+    chosen.sort_by_cached_key(|name, _| wish.declared.iter().take_while(|spec| spec.name != *name).count());
     Ok(chosen)
 }
 
@@ -145,7 +147,7 @@ mod tests {
         fn no_port_is_given_twice(bases in prop::collection::vec(prop::sample::select(vec![3000, 3001, 3100]), 1..4), lanes in 1..20u16) {
             let mut given = HashSet::new();
             for slot in 1..=lanes {
-                let wish = Wish { slot, declared: &specs(&bases), held: &BTreeMap::new(), is_down: true };
+                let wish = Wish { slot, declared: &specs(&bases), held: &Ports::new(), is_down: true };
                 for port in choose(&wish, given.clone(), |_| true).unwrap().into_values() {
                     prop_assert!(given.insert(port));
                 }

@@ -62,3 +62,28 @@ fn a_freed_slot_goes_to_the_next_lane_with_nothing_of_the_last() {
     assert_eq!([&runtime["services"], &runtime["last_error"]], [&json!([]), &json!(null)]);
     world.json(&["logs", "b"]).error("ENOLOG", 1);
 }
+
+#[test]
+fn ports_are_listed_in_the_order_that_the_profile_declares_them() {
+    let world = World::new();
+    let declare = |names: &str| {
+        let bases = format!("PORT_BASE_api={}\nPORT_BASE_ws={}", world.port_base + 2, world.port_base + 4);
+        world.profile(&format!("PORTS='{names}'\n{bases}"), &[("boot", "true"), ("health", "true")]);
+    };
+    let assert_order = |names: [&str; 3]| {
+        let shown = world.data(&["show", "a"]);
+        assert_eq!(Vec::from_iter(shown["ports"].as_object().unwrap().keys()), names);
+        let urls = names.map(|name| format!("http://a.localhost:{}", shown["ports"][name]));
+        assert!(world.ctl(&["list"]).succeeded().contains(&urls.join(" ")));
+        assert_eq!(world.data(&["runtime", "a"])["ports"][0]["name"], names[0]);
+    };
+    declare("ws web api");
+    world.data(&["add", "a", "--up"]);
+    assert_order(["ws", "web", "api"]);
+    world.data(&["remove", "a", "--yes"]);
+    world.data(&["undo"]);
+    assert_order(["ws", "web", "api"]);
+    declare("api ws web");
+    world.data(&["up", "a"]);
+    assert_order(["api", "ws", "web"]);
+}

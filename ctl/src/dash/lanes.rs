@@ -102,13 +102,6 @@ impl Lanes {
     }
 }
 
-/// Lowest first, which with the default bases is the order that the profile declares.
-pub fn ports(lane: &Lane) -> Vec<(&String, u16)> {
-    let mut ports: Vec<_> = lane.ports.iter().map(|(name, port)| (name, *port)).collect();
-    ports.sort_by_key(|(_, port)| *port);
-    ports
-}
-
 /// A state is found by how it begins, and a name by any part of it.
 fn fits(Listed { lane, stack, .. }: &Listed, word: &str) -> bool {
     let ours = [lane.kind.to_string(), lane.status.to_string(), stack.to_string()];

@@ -6,7 +6,6 @@ use ccam_protocol::{Action, Event, LaneId, Notice, Reply, Request, request};
 
 use super::confirm::{Confirm, Facts};
 use super::dialog::{AddForm, Choice, Dialog};
-use super::lanes::ports;
 use super::message::{Ask, Ticket};
 use super::state::State;
 use crate::Result;
@@ -42,7 +41,7 @@ impl State {
 
     pub(super) fn open(&mut self) {
         let Some(lane) = self.lanes.selected().map(|row| &row.lane) else { return };
-        let urls: Vec<_> = ports(lane).into_iter().map(|(name, port)| (name.clone(), lane.url(port))).collect();
+        let urls: Vec<_> = lane.ports.iter().map(|(name, port)| (name.clone(), lane.url(*port))).collect();
         match urls.len() {
             0 => self.remark("This lane has no URL yet. Press u to start its stack."),
             1 => self.accept(Dialog::Open(Choice::among(urls))),

@@ -27,7 +27,7 @@ pub fn table(lanes: &[Listed]) -> Table<'_, Listed> {
         .column("UNPUSHED", Fit::Essential, counted(|counts| counts.unpushed))
         .column("STACK", Fit::Essential, |row| stack(row.stack))
         .column_or("URL", urls, |row| {
-            ports(&row.lane).map(|port| format!(":{port}")).collect::<Vec<_>>().join(" ").into()
+            row.lane.ports.values().map(|port| format!(":{port}")).collect::<Vec<_>>().join(" ").into()
         })
         .column("TITLE", Fit::Filler, |row| row.lane.title.as_str())
 }
@@ -117,12 +117,7 @@ pub fn stack(stack: StackState) -> Line {
 
 fn urls(Listed { lane, stack, .. }: &Listed) -> Line {
     let link = |url: String| if *stack == StackState::Down { Line::toned(Tone::Dim, url) } else { Line::url(&url) };
-    Line::join(ports(lane).map(|port| link(lane.url(port))), " ")
-}
-
-/// By default the first port that a profile declares has the lowest number.
-fn ports(lane: &Lane) -> impl Iterator<Item = u16> {
-    std::collections::BTreeSet::from_iter(lane.ports.values().copied()).into_iter()
+    Line::join(lane.ports.values().map(|port| link(lane.url(*port))), " ")
 }
 
 fn optional(text: &Option<String>) -> Line {

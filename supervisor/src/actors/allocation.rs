@@ -38,7 +38,7 @@ pub fn allocate(host: &Host, id: LaneId, need: Need) -> Result<()> {
         // A crash may have left the last holder's pid files, logs or error.
         Ours::slot(&host.root, slot)?.delete()?;
     }
-    if lane.slot.is_none() || ports != lane.ports {
+    if lane.slot.is_none() || ports.iter().ne(&lane.ports) {
         host.store.write(|tables| tables.allocate(id, slot, &ports))?;
         host.publish_lane(id)?;
     }

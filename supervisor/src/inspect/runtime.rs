@@ -34,10 +34,13 @@ pub fn observe(host: &Host, requester: &Requester, id: LaneId) -> Result<Runtime
     };
     runtime.services = stack.services().to("read the lane's services")?.into_iter().map(report).collect();
 
-    let ports = declared_order(&lane);
-    let listeners = stack.listeners(&ports.iter().map(|(_, port)| *port).collect::<Vec<_>>()).to("list listeners")?;
-    runtime.ports =
-        ports.into_iter().zip(listeners).map(|((name, port), it)| port_report(&lane, name, port, it)).collect();
+    let listeners = stack.listeners(&Vec::from_iter(lane.ports.values().copied())).to("list listeners")?;
+    runtime.ports = lane
+        .ports
+        .iter()
+        .zip(listeners)
+        .map(|((name, port), it)| port_report(&lane, name.clone(), *port, it))
+        .collect();
     for port in runtime.ports.iter_mut().filter(|it| it.owner == Some(Owner::Stranger)) {
         if compose::publishes(host, requester, &lane, port.port) {
             port.owner = Some(Owner::Lane);
@@ -48,17 +51,6 @@ pub fn observe(host: &Host, requester: &Requester, id: LaneId) -> Result<Runtime
         && runtime.services.iter().all(|service| service.alive)
         && runtime.ports.iter().all(|port| port.owner == Some(Owner::Lane));
     Ok(runtime)
-}
-
-/// A broken profile costs the order, not the answer.
-fn declared_order(lane: &Lane) -> Vec<(String, u16)> {
-    let mut ports = Vec::from_iter(lane.ports.clone());
-    if ports.len() > 1
-        && let Ok(Some(profile)) = Profile::find(lane)
-    {
-        ports.sort_by_key(|(name, _)| profile.keys.ports.iter().position(|spec| spec.name == *name));
-    }
-    ports
 }
 
 fn port_report(lane: &Lane, name: String, port: u16, listener: Listener) -> PortReport {

@@ -1,9 +1,8 @@
 //! What an operation on one lane has to work with.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use ccam_protocol::{Code, Error, Event, Lane, LaneId, Notice, Status};
+use ccam_protocol::{Code, Error, Event, Lane, LaneId, Notice, Ports, Status};
 use ccam_state::{Entry, Intent, Record, StoreError, Tables};
 use parking_lot::Mutex;
 
@@ -19,7 +18,7 @@ pub enum Need {
     /// A slot, and whichever of these ports the lane lacks. With its stack down, busy ones are replaced too.
     Ports { declared: Vec<PortSpec>, is_down: bool },
     /// What the lane held before it was removed, as far as that is free.
-    Former { slot: u16, ports: BTreeMap<String, u16> },
+    Former { slot: u16, ports: Ports },
 }
 
 /// The registry, which alone hands out slots and ports.

@@ -5,7 +5,6 @@ use ratatui::Frame;
 use ratatui::layout::Rect;
 
 use super::paint::{self, Pane};
-use crate::dash::lanes::ports;
 use crate::dash::state::{Daemon, State};
 use crate::render::table::{Fit, Table};
 use crate::render::{Line, Tone, lane};
@@ -137,7 +136,7 @@ fn git(row: &Listed) -> Line {
 
 fn urls(Listed { lane, stack, .. }: &Listed, is_whole: bool) -> Line {
     let tone = if *stack == StackState::Down { Tone::Dim } else { Tone::Accent };
-    let text = |(place, (_, port))| if is_whole && place == 0 { lane.url(port) } else { format!(":{port}") };
-    let shown = ports(lane).into_iter().enumerate().take(if is_whole { usize::MAX } else { 1 });
+    let text = |(place, port)| if is_whole && place == 0 { lane.url(port) } else { format!(":{port}") };
+    let shown = lane.ports.values().copied().enumerate().take(if is_whole { usize::MAX } else { 1 });
     Line::join(shown.map(|port| Line::toned(tone, text(port))), " ")
 }
