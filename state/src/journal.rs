@@ -75,9 +75,7 @@ impl Tables<'_> {
     }
 
     pub fn unfinished(&self, lane: LaneId) -> Result<Option<Entry>> {
-        Ok(self
-            .rows("SELECT entry FROM journal WHERE lane = ?", [lane.0], |row| Ok(row.get::<_, Json<_>>(0)?.0))?
-            .pop())
+        self.row("SELECT entry FROM journal WHERE lane = ?", [lane.0], |row| Ok(row.get::<_, Json<_>>(0)?.0))
     }
 
     pub fn intents(&self) -> Result<Vec<Intent>> {

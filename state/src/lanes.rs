@@ -67,7 +67,7 @@ impl Tables<'_> {
     }
 
     pub fn lane(&self, id: LaneId) -> Result<Option<Record>> {
-        Ok(self.rows(&format!("{SELECT} WHERE id = ?"), [id.0], record)?.pop())
+        self.row(&format!("{SELECT} WHERE id = ?"), [id.0], record)
     }
 
     pub fn statuses(&self) -> Result<Vec<(LaneId, Status)>> {

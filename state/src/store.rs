@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use ccam_protocol::{Code, Error};
 use parking_lot::Mutex;
-use rusqlite::{Connection, ErrorCode, Params, Row};
+use rusqlite::{Connection, ErrorCode, OptionalExtension, Params, Row};
 use rusqlite_migration::{M, Migrations};
 
 use crate::Result;
@@ -63,12 +63,15 @@ impl Store {
     }
 
     pub fn write<T>(&self, change: impl FnOnce(&Tables) -> Result<T>) -> Result<T> {
-        let mut connection = self.0.lock();
-        let transaction = connection.transaction()?;
-        let result = change(&Tables(&transaction))?;
-        transaction.commit()?;
-        Ok(result)
+        transact(&mut self.0.lock(), |tables| change(&tables))
     }
+}
+
+pub(crate) fn transact<T>(connection: &mut Connection, work: impl FnOnce(Tables) -> Result<T>) -> Result<T> {
+    let transaction = connection.transaction()?;
+    let result = work(Tables(&transaction))?;
+    transaction.commit()?;
+    Ok(result)
 }
 
 /// Looks before it writes, so that a file that we cannot use is left exactly as it was.
@@ -106,6 +109,20 @@ impl Tables<'_> {
 
     pub(crate) fn insert(&self, sql: &str, params: impl Params) -> Result<u32> {
         Ok(self.0.prepare_cached(sql)?.query_row(params, |row| row.get(0))?)
+    }
+
+    /// The first, if there is any.
+    pub(crate) fn row<T>(
+        &self,
+        sql: &str,
+        params: impl Params,
+        read: impl FnOnce(&Row) -> rusqlite::Result<T>,
+    ) -> Result<Option<T>> {
+        Ok(self.0.prepare_cached(sql)?.query_row(params, read).optional()?)
+    }
+
+    pub(crate) fn exists(&self, sql: &str, params: impl Params) -> Result<bool> {
+        Ok(self.0.prepare_cached(sql)?.exists(params)?)
     }
 
     pub(crate) fn rows<T>(

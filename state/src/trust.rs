@@ -21,6 +21,6 @@ impl Tables<'_> {
 
     pub fn is_trusted(&self, repository: &Path, digest: &str) -> Result<bool> {
         let sql = "SELECT 1 FROM trust WHERE repository = ? AND digest = ?";
-        Ok(!self.rows(sql, params![Text(repository), digest], |_| Ok(()))?.is_empty())
+        self.exists(sql, params![Text(repository), digest])
     }
 }

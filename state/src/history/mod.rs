@@ -10,7 +10,7 @@ use rusqlite_migration::M;
 pub use sessions::SessionId;
 pub use tokens::{Cursor, Transcript, Usage};
 
-use crate::store::open_database;
+use crate::store::{open_database, transact};
 use crate::{Result, Tables};
 
 const STEPS: &[M] = &[M::up(include_str!("01-history.sql"))];
@@ -35,10 +35,7 @@ impl History {
     }
 
     pub fn transact<T>(&mut self, work: impl FnOnce(&Ledger) -> Result<T>) -> Result<T> {
-        let transaction = self.0.transaction()?;
-        let result = work(&Ledger(Tables(&transaction)))?;
-        transaction.commit()?;
-        Ok(result)
+        transact(&mut self.0, |tables| work(&Ledger(tables)))
     }
 
     /// After a deletion. The log is emptied because it holds copies of the deleted rows.

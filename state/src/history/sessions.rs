@@ -31,7 +31,7 @@ impl Ledger<'_> {
     fn session(&self, lane: LaneId, agent: Agent, name: &str, at_ns: i64) -> Result<SessionId> {
         let find = "SELECT id FROM sessions WHERE lane = ? AND agent = ? AND name = ?";
         let add = "INSERT INTO sessions (lane, agent, name, first_ns, last_ns) VALUES (?, ?, ?, ?4, ?4) RETURNING id";
-        match self.0.rows(find, params![lane.0, Text(agent), name], |row| row.get(0))?.pop() {
+        match self.0.row(find, params![lane.0, Text(agent), name], |row| row.get(0))? {
             Some(id) => Ok(SessionId(id)),
             None => self.0.insert(add, params![lane.0, Text(agent), name, at_ns]).map(SessionId),
         }
@@ -70,7 +70,7 @@ impl Ledger<'_> {
 
     fn last_tool(&self, session: SessionId) -> Result<Option<ToolUse>> {
         let sql = "SELECT tool, target FROM events WHERE session = ? AND tool NOT NULL ORDER BY at_ns DESC LIMIT 1";
-        Ok(self.0.rows(sql, [session.0], |row| Ok(ToolUse { name: row.get(0)?, target: row.get(1)? }))?.pop())
+        self.0.row(sql, [session.0], |row| Ok(ToolUse { name: row.get(0)?, target: row.get(1)? }))
     }
 
     /// Counts the very rows that [`Ledger::delete_session`] deletes.

@@ -1,0 +1,39 @@
+//! The PostgreSQL databases and Redis numbers that we hold, and who holds each: a lane, an undo record, or nobody.
+
+mod postgres;
+mod redis;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+pub use postgres::{Database, SpentDatabase};
+pub use redis::RedisNumber;
+use serde::{Deserialize, Serialize};
+
+use crate::{Result, Tables};
+
+/// A server, and where a later caller may find its password. It never holds one.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Place {
+    pub url: String,
+    /// Whether a password was taken out of `url`.
+    pub has_password: bool,
+    /// The caller's variable that named the server, if the profile did not.
+    pub variable: Option<String>,
+    /// The profile folders in which to look for the whole URL.
+    pub profiles: Vec<PathBuf>,
+    /// Only a server that the user has trusted is sent `PGPASSWORD`.
+    pub is_trusted: bool,
+    /// What `PGHOST` and its like said, so that every later caller reaches the same server.
+    pub defaults: BTreeMap<String, String>,
+    /// What the path of a certificate is relative to.
+    pub folder: PathBuf,
+}
+
+impl Tables<'_> {
+    /// For a daemon that has just started: whatever the last one was still making is spent.
+    pub fn abandon_pending_data(&self) -> Result<bool> {
+        self.execute("UPDATE databases SET is_pending = FALSE WHERE is_pending", [])?;
+        self.execute("UPDATE redis_numbers SET is_pending = FALSE WHERE is_pending", [])
+    }
+}
