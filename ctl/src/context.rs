@@ -60,6 +60,10 @@ impl Context {
         client::reply(&mut connection, &mut Progress::new(&mut self.ui, output_is_answer))
     }
 
+    pub fn call_quietly(&self, request: Request) -> Result<Reply> {
+        client::call_quietly(&self.site()?, &self.prepare(request))
+    }
+
     /// The reply, and the events that follow it. They end only in an error.
     pub fn stream(&self, request: Request) -> Result<(Reply, impl Iterator<Item = Result<Event>> + use<>)> {
         client::stream(&self.site()?, &self.prepare(request))

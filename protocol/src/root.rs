@@ -1,6 +1,5 @@
 //! `LANES_ROOT`: one installation, and where its parts lie.
 
-use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
@@ -18,7 +17,7 @@ pub struct Root(PathBuf);
 
 impl Root {
     pub fn locate(env: &Environment) -> Result<Self, Error> {
-        let variable = |name: &str| env.get(OsStr::new(name)).filter(|value| !value.is_empty()).map(Path::new);
+        let variable = |name: &str| settings::variable(env, name).map(Path::new);
         let bad = |problem: &str| Error::new(Code::Config, problem).hint("set LANES_ROOT to an absolute path");
         let named = variable(settings::ROOT).unwrap_or(Path::new("~/ccam-lanes"));
         let path = match named.strip_prefix("~") {
@@ -83,6 +82,8 @@ impl Root {
 
 #[cfg(test)]
 mod tests {
+    use std::ffi::OsStr;
+
     use super::*;
 
     fn root(path: impl AsRef<OsStr>) -> Root {

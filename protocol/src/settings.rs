@@ -28,6 +28,11 @@ pub const LANE_VARIABLES: &str = "CCAM_LANE_VARS";
 /// Makes the daemon stop itself at a named step, for tests of recovery.
 pub const FAULT: &str = "CCAM_FAULT";
 
+/// An empty variable is as good as unset.
+pub fn variable<'a>(env: &'a Environment, name: &str) -> Option<&'a OsStr> {
+    env.get(OsStr::new(name)).map(AsRef::as_ref).filter(|value: &&OsStr| !value.is_empty())
+}
+
 /// All that a daemon keeps of the environment of whoever started it.
 pub fn daemon_environment(env: &Environment, root: &Root) -> Environment {
     let is_kept = |name: &str| {

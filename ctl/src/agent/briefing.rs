@@ -12,8 +12,8 @@ use ccam_protocol::{Agent, Call, Caller, Environment, Lane, Reply, Request};
 use serde_json::json;
 
 use crate::client;
-use crate::commands::env;
 use crate::launch::Site;
+use crate::shell::exports;
 
 /// A session starts without its note rather than wait longer for the daemon.
 const PATIENCE: Duration = Duration::from_secs(2);
@@ -37,7 +37,9 @@ fn ask(env: Environment, cwd: PathBuf) -> Option<(Lane, Option<String>)> {
     let call = |request| client::call_quietly(&site, &Call { request, caller: caller.clone() }).ok();
     // First, since this is what gives the lane its ports.
     let script = match call(Request::Env(Target::default())) {
-        Some(Reply::Env { variables, .. }) => Some(env::script(&variables, &inherited.to_string_lossy()).join("\n")),
+        Some(Reply::Env { variables, .. }) => {
+            Some(exports::script(&variables, &inherited.to_string_lossy()).join("\n"))
+        }
         _ => None,
     };
     let Reply::Show(listed) = call(Request::Show(Target::default()))? else { return None };

@@ -58,7 +58,7 @@ struct Placed<'a> {
 
 impl Hooks {
     pub fn of_user(agent: Agent, env: &Environment) -> Result<Self> {
-        let variable = |name: &str| env.get(OsStr::new(name)).filter(|value| !value.is_empty()).map(PathBuf::from);
+        let variable = |name: &str| settings::variable(env, name).map(PathBuf::from);
         let (moved_by, folder, name) = match agent {
             Agent::Claude => ("CLAUDE_CONFIG_DIR", ".claude", "settings.json"),
             Agent::Codex => ("CODEX_HOME", ".codex", "hooks.json"),

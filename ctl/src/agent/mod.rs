@@ -5,4 +5,5 @@ pub mod hooks;
 mod json_text;
 pub mod payload;
 mod program;
-pub mod settings_file;
+pub mod project;
+mod settings_file;

@@ -23,7 +23,7 @@ pub struct Args {
     #[arg(value_name = "TITLE")]
     name: Option<String>,
     /// The title, as an option
-    #[arg(long)]
+    #[arg(long, conflicts_with = "name")]
     title: Option<String>,
     /// Any folder of the repository [default: the current directory]
     #[arg(long, value_name = "DIR", value_parser = absolute_path())]

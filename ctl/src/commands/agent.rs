@@ -1,15 +1,11 @@
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
-use std::path::PathBuf;
-use std::process::Command;
-
 use ccam_protocol::{Agent, Code, Error};
-use clap::builder::{PossibleValuesParser, TypedValueParser};
 use serde_json::json;
 use strum::IntoEnumIterator;
 
+use super::one_of;
 use crate::Result;
 use crate::agent::hooks::{Hooks, State};
+use crate::agent::project;
 use crate::context::Context;
 use crate::render::Line;
 
@@ -49,7 +45,7 @@ enum Action {
 #[derive(Debug, clap::Args)]
 struct Settings {
     /// Whose settings to change
-    #[arg(value_parser = agent())]
+    #[arg(value_parser = one_of(Agent::iter()))]
     agent: Agent,
     /// Change this repository's settings instead of your own
     #[arg(long)]
@@ -61,7 +57,7 @@ impl Args {
         let (Action::Install { settings, .. } | Action::Uninstall { settings }) = &self.action;
         let Settings { agent, project } = *settings;
         let hooks = if project {
-            Hooks::of_project(agent, &main_checkout()?, cx.env())
+            Hooks::of_project(agent, &project::main_checkout()?, cx.env())
         } else {
             Hooks::of_user(agent, cx.env())
         }?;
@@ -74,7 +70,7 @@ impl Args {
             Action::Uninstall { .. } => hooks.uninstall()?,
         };
         let installed = hooks.state()? == State::Working;
-        let disabled_by = super::doctor::disabling_file(cx, agent).filter(|_| installed);
+        let disabled_by = project::disabling_file(agent, cx.env()).filter(|_| installed);
         let file = hooks.file.to_string_lossy();
         let data = json!({ "agent": agent, "file": file, "installed": installed, "changed": changed, "disabled_by": disabled_by });
         cx.ui.answer_with(data, |ui| {
@@ -94,19 +90,4 @@ impl Args {
         });
         Ok(())
     }
-}
-
-pub(super) fn agent() -> impl TypedValueParser<Value = Agent> {
-    PossibleValuesParser::new(Agent::iter().map(|agent| agent.to_string())).try_map(|name| name.parse::<Agent>())
-}
-
-/// The repository's first worktree that has files. Settings that are kept in a lane would go with the lane.
-fn main_checkout() -> Result<PathBuf> {
-    let listing = Command::new("git").args(["worktree", "list", "--porcelain", "-z"]).output();
-    let listing = listing.map(|output| output.stdout).unwrap_or_default();
-    let paths = listing.split(|&byte| byte == 0).filter_map(|field| field.strip_prefix(b"worktree "));
-    paths.map(|path| PathBuf::from(OsStr::from_bytes(path))).find(|path| path.join(".git").exists()).ok_or_else(|| {
-        Error::new(Code::Git, "the current directory is not in a git checkout")
-            .hint("run it in the project, or leave out --project")
-    })
 }

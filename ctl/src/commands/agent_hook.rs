@@ -3,7 +3,9 @@ use std::io;
 use std::time::UNIX_EPOCH;
 
 use ccam_protocol::{Agent, Environment, Root, Signal, Spool, settings};
+use strum::IntoEnumIterator;
 
+use super::one_of;
 use crate::Result;
 use crate::agent::briefing;
 use crate::agent::payload::Payload;
@@ -24,7 +26,7 @@ const MAX_SPOOL: u64 = 40 << 20;
 #[command(after_help = EXAMPLES)]
 pub struct Args {
     /// Whose payload it is [default: told from the payload]
-    #[arg(long, value_parser = super::agent::agent())]
+    #[arg(long, value_parser = one_of(Agent::iter()))]
     agent: Option<Agent>,
     /// Use this LANES_ROOT
     #[arg(long, value_name = "DIR")]

@@ -3,10 +3,10 @@ use std::path::Path;
 
 use ccam_protocol::{Agent, Code, Error, Reply, Request, Root, request, settings};
 
-use super::add;
+use super::{add, remove};
+use crate::Result;
 use crate::agent::payload::Payload;
 use crate::context::Context;
-use crate::{Result, confirm};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -53,7 +53,7 @@ fn remove(cx: &mut Context, worktree: String) -> Result {
         }
     };
     let remove = request::Remove { lane: Some(id.to_string()), confirm: true, ..Default::default() };
-    cx.run(Request::Remove(remove), confirm::print)
+    cx.run(Request::Remove(remove), remove::print)
 }
 
 fn unexpected(problem: &str) -> Error {

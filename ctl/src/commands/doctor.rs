@@ -3,6 +3,7 @@ use ccam_protocol::{Agent, Check, Details, Error, Reply, Request, Verdict};
 
 use crate::Result;
 use crate::agent::hooks::{Hooks, State};
+use crate::agent::project;
 use crate::context::Context;
 use crate::render::checks;
 
@@ -75,32 +76,15 @@ fn service(cx: &Context) -> Option<Check> {
     })
 }
 
-/// The settings of the projects around the current directory, nearest first.
-fn of_projects(cx: &Context, agent: Agent) -> Vec<Hooks> {
-    let (here, user) = (std::env::current_dir().unwrap_or_default(), Hooks::of_user(agent, cx.env()));
-    let found = here.ancestors().filter_map(|dir| Hooks::of_project(agent, dir, cx.env()).ok());
-    found.filter(|it| !user.as_ref().is_ok_and(|user| user.file == it.file)).collect()
-}
-
-/// The file that turns every hook off here. A project's local settings win over its shared ones, and those over yours.
-pub(super) fn disabling_file(cx: &Context, agent: Agent) -> Option<String> {
-    let with_shared = |local: Hooks| {
-        let mut shared = local.clone();
-        shared.file.set_file_name("settings.json");
-        [local, shared]
-    };
-    let mut all = of_projects(cx, agent).into_iter().flat_map(with_shared).chain(Hooks::of_user(agent, cx.env()));
-    let (are_disabled, hooks) = all.find_map(|hooks| Some((hooks.are_disabled()?, hooks)))?;
-    are_disabled.then(|| hooks.file.to_string_lossy().into())
-}
-
 fn hooks(cx: &Context, agent: Agent) -> Check {
     let name = agent.to_string();
-    let of_project = of_projects(cx, agent).into_iter().find(|it| it.state().is_ok_and(|state| state != State::Absent));
+    let of_project = project::hooks_around(agent, cx.env())
+        .into_iter()
+        .find(|it| it.state().is_ok_and(|state| state != State::Absent));
     let install = format!("`ccamctl agent install {agent}{}`", if of_project.is_some() { " --project" } else { "" });
     let found = of_project.map_or_else(|| Hooks::of_user(agent, cx.env()), Ok);
     match found.and_then(|hooks| Ok((hooks.state()?, format!("hooks in {}", hooks.file.display())))) {
-        Ok((State::Working, hooks)) => match disabling_file(cx, agent) {
+        Ok((State::Working, hooks)) => match project::disabling_file(agent, cx.env()) {
             None => Check::ok(&name, hooks),
             Some(file) => Check::found(
                 &name,

@@ -25,9 +25,7 @@ pub struct Args {
 impl Args {
     pub fn run(self, cx: &mut Context) -> Result {
         let request = |confirm, _| Request::Gc(request::Gc { all: self.all, confirm });
-        let reply = confirm::call(cx, self.yes, None, request)?;
-        cx.ui.answer(reply, print);
-        Ok(())
+        confirm::run(cx, self.yes, None, request, print)
     }
 }
 

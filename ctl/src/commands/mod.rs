@@ -5,6 +5,7 @@ pub mod adopt;
 pub mod agent;
 pub mod agent_hook;
 pub mod agent_worktree;
+mod arguments;
 pub mod clear;
 pub mod completions;
 pub mod daemon;
@@ -36,27 +37,4 @@ pub mod undo;
 pub mod up;
 pub mod vacuum;
 
-use std::path::PathBuf;
-
-use ccam_protocol::request::Target;
-use clap::builder::{NonEmptyStringValueParser, TypedValueParser};
-
-// Flattened into commands, so a doc comment here would replace their help.
-#[derive(Debug, clap::Args)]
-pub struct LaneArg {
-    /// A lane's id, slug, branch or path [default: the lane that holds the current directory]
-    // An unset variable in a script must not select the current lane.
-    #[arg(value_parser = NonEmptyStringValueParser::new())]
-    pub lane: Option<String>,
-}
-
-impl From<LaneArg> for Target {
-    fn from(LaneArg { lane }: LaneArg) -> Self {
-        Self { lane }
-    }
-}
-
-/// Parses a path so that it means the same to the daemon, whose directory is not ours.
-fn absolute_path() -> impl TypedValueParser<Value = PathBuf> {
-    NonEmptyStringValueParser::new().try_map(std::path::absolute)
-}
+use self::arguments::{Consent, LaneArg, absolute_path, one_of};

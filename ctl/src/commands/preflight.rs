@@ -1,8 +1,7 @@
 use ccam_protocol::{Action, Reply, Request, request};
-use clap::builder::{PossibleValuesParser, TypedValueParser};
 use strum::IntoEnumIterator;
 
-use super::LaneArg;
+use super::{LaneArg, one_of};
 use crate::Result;
 use crate::context::Context;
 use crate::render::{Ui, history, preflight};
@@ -19,7 +18,7 @@ Examples:
 #[command(after_help = EXAMPLES)]
 pub struct Args {
     /// The verb to count for
-    #[arg(value_parser = action())]
+    #[arg(value_parser = one_of(Action::iter()))]
     action: Action,
     #[command(flatten)]
     target: LaneArg,
@@ -29,10 +28,6 @@ impl Args {
     pub fn run(self, cx: &mut Context) -> Result {
         cx.run(Request::Preflight(request::Preflight { action: self.action, lane: self.target.lane }), print)
     }
-}
-
-fn action() -> impl TypedValueParser<Value = Action> {
-    PossibleValuesParser::new(Action::iter().map(|action| action.to_string())).try_map(|name| name.parse::<Action>())
 }
 
 fn print(ui: &mut Ui, reply: Reply) {

@@ -1,10 +1,9 @@
 use ccam_protocol::{Reply, Request, request};
 
-use super::LaneArg;
-use crate::Result;
-use crate::confirm::{self, Consent};
+use super::{Consent, LaneArg};
 use crate::context::Context;
 use crate::render::{Ui, history};
+use crate::{Result, confirm};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -27,9 +26,7 @@ impl Args {
     pub fn run(self, cx: &mut Context) -> Result {
         let Self { target: LaneArg { lane }, consent } = self;
         let request = |confirm, expect| Request::Purge(request::Purge { lane: lane.clone(), confirm, expect });
-        let reply = confirm::call(cx, consent.yes, consent.expect, request)?;
-        cx.ui.answer(reply, print);
-        Ok(())
+        confirm::run(cx, consent.yes, consent.expect, request, print)
     }
 }
 

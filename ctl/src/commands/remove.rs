@@ -1,9 +1,9 @@
-use ccam_protocol::{Request, request};
+use ccam_protocol::{Reply, Request, request};
 
-use super::LaneArg;
-use crate::Result;
-use crate::confirm::{self, Consent};
+use super::{Consent, LaneArg};
 use crate::context::Context;
+use crate::render::{Ui, preflight};
+use crate::{Result, confirm};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -25,8 +25,16 @@ pub struct Args {
 impl Args {
     pub fn run(self, cx: &mut Context) -> Result {
         let Self { target: LaneArg { lane }, consent } = self;
-        confirm::discard(cx, &consent, |confirm, expect| {
-            Request::Remove(request::Remove { lane: lane.clone(), confirm, force: consent.force(), expect })
-        })
+        let force = consent.force();
+        let request = |confirm, expect| {
+            Request::Remove(request::Remove { lane: lane.clone(), confirm, force: force.clone(), expect })
+        };
+        confirm::run(cx, consent.yes, consent.expect, request, print)
     }
+}
+
+pub(super) fn print(ui: &mut Ui, reply: Reply) {
+    let Reply::Discarded(discarded) = reply else { return };
+    ui.notices(&discarded.notices);
+    ui.out.lines(preflight::discarded(&discarded));
 }

@@ -1,9 +1,8 @@
 use ccam_protocol::{Request, request};
 
-use super::LaneArg;
-use crate::Result;
-use crate::confirm::{self, Consent};
+use super::{Consent, LaneArg, remove};
 use crate::context::Context;
+use crate::{Result, confirm};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -28,14 +27,16 @@ pub struct Args {
 impl Args {
     pub fn run(self, cx: &mut Context) -> Result {
         let Self { target: LaneArg { lane }, slug, consent } = self;
-        confirm::discard(cx, &consent, |confirm, expect| {
+        let force = consent.force();
+        let request = |confirm, expect| {
             Request::Reset(request::Reset {
                 lane: lane.clone(),
                 confirm,
-                force: consent.force(),
+                force: force.clone(),
                 expect,
                 slug: slug.clone(),
             })
-        })
+        };
+        confirm::run(cx, consent.yes, consent.expect, request, remove::print)
     }
 }

@@ -45,9 +45,7 @@ fn print(ui: &mut Ui, reply: Reply) {
         Reply::Records(all) => ui.out.lines(records::table(&all, ui.now).lines(ui.out.width())),
         Reply::Prepared(prepared) => {
             ui.err.line(lane::prepared("Restored", &prepared));
-            ui.err.lines(
-                prepared.saved.map(|id| records::undo_command("Newer work was saved first. To get it back", id)),
-            );
+            ui.err.lines(prepared.saved.map(records::saved_first));
             ui.notices(&prepared.notices);
             ui.out.path(&prepared.lane.cwd);
         }

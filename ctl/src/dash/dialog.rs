@@ -17,7 +17,7 @@ pub enum Dialog {
     Add(AddForm),
     Confirm(Confirm),
     LoadingRecords(Ticket),
-    Undo(Choice<UndoRecord>),
+    Undo(UndoForm),
     /// Each port's name and URL.
     Open(Choice<(String, String)>),
     Failure {
@@ -35,6 +35,12 @@ pub struct AddForm {
     /// With none, the daemon tries the current directory.
     pub repositories: Choice<PathBuf>,
     pub brings_up: bool,
+}
+
+pub struct UndoForm {
+    pub records: Choice<UndoRecord>,
+    /// An undo has no preflight, so its one blocker is offered before it is known to apply.
+    pub is_forced: bool,
 }
 
 pub struct Choice<T> {
@@ -91,6 +97,7 @@ impl Dialog {
             (Self::Confirm(confirm), Enter) if confirm.request().is_some() => return Verdict::Accept,
             (Self::Confirm(confirm), Tab | BackTab | Left | Right) => confirm.is_on_cancel = !confirm.is_on_cancel,
             (Self::Confirm(confirm), Char(' ')) => confirm.toggle_force(),
+            (Self::Undo(form), Char(' ')) => form.is_forced = !form.is_forced,
             (dialog, _) => dialog.step(movement(key).unwrap_or(0)),
         }
         Verdict::Stay
@@ -99,7 +106,7 @@ impl Dialog {
     /// The view, which alone knows how long the text is, brings `scroll` back within it.
     fn step(&mut self, by: isize) {
         match self {
-            Self::Undo(choice) => choice.step(by),
+            Self::Undo(form) => form.records.step(by),
             Self::Open(choice) => choice.step(by),
             Self::Confirm(Confirm { scroll, .. }) | Self::Failure { scroll, .. } | Self::Help { scroll } => {
                 *scroll = scroll.saturating_add_signed(by);

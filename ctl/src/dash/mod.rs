@@ -18,7 +18,7 @@ mod verbs;
 mod view;
 
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant, UNIX_EPOCH};
+use std::time::{Duration, Instant};
 
 use ccam_protocol::{Code, Error, Request, request};
 
@@ -29,6 +29,7 @@ use self::screen::Screen;
 use self::state::State;
 use crate::Result;
 use crate::context::Context;
+use crate::render::units;
 
 const TICK: Duration = Duration::from_millis(100);
 /// However fast a log is written, it is drawn only this often.
@@ -53,7 +54,7 @@ fn show(cx: &Context) -> Result<Option<i32>> {
     let mut state = State::new(checkout_around_us(), cx.variable("HOME").map(PathBuf::from));
     let mut ticked = Instant::now();
     loop {
-        state.now = UNIX_EPOCH.elapsed().map_or(0, |since| since.as_secs().cast_signed());
+        state.now = units::now();
         screen.draw(&mut state)?;
         let next_frame = Instant::now() + FRAME;
         let mut is_changed = false;

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use ccam_protocol::{Action, Event, LaneId, Notice, Reply, Request, request};
+use ccam_protocol::{Action, Blocker, Event, Force, LaneId, Notice, Reply, Request, request};
 
 use super::confirm::{Confirm, Facts};
-use super::dialog::{AddForm, Choice, Dialog};
+use super::dialog::{AddForm, Choice, Dialog, UndoForm};
 use super::message::{Ask, Ticket};
 use super::state::State;
 use crate::Result;
@@ -86,9 +86,10 @@ impl State {
                 };
                 self.start(lane::did(doing, confirm.lane, &confirm.slug), Some(confirm.lane), request, Some(confirm));
             }
-            Dialog::Undo(choice) => {
-                let Some(record) = choice.chosen() else { return };
-                let undo = request::Undo { record: Some(record.id.to_string()), ..Default::default() };
+            Dialog::Undo(form) => {
+                let Some(record) = form.records.chosen() else { return };
+                let force = Force(form.is_forced.then_some(Blocker::AgentActive).into_iter().collect());
+                let undo = request::Undo { record: Some(record.id.to_string()), list: false, force };
                 self.start(lane::did("Restoring", record.lane, &record.slug), None, Request::Undo(undo), None);
             }
             Dialog::Open(choice) => {
@@ -138,7 +139,9 @@ impl State {
         match (answer, dialog) {
             (Ok(Reply::Preflight(facts)), Dialog::Confirm(confirm)) => confirm.facts = Facts::Work(facts),
             (Ok(Reply::PurgePreflight(facts)), Dialog::Confirm(confirm)) => confirm.facts = Facts::History(facts),
-            (Ok(Reply::Records(records)), dialog) => *dialog = Dialog::Undo(Choice::among(records)),
+            (Ok(Reply::Records(records)), dialog) => {
+                *dialog = Dialog::Undo(UndoForm { records: Choice::among(records), is_forced: false })
+            }
             (Err(error), dialog) => *dialog = Dialog::failure("Nothing was changed".into(), error),
             (Ok(_), _) => {}
         }
@@ -170,12 +173,10 @@ fn outcome(reply: &Reply) -> Vec<Line> {
     match reply {
         Reply::Prepared(prepared) => {
             let mut lines = with(lane::prepared("Ready:", prepared), &prepared.notices);
-            lines.extend(
-                prepared.saved.map(|id| records::undo_command("Newer work was saved first. To get it back", id)),
-            );
+            lines.extend(prepared.saved.map(records::saved_first));
             lines
         }
-        Reply::Runtime(stack) => with(lane::did("Started", stack.lane, &stack.slug), &[]),
+        Reply::Runtime(stack) => with(lane::did("Started", stack.lane, &stack.slug), &stack.notices),
         Reply::Down { lanes } => {
             lanes.iter().flat_map(|it| with(lane::did("Stopped", it.lane, &it.slug), &it.notices)).collect()
         }

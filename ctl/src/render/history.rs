@@ -12,10 +12,6 @@ const LIVE_IS_KEPT: &str = "a live session is kept";
 /// The sessions, then their tokens by model.
 pub fn sessions(sessions: &[Session], width: Option<usize>, now: Timestamp) -> Vec<Line> {
     let status = |it: &Session| if it.live { lane::status(it.status) } else { Line::toned(Tone::Dim, "ended") };
-    let tool = |it: &Session| {
-        let words = it.last_tool.iter().flat_map(|tool| [Some(&tool.name), tool.target.as_ref()]).flatten();
-        Line::join(words.map(|word| word.as_str().into()), " ")
-    };
     let mut lines = Table::new(sessions)
         .column("SESSION", Fit::Optional, |it| it.id.as_str())
         .column("AGENT", Fit::Essential, |it| it.agent.to_string())
@@ -24,24 +20,32 @@ pub fn sessions(sessions: &[Session], width: Option<usize>, now: Timestamp) -> V
         .column("LAST EVENT", Fit::Essential, |it| units::relative(it.last_event_at, now))
         .column("EVENTS", Fit::Essential, |it| it.events.to_string())
         .column("TOKENS", Fit::Essential, |it| it.tokens.values().map(Tokens::total).sum::<u64>().to_string())
-        .column("LAST TOOL", Fit::Filler, tool)
+        .column("LAST TOOL", Fit::Filler, last_tool)
         .lines(width);
-    let mut models: BTreeMap<&str, Vec<Tokens>> = BTreeMap::new();
-    for (model, tokens) in sessions.iter().flat_map(|session| &session.tokens) {
-        models.entry(model).or_default().push(*tokens);
-    }
-    let models = Vec::from_iter(models);
-    let sum =
-        |pick: fn(&Tokens) -> u64| move |(_, all): &(_, Vec<Tokens>)| all.iter().map(pick).sum::<u64>().to_string();
+    let models = Vec::from_iter(tokens_by_model(sessions));
     let by_model = Table::new(&models)
         .column("MODEL", Fit::Essential, |(model, _)| *model)
-        .column("INPUT", Fit::Essential, sum(|it| it.input))
-        .column("OUTPUT", Fit::Essential, sum(|it| it.output))
-        .column("CACHE READ", Fit::Essential, sum(|it| it.cache_read))
-        .column("CACHE WRITE", Fit::Essential, sum(|it| it.cache_write));
+        .column("INPUT", Fit::Essential, |(_, tokens)| tokens.input.to_string())
+        .column("OUTPUT", Fit::Essential, |(_, tokens)| tokens.output.to_string())
+        .column("CACHE READ", Fit::Essential, |(_, tokens)| tokens.cache_read.to_string())
+        .column("CACHE WRITE", Fit::Essential, |(_, tokens)| tokens.cache_write.to_string());
     lines.extend((!models.is_empty()).then(Line::default));
     lines.extend(by_model.lines(width));
     lines
+}
+
+pub fn tokens_by_model(sessions: &[Session]) -> BTreeMap<&str, Tokens> {
+    let mut models = BTreeMap::<_, Tokens>::new();
+    for (model, tokens) in sessions.iter().flat_map(|session| &session.tokens) {
+        *models.entry(model.as_str()).or_default() += *tokens;
+    }
+    models
+}
+
+/// Such as "Edit login.rs".
+pub fn last_tool(session: &Session) -> String {
+    let words = session.last_tool.iter().flat_map(|tool| [Some(tool.name.as_str()), tool.target.as_deref()]);
+    words.flatten().collect::<Vec<_>>().join(" ")
 }
 
 pub fn report(facts: &PurgePreflight) -> Vec<Line> {

@@ -2,6 +2,8 @@
 
 pub mod checks;
 pub mod event;
+#[cfg(test)]
+pub mod fixtures;
 pub mod history;
 pub mod lane;
 pub mod message;

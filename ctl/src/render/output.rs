@@ -1,11 +1,10 @@
 //! Standard output or standard error: buffered, and silent once its reader has gone.
 
 use std::cell::LazyCell;
-use std::ffi::OsStr;
 use std::io::{self, BufWriter, ErrorKind, IsTerminal, Write};
 use std::path::Path;
 
-use ccam_protocol::{Code, Environment, Error};
+use ccam_protocol::{Code, Environment, Error, settings};
 use console::Term;
 use serde_json::Value;
 
@@ -30,7 +29,7 @@ impl Output {
     }
 
     fn new(stream: impl Write + IsTerminal + 'static, env: &Environment, measure: fn() -> Option<usize>) -> Self {
-        let variable = |name: &str| env.get(OsStr::new(name)).filter(|value| !value.is_empty());
+        let variable = |name: &str| settings::variable(env, name);
         let is_terminal = stream.is_terminal();
         let links = is_terminal && variable("TERM").is_none_or(|term| term != "dumb");
         let paint = Paint { links, colour: links && variable("NO_COLOR").is_none() };

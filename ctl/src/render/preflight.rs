@@ -44,13 +44,17 @@ fn finding(facts: &Preflight, tone: Tone, name: String) -> Line {
     Line::toned(tone, name).plain(words.map(|finding| format!(": {}", finding.message)).unwrap_or_default())
 }
 
-pub fn question(facts: &Preflight) -> Line {
-    let verb = match facts.action {
+pub fn verb(action: Action) -> &'static str {
+    match action {
         Action::Reset => "Reset",
         Action::Remove => "Remove",
         Action::Purge => "Purge",
-    };
-    lane::did(verb, facts.lane, &facts.slug).plain(format!("? `ccamctl undo {}` brings it back.", facts.slug))
+    }
+}
+
+pub fn question(facts: &Preflight) -> Line {
+    lane::did(verb(facts.action), facts.lane, &facts.slug)
+        .plain(format!("? `ccamctl undo {}` brings it back.", facts.slug))
 }
 
 pub fn discarded(Discarded { action, lane, counts, undo, .. }: &Discarded) -> Vec<Line> {

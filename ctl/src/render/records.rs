@@ -17,6 +17,11 @@ pub fn table(records: &[UndoRecord], now: Timestamp) -> Table<'_, UndoRecord> {
         .column("TITLE", Fit::Filler, |record| record.title.as_str())
 }
 
-pub fn undo_command(purpose: &str, id: UndoId) -> Line {
+pub(super) fn undo_command(purpose: &str, id: UndoId) -> Line {
     Line::from(format!("{purpose}: ")).with(Tone::Strong, format!("ccamctl undo {id}"))
+}
+
+/// For an undo that found newer work in its way.
+pub fn saved_first(id: UndoId) -> Line {
+    undo_command("Newer work was saved first. To get it back", id)
 }

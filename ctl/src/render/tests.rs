@@ -1,6 +1,7 @@
 use ccam_protocol::*;
 use insta::assert_snapshot;
 
+use super::fixtures::{facts, listed};
 use super::text::{Paint, is_harmful};
 use super::{Line, lane, message, preflight, units};
 
@@ -10,32 +11,11 @@ fn plain(lines: Vec<Line>) -> String {
     lines.iter().map(|line| line.paint(Paint::default())).collect::<Vec<_>>().join("\n")
 }
 
-fn listed(id: u32, title: &str) -> Listed {
-    let slug = Slug::from_title(title);
-    let lane = Lane {
-        id: LaneId(id),
-        title: title.into(),
-        kind: Kind::Managed,
-        cwd: format!("/lanes/shop__{slug}").into(),
-        branch: Some(format!("feat/{slug}")),
-        source_repo: None,
-        base_branch: None,
-        status: Status::Idle,
-        stage: None,
-        notes: None,
-        slot: None,
-        ports: [("web".into(), 3000 + id as u16)].into(),
-        created_at: 0,
-        slug,
-    };
-    Listed { lane, stack: StackState::Up, git: None, git_error: None, stages: None }
-}
-
 fn lanes() -> [Listed; 2] {
     let mut wide = listed(12, "登录");
     wide.lane.stage = Some("审查中".into());
     wide.lane.title = "登录".repeat(9);
-    [listed(1, "Fix login"), wide]
+    [listed(1, "Fix login"), wide].map(|row| Listed { stack: StackState::Up, git: None, ..row })
 }
 
 #[test]
@@ -89,24 +69,15 @@ fn a_url_is_a_link_only_while_it_is_whole() {
 #[test]
 fn a_refusal_gives_the_fact_the_counts_and_the_way_out() {
     let facts = Preflight {
-        action: Action::Remove,
         lane: LaneId(3),
         slug: Slug::from_title("login"),
-        kind: Kind::Managed,
         branch: Some("feat/login".into()),
-        head: Some("1a2b3c4d5e6f".into()),
         counts: Counts { dirty: 3, unpushed: 1, ..Default::default() },
         samples: Samples { dirty: vec!["a.rs".into(), "b.rs".into()], ..Default::default() },
-        database: None,
-        redis_db: None,
-        redis_keys: None,
-        blocked: vec![Blocker::UnpushedCommits],
         warnings: vec![Warning::NoRemote],
         findings: vec![Finding { name: "no-remote".into(), message: "there is nowhere to push".into() }],
         stops: vec!["web".into(), "api".into()],
-        drops: vec![],
-        not_undoable: vec![],
-        fingerprint: "f00d".into(),
+        ..facts(&[Blocker::UnpushedCommits], "f00d")
     };
     assert_snapshot!(plain(vec![preflight::question(&facts)]), @"Remove lane 3 (login)? `ccamctl undo login` brings it back.");
     let error =

@@ -1,13 +1,12 @@
 //! The two streams, and the choice between words and JSON.
 
 use std::io::{self, IsTerminal};
-use std::time::UNIX_EPOCH;
 
 use ccam_protocol::{Environment, Error, Event, Notice, Reply, Timestamp, json};
 use serde_json::Value;
 
 use super::output::Output;
-use super::{Line, Tone, event, message};
+use super::{Line, Tone, event, message, units};
 use crate::Result;
 
 pub struct Ui {
@@ -21,8 +20,7 @@ pub struct Ui {
 
 impl Ui {
     pub fn new(env: &Environment, json: bool) -> Self {
-        let now = UNIX_EPOCH.elapsed().map_or(0, |since| since.as_secs().cast_signed());
-        Self { out: Output::stdout(env), err: Output::stderr(env), now, json }
+        Self { out: Output::stdout(env), err: Output::stderr(env), now: units::now(), json }
     }
 
     pub fn answer(&mut self, reply: Reply, print: impl FnOnce(&mut Self, Reply)) {

@@ -10,7 +10,6 @@ use strum::IntoEnumIterator;
 
 use super::Shell;
 use crate::cli::Cli;
-use crate::client;
 use crate::context::Context;
 use crate::render::Line;
 
@@ -26,6 +25,9 @@ pub fn registration(shell: Shell) -> String {
     if let Some(completer) = Shells::builtins().completer(&shell.to_string()) {
         // Writing to memory cannot fail.
         let _ = completer.write_registration(VARIABLE, "ccamctl", "ccamctl", "ccamctl", &mut script);
+    }
+    if shell == Shell::Zsh {
+        script.extend(include_bytes!("autoloaded.zsh"));
     }
     String::from_utf8_lossy(&script).into()
 }
@@ -44,8 +46,7 @@ fn with_candidates(command: Command) -> Command {
 
 /// A failure is no candidates: there is nowhere to show an error.
 fn ask(request: Request) -> Option<Reply> {
-    let cx = Context::new(std::env::vars_os().collect(), true);
-    client::stream(&cx.site().ok()?, &cx.prepare(request)).ok().map(|(reply, _)| reply)
+    Context::new(std::env::vars_os().collect(), true).call_quietly(request).ok()
 }
 
 fn described(name: impl Into<OsString>, help: &str) -> CompletionCandidate {

@@ -1,9 +1,10 @@
-//! The user's shell: completion, and moving it into and out of lanes.
+//! The user's shell: completion, a lane's variables, and moving it into and out of lanes.
 //!
 //! No program can change its parent's directory. The function that `shell-init` defines names a file, we write a path
 //! there, and the function goes to it.
 
 pub mod completion;
+pub mod exports;
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
@@ -12,11 +13,11 @@ use std::path::Path;
 use ccam_protocol::request::Target;
 use ccam_protocol::{Reply, Request, Status, settings};
 
+use crate::Result;
 use crate::context::Context;
 use crate::render::Ui;
-use crate::{Result, client};
 
-#[derive(Clone, Copy, Debug, strum::Display, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, strum::Display, clap::ValueEnum)]
 #[strum(serialize_all = "lowercase")]
 pub enum Shell {
     Bash,
@@ -58,8 +59,7 @@ fn send_to(cx: &Context, dir: &Path) {
 /// If `command` deletes the folder that the shell stands in, sends the shell up within the lane, or to its source.
 pub fn keep_on_firm_ground(cx: &mut Context, command: impl FnOnce(&mut Context) -> Result) -> Result {
     let current_lane = |cx: &Context| {
-        let call = cx.prepare(Request::Show(Target::default()));
-        let (Reply::Show(shown), _) = client::stream(&cx.site().ok()?, &call).ok()? else { return None };
+        let Reply::Show(shown) = cx.call_quietly(Request::Show(Target::default())).ok()? else { return None };
         Some(shown.lane)
     };
     let stood_in = cx.env().contains_key(OsStr::new(settings::CD_FILE)).then(|| current_lane(cx)).flatten();

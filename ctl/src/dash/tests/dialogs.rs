@@ -243,11 +243,14 @@ fn undo_brings_back_the_record_that_was_chosen() {
     │ ID  LANE        ACTION  SAVED          EXPIRES   SIZE     HOLDS          │
     │ u2  5 (search)  remove  2 minutes ago  in 1 day  2.0 KiB  2 dirty        │
     │▌u1  4 (cart)    remove  2 minutes ago  in 1 day  2.0 KiB  2 dirty        │
+    │                                                                          │
+    │ [ ] Force, even if an agent is at work in the lane                       │
     ╰───────────────────────────────────────────────────────────────── 2 of 2 ─╯
-    enter bring back  ↑↓ choose  esc cancel
+    enter bring back  ↑↓ choose  space force  esc cancel
     ");
     state.press("\n");
-    assert!(matches!(&state.sent()[0].1, Request::Undo(undo) if undo.record.as_deref() == Some("u1")));
+    let undo = request::Undo { record: Some("u1".into()), ..Default::default() };
+    assert_eq!(state.sent()[0].1, Request::Undo(undo));
 }
 
 #[test]

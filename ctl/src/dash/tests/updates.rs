@@ -81,3 +81,21 @@ fn a_verb_shows_its_step_while_keys_still_work() {
     assert!(state.screen(80, 24).contains("Starting lane 1 (fix-login)  running boot"));
     assert_eq!((state.selected_id(), state.is_busy()), (Some(2), true));
 }
+
+#[test]
+fn a_stack_that_has_started_shows_its_warnings() {
+    let mut state = State::with(three_lanes());
+    state.press("u");
+    let runtime = Runtime {
+        lane: LaneId(1),
+        slug: Slug::from_title("Fix login"),
+        available: true,
+        healthy: true,
+        services: vec![],
+        ports: vec![],
+        last_error: None,
+        notices: vec![Notice { warning: true, message: "the database was made afresh".into() }],
+    };
+    state.answer(Ok(Reply::Runtime(runtime.into())));
+    assert!(state.screen(80, 24).contains("warning: the database was made afresh"));
+}

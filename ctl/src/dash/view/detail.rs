@@ -1,6 +1,5 @@
 //! The selected lane's facts, the most pressing first, since a small screen shows only the first few.
 
-use std::collections::BTreeMap;
 use std::path::Path;
 
 use ccam_protocol::{Listed, Runtime, Session, StackState, Stage, Tokens};
@@ -11,7 +10,7 @@ use super::lanes::agent_status;
 use super::paint::{self, Pane};
 use crate::dash::detail::Detail;
 use crate::render::table::fields;
-use crate::render::{Line, Tone, runtime};
+use crate::render::{Line, Tone, history, runtime};
 
 type Field = (&'static str, Line);
 
@@ -68,20 +67,15 @@ fn stack(row: &Listed, report: &Runtime) -> Vec<Field> {
 }
 
 fn agent(session: &Session) -> Line {
-    let tool = session.last_tool.iter().flat_map(|tool| [Some(tool.name.as_str()), tool.target.as_deref()]).flatten();
-    let tool = Line::join(tool.map(|word| Line::toned(Tone::Dim, word)), " ");
+    let tool = Line::toned(Tone::Dim, history::last_tool(session));
     Line::from(format!("{} ", session.agent)).then(agent_status(session.status)).then(tool.indented(2))
 }
 
 fn tokens(sessions: &[Session]) -> impl Iterator<Item = Field> {
-    let mut models: BTreeMap<&str, [u64; 3]> = BTreeMap::new();
-    for (model, Tokens { input, output, cache_read, cache_write }) in sessions.iter().flat_map(|it| &it.tokens) {
-        let sums = models.entry(model).or_default();
-        *sums = [sums[0] + input, sums[1] + output, sums[2] + cache_read + cache_write];
-    }
-    models.into_iter().map(|(model, sums)| {
+    history::tokens_by_model(sessions).into_iter().map(|(model, Tokens { input, output, cache_read, cache_write })| {
+        let sums = [(input, " in"), (output, " out"), (cache_read + cache_write, " cached")];
         let part = |(sum, name)| Line::from(rounded(sum)).with(Tone::Dim, name);
-        let parts = Line::join(sums.into_iter().zip([" in", " out", " cached"]).map(part), " ");
+        let parts = Line::join(sums.map(part), " ");
         ("tokens", parts.with(Tone::Dim, format!("  {model}")))
     })
 }

@@ -2,14 +2,13 @@
 
 use std::path::Path;
 
-use ccam_protocol::Action;
 use ratatui::Frame;
 use ratatui::layout::Rect;
 
 use super::paint;
 use super::popup::Popup;
 use crate::dash::confirm::{Confirm, Facts};
-use crate::dash::dialog::{AddForm, Dialog};
+use crate::dash::dialog::{AddForm, Dialog, UndoForm};
 use crate::dash::keys::{OTHER_KEYS, VERBS};
 use crate::dash::state::State;
 use crate::render::table::{Fit, Table};
@@ -23,21 +22,23 @@ pub fn draw(frame: &mut Frame, screen: Rect, state: &mut State) {
     match dialog {
         Dialog::Add(form) => add(frame, popup("Add a lane"), form, state.home.as_deref()),
         Dialog::Confirm(confirm) => {
-            let title = lane::did(verb(confirm.action), confirm.lane, &confirm.slug).plain("?");
+            let title = lane::did(preflight::verb(confirm.action), confirm.lane, &confirm.slug).plain("?");
             let (body, foot) = (counts(confirm, loading), consent(confirm));
             Popup::new(title, Tone::Caution, screen).text(frame, body, foot, &mut confirm.scroll);
         }
         Dialog::LoadingRecords(_) => popup("Undo").text(frame, vec![loading.plain(" Looking…")], vec![], &mut 0),
-        Dialog::Undo(choice) if choice.items.is_empty() => {
+        Dialog::Undo(form) if form.records.items.is_empty() => {
             popup("Undo").text(frame, vec!["Nothing to undo.".into()], vec![], &mut 0);
         }
-        Dialog::Undo(choice) => {
-            popup("Undo").choice(frame, records::table(&choice.items, state.now).lines(width), choice.place);
+        Dialog::Undo(UndoForm { records: choice, is_forced }) => {
+            let force = check_box(*is_forced).plain(" Force, even if an agent is at work in the lane");
+            let table = records::table(&choice.items, state.now).lines(width);
+            popup("Undo").choice(frame, table, vec![Line::default(), force], choice.place);
         }
         Dialog::Open(choice) => {
             let table = Table::new(&choice.items).column("PORT", Fit::Essential, |(name, _)| name.as_str());
             let table = table.column("URL", Fit::Essential, |(_, url)| Line::url(url));
-            popup("Open").choice(frame, table.lines(width), choice.place);
+            popup("Open").choice(frame, table.lines(width), vec![], choice.place);
         }
         Dialog::Failure { title, error, scroll } => {
             // The hint is the way out, so it does not scroll away under a long log.
@@ -64,8 +65,8 @@ pub fn keys(dialog: &Dialog) -> Line {
             let force = confirm.offers_force().then_some(("space", "force"));
             [("enter", "choose"), ("tab", "switch")].into_iter().chain(force).chain([("esc", "cancel")]).collect()
         }
-        Dialog::Undo(choice) if !choice.items.is_empty() => {
-            vec![("enter", "bring back"), ("↑↓", "choose"), ("esc", "cancel")]
+        Dialog::Undo(form) if !form.records.items.is_empty() => {
+            vec![("enter", "bring back"), ("↑↓", "choose"), ("space", "force"), ("esc", "cancel")]
         }
         Dialog::Open(_) => vec![("enter", "open"), ("↑↓", "choose"), ("esc", "cancel")],
         Dialog::Undo(_) | Dialog::LoadingRecords(_) => vec![("esc", "close")],
@@ -85,14 +86,6 @@ fn add(frame: &mut Frame, popup: Popup, form: &AddForm, home: Option<&Path>) {
     let up = label("stack").then(check_box(form.brings_up)).plain(" bring it up");
     paint::cut(frame, inside, [Line::default(), label("repository").then(repository), up]);
     inside.rows().take(1).for_each(|row| paint::input(frame, row, label("title"), &form.title));
-}
-
-fn verb(action: Action) -> &'static str {
-    match action {
-        Action::Reset => "Reset",
-        Action::Remove => "Remove",
-        Action::Purge => "Purge",
-    }
 }
 
 fn counts(confirm: &Confirm, spinner: Line) -> Vec<Line> {
@@ -137,7 +130,7 @@ fn consent(confirm: &Confirm) -> Vec<Line> {
     if let Facts::Work(facts) = &confirm.facts {
         lines.extend(facts.not_undoable.iter().map(|loss| Line::toned(Tone::Bad, "Not undoable: ").plain(loss)));
     }
-    let go = button(verb(confirm.action), !confirm.is_on_cancel, confirm.request().is_some());
+    let go = button(preflight::verb(confirm.action), !confirm.is_on_cancel, confirm.request().is_some());
     lines.push(go.plain("  ").then(button("Cancel", confirm.is_on_cancel, true)));
     lines
 }

@@ -50,10 +50,12 @@ impl Popup {
     }
 
     /// A table, its headings first, with the row at `place` chosen.
-    pub fn choice(mut self, frame: &mut Frame, mut lines: Vec<Line>, place: usize) {
+    pub fn choice(mut self, frame: &mut Frame, mut lines: Vec<Line>, foot: Vec<Line>, place: usize) {
         let rows = lines.split_off(1);
         self.pane.bottom_right = Line::toned(Tone::Dim, format!("{} of {}", place + 1, rows.len()));
-        let inside = self.open(frame, rows.len() + 1);
+        let room = self.open(frame, rows.len() + 1 + foot.len());
+        let [inside, below] = Layout::vertical([Fill(1), Length(paint::rows(foot.len()))]).areas(room);
+        paint::cut(frame, below, foot);
         let top = (place + 2).saturating_sub(inside.height.into()).min(place);
         paint::cut(frame, inside, lines.into_iter().chain(rows.into_iter().skip(top)));
         inside.rows().nth(1 + place - top).into_iter().for_each(|row| paint::highlight(frame, row));
