@@ -192,3 +192,8 @@ fn no_repository_and_no_git_are_refused_before_there_is_a_lane() {
     assert_eq!(error["message"], "git is not on PATH");
     assert_eq!(world.data(&["list"]), serde_json::json!([]));
 }
+
+#[test]
+fn two_titles_are_refused_rather_than_one_dropped() {
+    World::new().json(&["add", "one", "--title", "two"]).error("EUSAGE", 2);
+}

@@ -73,8 +73,7 @@ fn a_required_filter_is_found_on_the_callers_path_or_named() {
     assert!(world.git_lists() == before && !world.root.join("app__a").exists());
 
     write_script(world.home.join("bin/shout-filter"), "tr a-z A-Z");
-    let path = format!("{}/bin:{}", world.home.display(), std::env::var("PATH").unwrap());
-    Outcome::of(world.command(&["add", "b"]).env("PATH", path)).succeeded();
+    Outcome::of(world.command(&["add", "b"]).env("PATH", world.path_with_stand_ins())).succeeded();
     assert_eq!(read(world.root.join("app__b/index.html")), "HELLO\n");
 }
 
@@ -119,7 +118,6 @@ fn a_worktree_that_another_git_is_still_registering_does_not_fail_an_add() {
         world.home.join("bin/git"),
         &format!("PATH=${{PATH#*:}} git \"$@\" && exit\nstatus=$?\n{finish}\nexit $status"),
     );
-    let path = format!("{}/bin:{}", world.home.display(), std::env::var("PATH").unwrap());
-    Outcome::of(world.command(&["add", "a"]).env("PATH", path)).succeeded();
+    Outcome::of(world.command(&["add", "a"]).env("PATH", world.path_with_stand_ins())).succeeded();
     assert!(!admin.exists());
 }

@@ -1,4 +1,4 @@
-//! `adopt` and `forget`: lanes on folders that the user already has.
+//! `adopt`: lanes on folders that the user already has.
 
 use crate::support::*;
 
@@ -30,14 +30,4 @@ fn any_folder_can_be_adopted_once_by_whatever_path() {
     for path in ["absent", "index.html"] {
         assert_mentions(&world.json(&["adopt", path]).error("EIO", 1), "is not a folder");
     }
-}
-
-#[test]
-fn a_managed_lane_is_forgotten_only_if_the_guard_refuses_it() {
-    let world = World::new();
-    let lane = world.add("a");
-    assert_mentions(&world.json(&["forget", "a"]).error("EBLOCKED", 3)["hint"], "remove");
-    std::fs::remove_file(lane.join(".git")).unwrap();
-    world.data(&["forget", "a"]);
-    assert_eq!(read(lane.join("index.html")), "hello\n");
 }

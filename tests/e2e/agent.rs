@@ -1,24 +1,11 @@
 //! `agent install|uninstall`, and the hooks that it writes, run as each agent runs them.
 
 use std::os::unix::fs::{PermissionsExt, symlink};
-use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::path::Path;
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::support::*;
-
-fn settings(path: impl AsRef<Path>) -> Value {
-    serde_json::from_str(read(path).trim_start_matches('\u{feff}')).unwrap()
-}
-
-/// An agent's environment has no `LANES_ROOT`.
-fn claude_hook(world: &World, event: &str) -> Command {
-    let handler = settings(world.home.join(".claude/settings.json"))["hooks"][event][0]["hooks"][0].take();
-    let mut command = world.program(handler["command"].as_str().unwrap());
-    command.args(handler["args"].as_array().unwrap().iter().map(|arg| arg.as_str().unwrap())).env_remove("LANES_ROOT");
-    command
-}
 
 #[test]
 fn install_then_uninstall_leaves_the_file_its_link_and_its_mode_as_they_were() {
@@ -96,26 +83,6 @@ fn hooks_for_a_root_that_is_gone_are_replaced_or_removed() {
 }
 
 #[test]
-fn another_calls_events_leave_a_request_for_permission_waiting() {
-    let world = World::new();
-    let agent = world.agent("s1", &world.add("Work"));
-    let call = |tool: &str, id: &str| json!({ "tool_name": tool, "tool_use_id": id });
-    for (event, fields, status) in [
-        ("PreToolUse", call("Bash", "p"), "running"),
-        ("PermissionRequest", json!({ "tool_name": "Bash" }), "waiting"),
-        ("PreToolUse", call("Read", "q"), "waiting"),
-        ("Notification", json!({ "notification_type": "permission_prompt" }), "waiting"),
-        ("PostToolUse", call("Read", "q"), "waiting"),
-        ("PostToolUse", call("Bash", "p"), "running"),
-        ("PermissionRequest", json!({ "tool_name": "Bash" }), "waiting"),
-        ("Stop", json!({}), "idle"),
-    ] {
-        agent.send(event, fields);
-        assert_eq!(world.status("work"), status, "{event}");
-    }
-}
-
-#[test]
 fn settings_that_we_cannot_extend_are_refused_untouched() {
     let world = World::new();
     let file = world.home.join(".claude/settings.json");
@@ -152,47 +119,12 @@ fn the_codex_hook_finds_an_oddly_named_root_and_the_agents_pid() {
 }
 
 #[test]
-fn the_worktree_hooks_make_and_remove_a_lane_through_the_guard_and_undo() {
+fn project_settings_go_in_this_checkout_wherever_its_git_directory_lies_or_git_is_pointed() {
     let world = World::new();
-    world.data(&["agent", "install", "claude", "--worktrees"]);
-    let mut agent = world.agent("s1", &world.repo);
-    let create = agent.payload("WorktreeCreate", json!({ "name": "bold-oak" }));
-    let lane = PathBuf::from(feed(&mut claude_hook(&world, "WorktreeCreate"), create).succeeded());
-    assert_eq!(lane, world.root.join("app__bold-oak"));
-    agent.cwd = lane.clone();
-    feed(&mut claude_hook(&world, "PreToolUse"), agent.payload("PreToolUse", json!({}))).succeeded();
-    assert_eq!(world.status("bold-oak"), "running");
-
-    let remove = |by: &Agent, path: &Path| {
-        feed(&mut claude_hook(&world, "WorktreeRemove"), by.payload("WorktreeRemove", json!({ "worktree_path": path })))
-    };
-    write(lane.join("inner/new.txt"), "work");
-    assert_eq!(remove(&agent, &lane.join("inner")).status, 1);
-    assert!(remove(&world.agent("s2", &lane), &lane).stderr.contains("agent-active"));
-    world.commit(&lane, "Unpushed");
-    assert!(remove(&agent, &lane).stderr.contains("nowhere else"));
-    world.git(&lane, &["reset", "--quiet", "HEAD~"]);
-    remove(&agent, &lane).succeeded();
-    assert!(!lane.exists());
-    world.data(&["undo"]);
-    assert_eq!(read(lane.join("inner/new.txt")), "work");
-}
-
-#[test]
-#[cfg(target_os = "linux")]
-fn a_sandbox_that_hides_the_daemons_pid_can_ask_but_not_stop_it() {
-    let world = World::new();
-    let sandboxed =
-        |args: &[&str]| world.program("unshare").args(["--map-current-user", "--pid", "--fork"]).args(args).output();
-    if !is_met_or_left_out(
-        sandboxed(&["true"]).is_ok_and(|output| output.status.success()),
-        "the sandbox test",
-        "user namespaces",
-    ) {
-        return;
-    }
+    world.git(&world.home, &["clone", "--quiet", "app", "other"]);
+    world.git(&world.repo, &["init", "--quiet", "--separate-git-dir", "../store"]);
     world.add("Work");
-    let ctl = |args: &[&str]| Outcome::from(sandboxed(&[&["ccamctl", "--json"], args].concat()).unwrap());
-    assert_eq!(ctl(&["set", "work", "--stage", "review"]).data()["stage"], "review");
-    assert_mentions(&ctl(&["daemon", "stop"]).error("ENODAEMON", 4)["message"], "cannot prove");
+    let mut install = world.command(&["--json", "agent", "install", "claude", "--project"]);
+    let file = Outcome::of(install.env("GIT_DIR", world.home.join("other/.git"))).data()["file"].take();
+    assert_eq!(file, world.repo.join(".claude/settings.local.json").to_str().unwrap());
 }

@@ -34,7 +34,7 @@ fn any_input_and_any_arguments_exit_0_in_silence() {
 fn it_needs_no_daemon_starts_none_and_bounds_what_piles_up() {
     let world = World::new();
     let agent = world.agent("s1", &world.add("Work"));
-    let daemon = Pid::from_raw(world.data(&["daemon", "status"])["pid"].as_i64().unwrap() as i32);
+    let daemon = Pid::from_raw(world.daemon_pid() as i32);
     kill(daemon, Signal::SIGSTOP).unwrap();
     let sent = feed(&mut agent.hook(), agent.payload("SessionStart", json!({})));
     kill(daemon, Signal::SIGCONT).unwrap();

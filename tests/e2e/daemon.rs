@@ -31,7 +31,7 @@ fn stacks_keep_their_pids_through_a_stop_and_a_restart() {
     let world = World::with_lane("", &[("boot", SERVE)]);
     let runtime = world.data(&["up", "a"]);
     for action in ["restart", "stop"] {
-        let pid = world.data(&["daemon", "status"])["pid"].as_i64().unwrap();
+        let pid = world.daemon_pid();
         world.data(&["daemon", action]);
         eventually("the old daemon is gone", || !is_alive(pid));
         assert_eq!(http_get(world.port_base + 1, "/"), "hello\n");
@@ -45,7 +45,7 @@ fn the_secrets_of_whoever_starts_the_daemon_are_kept_nowhere() {
     world.profile("", &[("boot", SERVE), ("test", "env")]);
     Outcome::of(world.command(&["add", "a", "--up"]).env("TOKEN", "hunter2")).succeeded();
     assert!(!world.ctl(&["hook", "test", "a"]).succeeded().contains("hunter2"));
-    let pid = world.data(&["daemon", "status"])["pid"].to_string();
+    let pid = world.daemon_pid().to_string();
     let environment = Outcome::of(world.program("ps").args(["eww", "-p", &pid])).succeeded();
     assert!(environment.contains("LANES_ROOT=") && !environment.contains("hunter2"), "{environment}");
     assert_eq!(Outcome::of(world.program("grep").args(["-r", "hunter2"]).arg(&world.root)).status, 1);
@@ -56,20 +56,19 @@ fn a_lane_actor_that_panics_is_restarted_and_the_others_do_not_notice() {
     let world = World::with_lane("", &[("boot", SERVE)]);
     world.data(&["up", "a"]);
     let other = world.data(&["add", "b", "--up"])["runtime"].take();
-    world.data(&["daemon", "stop"]);
-    let pid = Outcome::of(world.command(&["--json", "daemon", "start"]).env("CCAM_FAULT", "panic@actor:order")).data();
+    world.restart_with_fault("panic@actor:order");
+    let pid = world.daemon_pid();
     assert_mentions(&world.json(&["down", "a"]).error("EINTERNAL", 1)["hint"], "try again");
     assert_eq!(world.data(&["runtime", "b"]), other);
     assert_eq!(world.data(&["show", "a"])["stack"], "up");
     assert_eq!(world.data(&["down", "a"])["lanes"][0]["was_running"], true);
-    assert_eq!(world.data(&["daemon", "status"])["pid"], pid["pid"]);
+    assert_eq!(world.daemon_pid(), pid);
 }
 
 #[test]
 fn a_panic_in_an_actor_ends_its_hook_so_that_reads_do_not_wait_for_it() {
     let world = World::with_lane("", &[("test", GATE)]);
-    world.data(&["daemon", "stop"]);
-    Outcome::of(world.command(&["daemon", "start"]).env("CCAM_FAULT", "panic@2")).succeeded();
+    world.restart_with_fault("panic@2");
     let hook = world.background(&["hook", "test", "a"]);
     world.await_pid("arrived");
     world.json(&["down", "a"]).error("EINTERNAL", 1);
@@ -132,7 +131,7 @@ fn an_idle_daemon_and_its_keepers_are_never_woken() {
     let service = world.data(&["up", "a"])["services"][0]["pid"].as_i64().unwrap();
     let mut follower = Script::connect(&world);
     follower.ask(r#"{"op":"logs","lane":1,"follow":true}"#);
-    let daemon = world.data(&["daemon", "status"])["pid"].as_i64().unwrap();
+    let daemon = world.daemon_pid();
     let keeper = proc_status(service, "PPid");
     let switches = || -> Vec<_> {
         let threads =
@@ -160,4 +159,23 @@ fn a_daemon_whose_program_an_upgrade_has_moved_says_to_restart_it() {
     assert!(world.ctl(&["up", "a"]).stderr.contains("run `ccamctl daemon restart`"));
     world.data(&["daemon", "restart"]);
     assert_eq!(world.data(&["up", "a"])["healthy"], true);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_sandbox_that_hides_the_daemons_pid_can_ask_but_not_stop_it() {
+    let world = World::new();
+    let sandboxed =
+        |args: &[&str]| world.program("unshare").args(["--map-current-user", "--pid", "--fork"]).args(args).output();
+    if !is_met_or_left_out(
+        sandboxed(&["true"]).is_ok_and(|output| output.status.success()),
+        "the sandbox test",
+        "user namespaces",
+    ) {
+        return;
+    }
+    world.add("Work");
+    let ctl = |args: &[&str]| Outcome::from(sandboxed(&[&["ccamctl", "--json"], args].concat()).unwrap());
+    assert_eq!(ctl(&["set", "work", "--stage", "review"]).data()["stage"], "review");
+    assert_mentions(&ctl(&["daemon", "stop"]).error("ENODAEMON", 4)["message"], "cannot prove");
 }

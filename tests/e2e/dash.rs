@@ -12,8 +12,7 @@ struct Terminal<'a>(&'a World);
 impl<'a> Terminal<'a> {
     /// An 80x24 shell, in which the dashboard has been started.
     fn with_dashboard(world: &'a World) -> Option<Self> {
-        let has_tmux = Command::new("tmux").arg("-V").output().is_ok();
-        let terminal = is_met_or_left_out(has_tmux, "the dashboard's test", "tmux").then(|| Self(world))?;
+        let terminal = is_installed_or_left_out("tmux", "the dashboard's test").then(|| Self(world))?;
         write_script(world.home.join("bin/dash-here"), r#"echo $$ >"$HOME/dash.pid"; exec ccamctl dash"#);
         for opener in ["xdg-open", "open"] {
             write_script(world.home.join("bin").join(opener), r#"echo "$@" >"$HOME/opened""#);
@@ -132,6 +131,57 @@ fn a_lane_is_added_started_opened_removed_and_brought_back() {
     terminal.sees("Ready: lane 1");
     terminal.sees("+2");
     assert_eq!(read(lane.join("second.txt")), "2");
+}
+
+#[test]
+fn a_live_agent_blocks_reset_and_undo_until_force_is_ticked() {
+    let world = World::new();
+    let lane = world.add("Work");
+    write(lane.join("notes.txt"), "mine");
+    let agent = world.agent("s1", &lane);
+    agent.says(&["UserPromptSubmit"]);
+    let Some(terminal) = Terminal::with_dashboard(&world) else { return };
+    terminal.sees("claude running");
+    terminal.keys(&["r"]);
+    terminal.sees("[ ] Force, despite agent-active");
+    terminal.keys(&["Enter", "Space"]);
+    terminal.sees("[x] Force");
+    assert!(lane.join("notes.txt").exists());
+    terminal.keys(&["Enter"]);
+    terminal.sees("Reset lane 1 (work) on feat/work; saved 1 untracked");
+    assert!(!lane.join("notes.txt").exists());
+
+    terminal.keys(&["z"]);
+    terminal.sees("[ ] Force");
+    terminal.keys(&["Enter"]);
+    terminal.sees("cannot undo in lane 1");
+    terminal.keys(&["q", "z"]);
+    terminal.sees("[ ] Force");
+    terminal.keys(&["Space", "Enter"]);
+    terminal.sees("Ready: lane 1");
+    assert_eq!(read(lane.join("notes.txt")), "mine");
+}
+
+#[test]
+fn a_purge_needs_more_than_enter_and_keeps_the_live_session() {
+    let world = World::new();
+    let lane = world.add("Work");
+    world.agent("over", &lane).says(&["UserPromptSubmit", "SessionEnd"]);
+    let live = world.agent("live", &lane);
+    live.says(&["UserPromptSubmit"]);
+    let sessions = || world.data(&["sessions", "work"]).as_array().unwrap().len();
+    let Some(terminal) = Terminal::with_dashboard(&world) else { return };
+    terminal.sees("claude running");
+    terminal.keys(&["p"]);
+    terminal.sees("a live session is kept");
+    terminal.keys(&["Enter"]);
+    terminal.sees("q quit");
+    assert_eq!(sessions(), 2);
+    terminal.keys(&["p"]);
+    terminal.sees("a live session is kept");
+    terminal.keys(&["Tab", "Enter"]);
+    terminal.sees("Purged lane 1 (work): 1 session, 2 events");
+    assert_eq!((sessions(), &*world.status("work")), (1, "running"));
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::support::*;
 
@@ -27,14 +27,10 @@ fn arm(world: &World, script: &str) {
     write(world.home.join("script"), script);
 }
 
-fn records(world: &World) -> Vec<Value> {
-    world.data(&["undo", "--list"]).as_array().unwrap().clone()
-}
-
 #[track_caller]
 fn assert_work_is_in_a_record(world: &World) -> PathBuf {
     world.data(&["gc"]);
-    let folder = PathBuf::from(records(world)[0]["path"].as_str().unwrap());
+    let folder = PathBuf::from(world.records()[0]["path"].as_str().unwrap());
     assert_eq!(WORK.map(|name| read(folder.join("files").join(name))), ["mine"; 3]);
     folder
 }
@@ -62,7 +58,7 @@ fn a_record_is_spent_if_only_the_lanes_port_and_a_files_time_changed() {
     arm(&world, "printf mine > notes");
     world.data(&["undo", "a"]);
     assert_ne!(read(lane.join(".env")), before);
-    assert!(records(&world).is_empty());
+    assert!(world.records().is_empty());
 }
 
 #[test]
@@ -102,7 +98,7 @@ fn a_failed_teardown_keeps_a_record_if_it_changed_anything_and_is_skipped_only_b
     let (world, lane) = lane_with("teardown");
     arm(&world, "false");
     assert_mentions(&world.json(&["remove", "a", "--yes"]).error("EHOOK", 1)["hint"], "--force=skip-teardown");
-    assert!(records(&world).is_empty());
+    assert!(world.records().is_empty());
 
     arm(&world, &format!("{DAMAGE}; false"));
     assert_mentions(&world.json(&["remove", "a", "--yes", "--force"]).error("EHOOK", 1)["message"], "undo record");
@@ -138,7 +134,7 @@ fn what_a_stop_hook_destroys_stays_in_a_record_of_its_own() {
         world.data(&["up", "a"]);
         arm(&world, DAMAGE);
         assert_mentions(&world.data(verb)["notices"], "index.html, notes, todo");
-        assert_eq!(records(&world)[1]["action"], "stop");
+        assert_eq!(world.records()[1]["action"], "stop");
         world.data(&["undo", "u2"]);
         assert_eq!(WORK.map(|name| read(lane.join(name))), ["mine"; 3]);
     }
@@ -176,7 +172,7 @@ fn only_a_stop_hook_that_is_about_to_run_costs_a_copy_and_a_harmless_one_leaves_
         }
         arm(&world, "echo more >> notes; touch made");
         assert_eq!(world.data(&["reset", "a", "--yes"])["undo"], id);
-        assert_eq!(records(&world).len(), 1);
+        assert_eq!(world.records().len(), 1);
     }
 }
 
@@ -187,7 +183,7 @@ fn restored_work_is_copied_before_a_bootstrap_that_had_to_wait_for_up() {
         world.data(&[verb, "a", "--yes"]);
         world.data(&["trust", "--revoke"]);
         world.data(&["undo", "a"]);
-        assert!(records(&world).is_empty());
+        assert!(world.records().is_empty());
         arm(&world, script);
         let notices = world.data(&["up", "a"])["notices"].take();
         if script == DAMAGE {

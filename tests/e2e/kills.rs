@@ -58,8 +58,7 @@ impl Scene {
 
     /// False if the verb has fewer steps.
     fn die_at(&self, step: usize) -> bool {
-        self.world.ctl(&["daemon", "stop"]).succeeded();
-        Outcome::of(self.world.command(&["daemon", "start"]).env("CCAM_FAULT", format!("kill@{step}"))).succeeded();
+        self.world.restart_with_fault(&format!("kill@{step}"));
         self.world.ctl(self.args());
         read(self.world.root.join(".state/ccamd.log")).contains("injected fault")
     }
@@ -223,7 +222,7 @@ fn soak_of_a_thousand_kills_at_random_moments() {
         let (scene, delay) = (Scene::new(verb), usual.mul_f64(random.f64()));
         println!("round {round}: {verb:?} after {delay:?}");
         scene.world.ctl(&["daemon", "start"]).succeeded();
-        let daemon = scene.world.data(&["daemon", "status"])["pid"].as_i64().unwrap();
+        let daemon = scene.world.daemon_pid();
         let mut client = scene.world.command(scene.args()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
         std::thread::sleep(delay);
         kill(Pid::from_raw(daemon as i32), Signal::SIGKILL).unwrap();

@@ -7,21 +7,6 @@ use serde_json::json;
 
 use crate::support::*;
 
-/// Only naming this blocker lifts it, and `undo` then has the work.
-#[track_caller]
-pub fn assert_blocked(world: &World, verb: &str, lane: &Path, blocker: &str) {
-    assert_eq!(world.preflight(verb, lane)["blocked"], json!([blocker]));
-    let (before, path) = (world.snapshot(lane), lane.to_str().unwrap());
-    let code = if blocker == "unpushed-commits" { "EUNPUSHED" } else { "EBLOCKED" };
-    world.json(&[verb, path, "--yes", "--force=agent-active"]).error(code, 3);
-    assert_eq!(world.snapshot(lane), before);
-    let done = world.data(&[verb, path, "--yes", &format!("--force={blocker}")]);
-    world.prune();
-    world.data(&["undo", done["undo"].as_str().unwrap()]);
-    assert_eq!(world.snapshot(lane), before);
-    assert_eq!(world.preflight(verb, lane)["blocked"], json!([blocker]));
-}
-
 fn edit_and_commit(world: &World, dir: &Path, name: &str, content: &str) -> String {
     write(dir.join(name), content);
     world.commit(dir, content)

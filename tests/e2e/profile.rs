@@ -1,6 +1,6 @@
 //! `profile init` and `profile check`. Stand-ins on PATH play the package managers, so nothing needs a network.
 
-use std::os::unix::fs::{PermissionsExt, symlink};
+use std::os::unix::fs::symlink;
 
 use serde_json::Value;
 
@@ -22,15 +22,12 @@ fn generated(world: &World, name: &str) -> String {
 
 /// `ccamctl --json`, where each of those programs appends its folder and arguments to `~/calls`, and serves `$PORT`.
 fn with_stand_ins(world: &World, programs: &[&str], args: &[&str]) -> Outcome {
-    let script = "#!/bin/sh\necho \"$(basename \"$PWD\"): $(basename \"$0\") $*\" >>\"$HOME/calls\"\n\
+    let script = "echo \"$(basename \"$PWD\"): $(basename \"$0\") $*\" >>\"$HOME/calls\"\n\
                   [ -z \"$PORT\" ] || exec python3 -m http.server \"$PORT\" --bind \"$HOST\"\n";
     for program in programs {
-        let path = world.home.join("bin").join(program);
-        write(&path, script);
-        std::fs::set_permissions(path, PermissionsExt::from_mode(0o755)).unwrap();
+        write_script(world.home.join("bin").join(program), script);
     }
-    let path = format!("{}/bin:{}", world.home.display(), std::env::var("PATH").unwrap());
-    Outcome::of(world.command(&["--json"]).args(args).env("PATH", path))
+    Outcome::of(world.command(&["--json"]).args(args).env("PATH", world.path_with_stand_ins()))
 }
 
 /// Runs `init`, whose profile must pass `check` and be all that it wrote.

@@ -1,4 +1,4 @@
-//! `purge`, `vacuum`, and when a lane's history goes by itself.
+//! `purge`, and when a lane's history goes by itself.
 
 use rusqlite::Connection;
 use serde_json::{Value, json};
@@ -46,19 +46,6 @@ fn purge_deletes_what_preflight_counted_and_spares_the_live_and_other_lanes() {
     assert_eq!((counted(&purged), rows(&world)), (counted(&report), [2, 6, 4]));
     assert_eq!(world.data(&["sessions"])[0]["id"], "live");
     assert!(world.state_holding("finished1").is_empty());
-}
-
-#[test]
-fn vacuum_gives_back_what_purge_reports() {
-    let world = World::new();
-    let agent = world.agent("s1", &world.add("Work"));
-    append_lines(&agent.transcript, &Vec::from_iter((0..5000).map(|n| message(&format!("m{n}"), "opus", [1; 4]))));
-    agent.says(&["SessionEnd"]);
-    let reclaimable = world.data(&["purge", "work", "--yes"])["reclaimable_bytes"].as_u64().unwrap();
-    let size = || world.root.join(".state/history.db").metadata().unwrap().len();
-    let before = size();
-    assert!(world.ctl(&["vacuum"]).stderr.contains("locks"));
-    assert!(reclaimable > 100_000 && before - size() >= reclaimable, "{reclaimable} {before}");
 }
 
 #[test]

@@ -141,8 +141,7 @@ fn a_flush_waits_for_a_caller_with_the_password_and_saves_what_was_written_meanw
     world.data(&["trust"]);
     knowing(&["add", "a"]).data();
     server.ask(15, "SET early 1");
-    world.data(&["daemon", "stop"]);
-    Outcome::of(world.command(&["daemon", "start"]).env("CCAM_FAULT", "kill@reset:journalled")).succeeded();
+    world.restart_with_fault("kill@reset:journalled");
     knowing(&["reset", "a", "--yes"]).error("ENODAEMON", 4);
     server.ask(15, "SET late 1");
     world.data(&["down", "a"]);

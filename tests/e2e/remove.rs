@@ -81,8 +81,7 @@ fn saving_needs_no_hook_identity_or_signing_key() {
     let lane = world.add("fix");
     world.work_in(&lane);
     write(world.home.join(".gitconfig"), "[user]\nuseConfigOnly\n[commit]\ngpgSign\n[gpg]\nprogram = false\n");
-    write(world.repo.join(".git/hooks/pre-commit"), "#!/bin/sh\nexit 1\n");
-    set_mode(world.repo.join(".git/hooks/pre-commit"), 0o755);
+    write_script(world.repo.join(".git/hooks/pre-commit"), "exit 1");
     world.round_trip("remove", &lane);
     world.round_trip("reset", &lane);
 }
@@ -120,8 +119,7 @@ fn what_is_written_while_a_lane_is_saved_is_in_the_record() {
         // Git runs this when the record's ref is written, which is after the count.
         let hook = world.repo.join(".git/hooks/reference-transaction");
         let editor = "echo late >index.html; echo late >draft; mv draft notes; echo late >new; rm vanishes";
-        write(&hook, format!("#!/bin/sh\ngrep -q refs/ccam || exit 0\nrm \"$0\"; cd '{}'; {editor}\n", lane.display()));
-        set_mode(&hook, 0o755);
+        write_script(hook, &format!("grep -q refs/ccam || exit 0\nrm \"$0\"; cd '{}'; {editor}", lane.display()));
         let record = world.force(verb, &lane);
         world.data(&["undo", &record]);
         assert_eq!(["index.html", "notes", "new"].map(|name| read(lane.join(name))), ["late\n"; 3], "{verb}");

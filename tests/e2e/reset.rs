@@ -2,7 +2,6 @@
 
 use std::fs;
 
-use crate::preflight::assert_blocked;
 use crate::support::*;
 
 #[test]

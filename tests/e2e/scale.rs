@@ -18,11 +18,10 @@ fn measure(what: &str, prepare: impl Fn(&World, &Path), is_intact: impl Fn(&Worl
     let forced = |verb| vec![verb, "fix", "--yes", "--force"];
     for args in [vec!["preflight", "remove", "fix"], forced("remove"), vec!["undo"], forced("reset"), vec!["undo"]] {
         world.ctl(&["daemon", "restart"]).succeeded();
-        let (pid, started) = (world.data(&["daemon", "status"])["pid"].clone(), Instant::now());
+        let (pid, started) = (world.daemon_pid(), Instant::now());
         world.data(&args);
-        let (took, status) = (started.elapsed(), read(format!("/proc/{pid}/status")));
-        let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap().trim();
-        println!("{what}: {} took {took:.2?}, and the daemon at most {peak}", args[0]);
+        let (took, peak) = (started.elapsed(), proc_status(pid, "VmHWM"));
+        println!("{what}: {} took {took:.2?}, and the daemon at most {peak} KiB", args[0]);
         world.data(&["gc"]);
         assert!(args != ["undo"] || is_intact(&world, &lane));
     }

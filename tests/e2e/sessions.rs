@@ -181,3 +181,23 @@ fn stages_are_kept_cleared_and_restored() {
     agent.says(&["PreCompact"]);
     assert_eq!((stages().len(), &*world.status("work")), (0, "idle"));
 }
+
+#[test]
+fn another_calls_events_leave_a_request_for_permission_waiting() {
+    let world = World::new();
+    let agent = world.agent("s1", &world.add("Work"));
+    let call = |tool: &str, id: &str| json!({ "tool_name": tool, "tool_use_id": id });
+    for (event, fields, status) in [
+        ("PreToolUse", call("Bash", "p"), "running"),
+        ("PermissionRequest", json!({ "tool_name": "Bash" }), "waiting"),
+        ("PreToolUse", call("Read", "q"), "waiting"),
+        ("Notification", json!({ "notification_type": "permission_prompt" }), "waiting"),
+        ("PostToolUse", call("Read", "q"), "waiting"),
+        ("PostToolUse", call("Bash", "p"), "running"),
+        ("PermissionRequest", json!({ "tool_name": "Bash" }), "waiting"),
+        ("Stop", json!({}), "idle"),
+    ] {
+        agent.send(event, fields);
+        assert_eq!(world.status("work"), status, "{event}");
+    }
+}

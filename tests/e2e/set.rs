@@ -1,4 +1,4 @@
-//! `set` and `clear`.
+//! `set`.
 
 use crate::support::*;
 
@@ -14,8 +14,6 @@ fn set_changes_only_what_it_names_and_the_stack_changes_none_of_it() {
         ["title", "stage", "notes", "status"].map(|key| &lane[key]),
         ["Better", "review", "- one\n- two", "idle"]
     );
-    let cleared = world.data(&["clear", "a"]);
-    assert!(cleared["stage"].is_null() && cleared["notes"].is_null() && cleared["title"] == "Better");
 }
 
 #[test]

@@ -1,72 +1,8 @@
-//! What a new lane is given: copied files, env files, and the hooks that run unasked once they are trusted.
+//! What a new lane is given: copied files, env files, and its set-up hooks.
 
 use std::os::unix::fs::{MetadataExt, symlink};
 
 use crate::support::*;
-
-/// Each hook appends its name to `~/ran`.
-fn logging_profile(world: &World, keys: &str) {
-    let hooks = ["bootstrap", "migrate", "seed", "boot", "stop", "teardown"]
-        .map(|name| (name, format!("printf '{name} ' >> ~/ran")));
-    world.profile("", &hooks.each_ref().map(|(name, script)| (*name, script.as_str())));
-    write(world.repo.join(".ccam/profile/profile.env"), keys);
-}
-
-fn ran(world: &World) -> String {
-    let ran = std::fs::read_to_string(world.home.join("ran")).unwrap_or_default();
-    write(world.home.join("ran"), "");
-    ran.trim_end().into()
-}
-
-#[test]
-fn nothing_runs_unasked_until_it_is_trusted_and_up_makes_up_for_it() {
-    let world = World::new();
-    logging_profile(&world, "AUTO_MIGRATE=true");
-    write(world.repo.join(".ccam/profile/lane.env"), "SLY=1");
-    assert!(world.ctl(&["add", "One"]).stderr.contains("`ccamctl up 1`, which trusts it"));
-    assert_eq!((ran(&world).as_str(), world.data(&["env", "one"]).get("SLY")), ("", None));
-
-    for (verb, expected) in [
-        (&["up", "one"][..], "bootstrap migrate seed boot"),
-        (&["up", "one"], "stop boot"),
-        (&["reset", "one", "--yes"], "stop bootstrap migrate seed"),
-        (&["remove", "one", "--yes"], "teardown"),
-        (&["undo", "one"], "bootstrap"),
-        (&["add", "Two"], "bootstrap migrate seed"),
-        (&["up", "two"], "boot"),
-    ] {
-        world.ctl(verb).succeeded();
-        assert_eq!(ran(&world), expected, "{verb:?}");
-    }
-
-    write(world.repo.join(".ccam/profile/lib/helper.sh"), "a change");
-    world.ctl(&["remove", "two", "--yes"]).succeeded();
-    assert_eq!(ran(&world), "");
-    world.ctl(&["trust"]).succeeded();
-    world.ctl(&["trust", "--revoke"]).succeeded();
-    world.add("Three");
-    assert_eq!(ran(&world), "");
-}
-
-#[test]
-fn trust_in_one_repository_is_not_trust_in_another() {
-    let world = World::new();
-    logging_profile(&world, "");
-    world.commit(&world.repo, "Profile");
-    world.ctl(&["trust"]).succeeded();
-    world.git(&world.home, &["clone", "--quiet", "app", "other"]);
-    world.ctl(&["add", "One", "--repo", "../other"]).succeeded();
-    assert_eq!(ran(&world), "");
-}
-
-#[test]
-fn without_a_database_of_its_own_a_lane_is_not_migrated() {
-    let world = World::new();
-    logging_profile(&world, "");
-    world.ctl(&["trust"]).succeeded();
-    assert!(world.ctl(&["add", "One"]).stderr.contains("AUTO_MIGRATE"));
-    assert_eq!(ran(&world), "bootstrap");
-}
 
 #[test]
 fn a_failed_step_leaves_the_lane_idle_with_its_error() {
@@ -177,19 +113,18 @@ fn a_port_that_the_lanes_compose_project_publishes_is_its_own() {
     let world = World::new();
     // The test stands in for the engine: it listens once `boot` has run, and a mock `docker` says whose port that is.
     world.profile("", &[("boot", "# docker compose up\necho $COMPOSE_PROJECT_NAME > ~/project")]);
-    let docker = world.home.join("bin/docker");
-    write(
-        &docker,
-        format!(
-            "#!/bin/sh\ncase \"$*\" in *\"project=$(cat ~/project)\") echo '0.0.0.0:{}->80/tcp';; esac\n",
-            world.port_base + 1
-        ),
+    let published = format!("0.0.0.0:{}->80/tcp", world.port_base + 1);
+    write_script(
+        world.home.join("bin/docker"),
+        &format!(r#"case "$*" in *"project=$(cat ~/project)") echo '{published}';; esac"#),
     );
-    std::fs::set_permissions(&docker, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
-    let path = format!("{}/bin:{}", world.home.display(), std::env::var("PATH").unwrap());
     world.add("One");
-    let up =
-        world.command(&["--json", "up", "one"]).env("PATH", path).stdout(std::process::Stdio::piped()).spawn().unwrap();
+    let up = world
+        .command(&["--json", "up", "one"])
+        .env("PATH", world.path_with_stand_ins())
+        .stdout(std::process::Stdio::piped())
+        .spawn()
+        .unwrap();
     eventually("boot has run", || world.home.join("project").exists());
     let _engine = std::net::TcpListener::bind(("127.0.0.1", world.port_base + 1)).unwrap();
     assert_eq!(Outcome::from(up.wait_with_output().unwrap()).data()["healthy"], true);

@@ -2,7 +2,7 @@
 
 use std::io::Read;
 use std::net::Shutdown;
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::CommandExt;
 
 use ccam_protocol::Code;
@@ -167,11 +167,10 @@ fn another_user_can_neither_connect_nor_read_state_or_logs() {
     if !is_root_or_left_out("trying it as another user") {
         return;
     }
-    let open_up = |path: &std::path::Path| std::fs::set_permissions(path, PermissionsExt::from_mode(0o777)).unwrap();
     let as_nobody = |code: &str| {
         Outcome::of(world.program("/usr/bin/python3").args(["-c", code]).current_dir("/").uid(65534).gid(65534))
     };
-    open_up(&world.home);
+    set_mode(&world.home, 0o777);
     for file in ["lanes.db", "ccamd.log", "lane1/logs/web.log"] {
         assert!(as_nobody(&format!("open({:?})", state.join(file))).stderr.contains("PermissionError"));
     }
@@ -181,6 +180,6 @@ fn another_user_can_neither_connect_nor_read_state_or_logs() {
     );
     assert!(as_nobody(&ask).stderr.contains("PermissionError"));
     // Even with the modes undone, the daemon checks who is at the other end.
-    [&state, &socket].into_iter().for_each(|path| open_up(path));
+    [&state, &socket].into_iter().for_each(|path| set_mode(path, 0o777));
     assert_eq!(as_nobody(&ask).succeeded(), "b''");
 }

@@ -21,8 +21,7 @@ fn varied_world() -> World {
     set_mode(world.repo.join("bin/go.sh"), 0o755);
     symlink("bin/go.sh", world.repo.join("go")).unwrap();
     world.commit(&world.repo, "Variety");
-    write(world.repo.join(".git/hooks/post-checkout"), "#!/bin/sh\necho \"$@\" > .env\n");
-    set_mode(world.repo.join(".git/hooks/post-checkout"), 0o755);
+    write_script(world.repo.join(".git/hooks/post-checkout"), r#"echo "$@" > .env"#);
     world
 }
 
@@ -141,7 +140,7 @@ fn a_claim_is_finished_after_a_kill_at_any_step() {
         let expected = world.snapshot(&world.add("Same"));
         await_spare(&world);
         world.force("remove", &world.root.join("app__same"));
-        Outcome::of(world.command(&["daemon", "restart"]).env("CCAM_FAULT", format!("kill@{step}"))).succeeded();
+        world.restart_with_fault(&format!("kill@{step}"));
         world.json(&["add", "Same"]).error("ENODAEMON", 4);
         assert_eq!(world.data(&["show", "same"])["status"], "idle", "{step}");
         assert_eq!(world.snapshot(&world.root.join("app__same")), expected, "{step}");

@@ -2,7 +2,6 @@
 
 use std::path::PathBuf;
 
-use crate::preflight::assert_blocked;
 use crate::support::*;
 
 /// A lane, and its submodule `vendor/lib`.

@@ -17,8 +17,7 @@ fn descendants(world: &World, root: i64) -> Vec<i64> {
 
 fn serves_and_ends(program: &str, args: &str, processes: usize) {
     let world = World::with_lane("", &[("boot", &format!("harness_spawn web {program} {args}"))]);
-    let is_installed = Outcome::of(world.program("sh").args(["-c", &format!("command -v {program}")])).status == 0;
-    if !is_met_or_left_out(is_installed, "a real process tree", program) {
+    if !is_installed_or_left_out(program, "a real process tree") {
         return;
     }
     for (name, content) in [("app.py", ASGI_APP), ("package.json", PACKAGE), ("server.js", NODE_APP)] {

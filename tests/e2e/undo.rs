@@ -145,8 +145,8 @@ fn a_repository_that_keeps_its_refs_in_reftables_gets_its_reflog_commits_back() 
     world.commit(&lane, "Rest");
     assert_eq!(Outcome::of(world.program("git").current_dir(&lane).args(["cherry-pick", "main"])).status, 1);
     world.git(&lane, &["branch", "backup"]);
-    crate::preflight::assert_blocked(&world, "reset", &lane, "operation-in-progress");
-    crate::preflight::assert_blocked(&world, "remove", &lane, "operation-in-progress");
+    assert_blocked(&world, "reset", &lane, "operation-in-progress");
+    assert_blocked(&world, "remove", &lane, "operation-in-progress");
 }
 
 #[test]

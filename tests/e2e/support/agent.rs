@@ -89,3 +89,8 @@ pub fn message(id: &str, model: &str, [input, output, read, written]: [u64; 4]) 
 pub fn tokens([input, output, cache_read, cache_write]: [u64; 4]) -> Value {
     json!({ "input": input, "output": output, "cache_read": cache_read, "cache_write": cache_write })
 }
+
+/// An agent's settings file.
+pub fn settings(path: impl AsRef<Path>) -> Value {
+    serde_json::from_str(super::read(path).trim_start_matches('\u{feff}')).unwrap()
+}

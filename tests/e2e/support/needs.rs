@@ -17,3 +17,8 @@ pub fn is_met_or_left_out(is_met: bool, what: &str, need: &str) -> bool {
 pub fn is_root_or_left_out(what: &str) -> bool {
     is_met_or_left_out(nix::unistd::geteuid().is_root(), what, "root")
 }
+
+#[track_caller]
+pub fn is_installed_or_left_out(program: &str, what: &str) -> bool {
+    is_met_or_left_out(which::which(program).is_ok(), what, program)
+}

@@ -10,15 +10,11 @@ use nix::unistd::{Pid, User, geteuid};
 use serde_json::Value;
 use tempfile::TempDir;
 
-use super::{Outcome, World, eventually, is_met_or_left_out, write};
+use super::{Outcome, World, eventually, is_installed_or_left_out, is_met_or_left_out, write};
 
 /// Both servers ask for it over TCP. It needs percent-encoding in a URL.
 pub const PASSWORD: &str = "hunter2@x";
 const ENCODED: &str = "hunter2%40x";
-
-fn on_path(program: &str) -> Option<PathBuf> {
-    std::env::split_paths(&std::env::var_os("PATH")?).map(|dir| dir.join(program)).find(|path| path.is_file())
-}
 
 fn free_port() -> u16 {
     TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
@@ -54,7 +50,8 @@ pub struct Postgres {
 impl Postgres {
     pub fn start() -> Option<Self> {
         let debian = std::fs::read_dir("/usr/lib/postgresql").into_iter().flatten().flatten();
-        let initdb = on_path("initdb").or(debian.map(|it| it.path().join("bin/initdb")).find(|it| it.is_file()));
+        let initdb =
+            which::which("initdb").ok().or(debian.map(|it| it.path().join("bin/initdb")).find(|it| it.is_file()));
         if !is_met_or_left_out(initdb.is_some(), "a test of lane databases", "PostgreSQL") {
             return None;
         }
@@ -108,7 +105,7 @@ impl Postgres {
     pub fn require_tls(&mut self) {
         self.stop();
         for (name, signer) in [("ca", None), ("other", None), ("data/server", Some("ca"))] {
-            certify(self.program(&on_path("openssl").unwrap()), name, signer);
+            certify(self.program(&which::which("openssl").unwrap()), name, signer);
         }
         write(self.file("data/pg_hba.conf"), "local all all trust\nhostssl all all 127.0.0.1/32 scram-sha-256\n");
         write(self.file("data/postgresql.auto.conf"), "ssl = on\n");
@@ -163,7 +160,7 @@ pub struct Redis {
 
 impl Redis {
     pub fn start(options: &str) -> Option<Self> {
-        if !is_met_or_left_out(on_path("redis-server").is_some(), "a test of lane keys", "Redis") {
+        if !is_installed_or_left_out("redis-server", "a test of lane keys") {
             return None;
         }
         let (options, dir) = (options.split_whitespace().map(Into::into).collect(), tempfile::tempdir_in("/tmp"));
@@ -241,8 +238,7 @@ impl World {
 
     /// Runs a verb in a daemon that is killed at its `step`th checkpoint. `None` if it died before it answered.
     pub fn killed_at(&self, step: impl std::fmt::Display, args: &[&str]) -> Option<Value> {
-        self.ctl(&["daemon", "stop"]);
-        Outcome::of(self.command(&["daemon", "start"]).env("CCAM_FAULT", format!("kill@{step}"))).succeeded();
+        self.restart_with_fault(&format!("kill@{step}"));
         let outcome = self.json(args);
         self.ctl(&["daemon", "stop"]);
         (outcome.status != 4).then(|| outcome.data())

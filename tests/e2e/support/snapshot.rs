@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use walkdir::WalkDir;
 
 use super::{Outcome, World};
@@ -90,4 +90,19 @@ pub fn counts(report: &Value) -> [u64; 4] {
 
 pub fn set_mode(path: impl AsRef<Path>, mode: u32) {
     std::fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(mode)).unwrap();
+}
+
+/// Only naming this blocker lifts it, and `undo` then has the work.
+#[track_caller]
+pub fn assert_blocked(world: &World, verb: &str, lane: &Path, blocker: &str) {
+    assert_eq!(world.preflight(verb, lane)["blocked"], json!([blocker]));
+    let (before, path) = (world.snapshot(lane), lane.to_str().unwrap());
+    let code = if blocker == "unpushed-commits" { "EUNPUSHED" } else { "EBLOCKED" };
+    world.json(&[verb, path, "--yes", "--force=agent-active"]).error(code, 3);
+    assert_eq!(world.snapshot(lane), before);
+    let done = world.data(&[verb, path, "--yes", &format!("--force={blocker}")]);
+    world.prune();
+    world.data(&["undo", done["undo"].as_str().unwrap()]);
+    assert_eq!(world.snapshot(lane), before);
+    assert_eq!(world.preflight(verb, lane)["blocked"], json!([blocker]));
 }

@@ -1,11 +1,10 @@
 //! Shortcuts for tests of stacks and hooks.
 
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::{Background, World, eventually, is_listening, write};
+use super::{Background, World, eventually, is_listening, set_mode, write};
 
 /// Shell that says it has arrived, in `~/arrived`, and waits for [`World::open_gate`].
 pub const GATE: &str =
@@ -52,7 +51,7 @@ impl World {
 
 pub fn write_script(path: impl AsRef<Path>, body: &str) {
     write(&path, format!("#!/bin/sh\n{body}\n"));
-    std::fs::set_permissions(path, PermissionsExt::from_mode(0o755)).unwrap();
+    set_mode(path, 0o755);
 }
 
 #[track_caller]

@@ -127,9 +127,24 @@ impl World {
         }
     }
 
-    /// The pid comes from this world's own socket, so it can be no other daemon's.
+    /// A `PATH` on which the scripts in `~/bin` stand in for real programs.
+    pub fn path_with_stand_ins(&self) -> String {
+        format!("{}/bin:{}", self.home.display(), std::env::var("PATH").unwrap())
+    }
+
+    /// It comes from this world's own socket, so it can be no other daemon's.
+    #[track_caller]
+    pub fn daemon_pid(&self) -> i64 {
+        self.data(&["daemon", "status"])["pid"].as_i64().unwrap()
+    }
+
+    #[track_caller]
+    pub fn restart_with_fault(&self, fault: &str) {
+        Outcome::of(self.command(&["daemon", "restart"]).env("CCAM_FAULT", fault)).succeeded();
+    }
+
     pub fn kill_daemon(&self) {
-        let pid = self.data(&["daemon", "status"])["pid"].as_i64().unwrap();
+        let pid = self.daemon_pid();
         kill(Pid::from_raw(pid as i32), Signal::SIGKILL).unwrap();
         eventually("the daemon is dead", || !is_alive(pid));
     }

@@ -1,0 +1,51 @@
+//! `completions`, in the real shells.
+
+use crate::support::*;
+
+/// A script that prints what Tab makes of the last word of `$0`. Zsh completes only on a terminal, so it is given one,
+/// and the line that it then runs is read back.
+fn zsh_after(init: &str) -> String {
+    r#"zmodload zsh/zpty; zpty shell zsh -fi
+       zpty -w shell 'INIT; bindkey -e; echo READY$((1+1))'; zpty -r shell _ '*READY2*'
+       zpty -w shell "$0"$'\t\C-aecho DONE$((1+1)) '; zpty -r shell seen $'*DONE2 *\n'
+       echo ${${(z)${seen##*DONE2}//[$'\r\n']/}[-1]}; zpty -d shell"#
+        .replace("INIT", init)
+}
+
+#[test]
+fn commands_lanes_services_and_hooks_complete() {
+    let world = World::new();
+    world.profile("", &[("boot", SERVE)]);
+    world.ctl(&["add", "Fix login", "--up"]).succeeded();
+    let cases = [
+        ("ccamctl pref", "preflight"),
+        ("ccamctl up fi", "fix-login"),
+        ("ccamctl hook mi", "migrate"),
+        ("ccamctl logs fix-login --service w", "web"),
+        ("lane f", "fix-login"),
+    ];
+    let bash = r#"eval "$(ccamctl shell-init bash)"; COMP_WORDS=($0); COMP_CWORD=$((${#COMP_WORDS[@]} - 1))
+                  $(complete -p "$COMP_WORDS" | sed 's/.*-F \([^ ]*\).*/\1/') "$COMP_WORDS" "${0##* }"; echo "${COMPREPLY[@]}""#;
+    let fish = "ccamctl shell-init fish | source; complete --do-complete $argv[1] | cut -f1";
+    let zsh = zsh_after(r#"eval "$(ccamctl shell-init zsh)""#);
+    for (shell, script) in [("bash", bash), ("fish", fish), ("zsh", &zsh)] {
+        for (line, expected) in cases.iter().filter(|_| is_installed_or_left_out(shell, "the test of completion")) {
+            assert_eq!(
+                Outcome::of(world.program(shell).args(["-c", script, line])).succeeded(),
+                *expected,
+                "{shell}: {line}"
+            );
+        }
+    }
+}
+
+#[test]
+fn the_zsh_file_completes_on_the_first_tab_when_it_is_found_in_fpath() {
+    if !is_installed_or_left_out("zsh", "the test of completion") {
+        return;
+    }
+    let world = World::new();
+    write(world.home.join("functions/_ccamctl"), world.ctl(&["completions", "zsh"]).succeeded());
+    let script = zsh_after("fpath=(~/functions $fpath); autoload -Uz compinit; compinit -u");
+    assert_eq!(Outcome::of(world.program("zsh").args(["-c", &script, "ccamctl pref"])).succeeded(), "preflight");
+}
