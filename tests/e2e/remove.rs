@@ -125,3 +125,28 @@ fn what_is_written_while_a_lane_is_saved_is_in_the_record() {
         assert_eq!(["index.html", "notes", "new"].map(|name| read(lane.join(name))), ["late\n"; 3], "{verb}");
     }
 }
+
+/// Runs its other arguments on a terminal, at which its first has been typed.
+const ON_A_TERMINAL: &str = "
+import contextlib, os, pty, sys
+pid, terminal = pty.fork()
+if pid == 0:
+    os.execvp(sys.argv[2], sys.argv[2:])
+os.write(terminal, sys.argv[1].encode())
+with contextlib.suppress(OSError):
+    while shown := os.read(terminal, 4096):
+        os.write(1, shown)
+sys.exit(os.WEXITSTATUS(os.waitpid(pid, 0)[1]))";
+
+#[test]
+fn a_person_is_shown_the_counts_and_only_a_clear_yes_removes() {
+    let world = World::new();
+    let lane = world.add("fix");
+    write(lane.join("notes.txt"), "mine");
+    for (typed, status) in [("\n", 3), ("yep\n", 3), ("\x04", 3), ("Y\n", 0)] {
+        let asked =
+            Outcome::of(world.program("python3").args(["-c", ON_A_TERMINAL, typed, "ccamctl", "remove", "fix"]));
+        assert!(asked.stdout.contains("notes.txt") && asked.stdout.contains("[y/N]"), "{asked:?}");
+        assert_eq!((asked.status, lane.exists()), (status, status != 0), "{typed:?}");
+    }
+}
