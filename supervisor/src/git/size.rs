@@ -1,31 +1,39 @@
 //! How much disk a checkout will take.
 
-use std::path::Path;
-
 use super::{Config, Git, Location, fields, to_path};
 use crate::failure::Result;
 
 const BLOCK: u64 = 4096;
 
-/// Whether `free` is so far beyond the repository's size that a count, which reads every object, would be wasted.
-pub fn is_ample(git_dir: &Path, free: u64) -> bool {
-    let packs = git_dir.join("objects/pack").read_dir().into_iter().flatten().flatten();
-    let packed: u64 = packs.filter_map(|pack| pack.metadata().ok()).map(|pack| pack.len()).sum();
-    free > (4 << 30) + 20 * packed
+pub fn estimate(git: &Git, source: &Location, config: &Config, commit: &str) -> Result<u64> {
+    let of_objects = || {
+        let sizes = git.run(["ls-tree", "-r", "-t", "--full-tree", "--format=%(objectsize)", commit]).text()?;
+        Ok(total(&sizes))
+    };
+    let is_partial = config.each("remote", "promisor").next().is_some();
+    match &source.top {
+        // Here the objects say too much, or would have to be downloaded; the source's own files know better.
+        Some(top) if is_partial || config.is_on("core.sparsecheckout") => of_files(&git.at(top)),
+        None if is_partial => Ok(0),
+        // The objects of git-lfs are only pointers.
+        Some(top) if source.git_dir.join("lfs").is_dir() => Ok(of_files(&git.at(top))?.max(of_objects()?)),
+        _ => of_objects(),
+    }
 }
 
-pub fn estimate(git: &Git, source: &Location, config: &Config, commit: &str) -> Result<u64> {
-    let is_partial = config.each("remote", "promisor").next().is_some();
-    // Here the objects say too much or too little, or would have to be downloaded; the source's own files know better.
-    if is_partial || config.is_on("core.sparsecheckout") || source.git_dir.join("lfs").is_dir() {
-        if let Some(top) = &source.top {
-            let names = git.at(top).run(["ls-files", "-z"]).bytes()?;
-            let sizes = fields(&names).filter_map(|name| top.join(to_path(name)).symlink_metadata().ok());
-            return Ok(sizes.map(|file| file.len().next_multiple_of(BLOCK)).sum());
-        } else if is_partial {
-            return Ok(0);
-        }
-    }
-    let sizes = git.run(["ls-tree", "-r", "-t", "--full-tree", "--format=%(objectsize)", commit]).text()?;
-    Ok(sizes.lines().map(|size| size.parse().unwrap_or(BLOCK).next_multiple_of(BLOCK)).sum())
+/// Of one file for each of these objects.
+pub fn of_blobs<'a>(git: &Git, objects: impl Iterator<Item = &'a [u8]>) -> Result<u64> {
+    let lines: Vec<u8> = objects.flat_map(|id| id.iter().chain(b"\n")).copied().collect();
+    Ok(total(&git.run(["cat-file", "--batch-check=%(objectsize)"]).input(lines).text()?))
+}
+
+fn of_files(git: &Git) -> Result<u64> {
+    let names = git.run(["ls-files", "-z"]).bytes()?;
+    let files = fields(&names).filter_map(|name| git.dir().join(to_path(name)).symlink_metadata().ok());
+    Ok(files.map(|file| file.len().next_multiple_of(BLOCK)).sum())
+}
+
+/// What has no size, such as a folder, takes one block.
+fn total(sizes: &str) -> u64 {
+    sizes.lines().map(|size| size.parse().unwrap_or(BLOCK).next_multiple_of(BLOCK)).sum()
 }

@@ -30,6 +30,9 @@ pub struct Work {
     base: Result<Base>,
     slug: Slug,
     prefix: String,
+    recipe: Option<Recipe>,
+    /// The commit for which there was room when the lane was admitted.
+    measured: Option<String>,
 }
 
 struct Names {
@@ -63,9 +66,23 @@ pub fn examine(host: &Host, requester: &Requester, request: request::Add) -> Res
     let location = location.map_err(|error| error.hint("run this inside a git repository, or name one with --repo"))?;
     let (config, refs, worktrees) = (config?, refs?, worktrees?.with_main_checkout(&git)?);
     let base = wanted.resolve(&git, &refs, &worktrees.main());
+    let recipe = Recipe::of(&git, &location.git_dir, &config, &requester.env, host.root.path());
     match base {
         Err(error) if error.code == Code::BadBase && !request.fetch => Err(error),
-        base => Ok(Work { request, git, location, config, refs, worktrees, wanted, base, slug, prefix }),
+        base => Ok(Work {
+            request,
+            git,
+            location,
+            config,
+            refs,
+            worktrees,
+            wanted,
+            base,
+            slug,
+            prefix,
+            recipe,
+            measured: None,
+        }),
     }
 }
 
@@ -109,11 +126,14 @@ impl Work {
         })
     }
 
-    pub fn admission(self, host: &Host, requester: &Requester) -> Result<Admission> {
+    pub fn admission(mut self, host: &Host, requester: &Requester) -> Result<Admission> {
+        // A spare has its room already. Should it fail, the cold checkout is measured before it starts.
         if let Ok(base) = &self.base
-            && !size::is_ample(&self.location.git_dir, files::free_bytes(host.root.path())?)
+            && !self.recipe.as_ref().is_some_and(|recipe| spares::is_stocked(host, recipe))
         {
-            self.check_room(host, &base.commit)?;
+            let commit = self.names(host)?.borrowed.unwrap_or_else(|| base.commit.clone());
+            self.check_room(host, &commit)?;
+            self.measured = Some(commit);
         }
         let env = requester.journalled_env();
         Ok(Box::new(move |host| {
@@ -214,18 +234,20 @@ pub(super) fn new_lane(title: &str, slug: &Slug, kind: Kind, cwd: PathBuf) -> La
 pub fn run(job: &Job, work: Work) -> Result<Reply> {
     fault::checkpoint("add:admitted");
     let record = job.record()?;
-    let recipe = Recipe::of(&work.git, &work.location.git_dir, &work.config, &job.requester.env, job.host.root.path());
-    let source = provision::Source { dir: &work.from(), config: &work.config, recipe: recipe.as_ref() };
+    let check_room = |commit: &str| match work.measured.as_deref() == Some(commit) {
+        true => Ok(()),
+        false => work.check_room(&job.host, commit).map(drop),
+    };
+    let recipe = work.recipe.clone();
+    let source =
+        provision::Source { dir: &work.from(), config: &work.config, recipe: recipe.as_ref(), check_room: &check_room };
     let make = |commit: String| Ok((provision::make(job, &record, &source, &commit, !record.owns_branch)?, commit));
     let (from_spare, head) = provision::conclude(job, work.start(job, &record).and_then(make))?;
     // The next lane is likelier to start from the base than from a branch that this one took over.
     let next = work.base.as_ref().ok().filter(|_| !record.owns_branch).map_or(head.clone(), |base| base.commit.clone());
     let (git, location, config) = (work.git.clone(), work.location.clone(), work.config.clone());
     job.afterwards(move |host| {
-        let size = || {
-            let is_ample = size::is_ample(&location.git_dir, files::free_bytes(host.root.path())?);
-            if is_ample { Ok(0) } else { size::estimate(&git, &location, &config, &next) }
-        };
+        let size = || size::estimate(&git, &location, &config, &next);
         recipe.map_or(Ok(()), |recipe| spares::replenish(host, &recipe, &next, size))
     });
     let ready = if work.request.up { up::run(job, false).map(Some) } else { setup::unasked(job).map(|()| None) };

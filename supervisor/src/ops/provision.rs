@@ -20,6 +20,8 @@ pub struct Source<'a> {
     pub config: &'a Config,
     /// Absent where no spare can be used.
     pub recipe: Option<&'a Recipe>,
+    /// Refuses a commit whose cold checkout cannot fit.
+    pub check_room: &'a dyn Fn(&str) -> Result<()>,
 }
 
 /// True if the files came from a spare.
@@ -53,6 +55,7 @@ pub fn make(job: &Job, record: &Record, source: &Source, commit: &str, branch_ex
         let is_settled = spare.as_ref().is_some_and(|spare| !spare.is_racy);
         from_spare = spare.is_some_and(|spare| spare.install(&lane.cwd, &admin_dir).is_ok());
         if !from_spare {
+            (source.check_room)(commit)?;
             files::remove_file(&admin_dir.join("index.lock"))?;
             checkout::fill(&git, "HEAD")?;
         }
@@ -77,8 +80,8 @@ pub fn resume(job: &Job, from: &Path, commit: Option<&str>) -> Result<()> {
         let (record, git) = (job.record()?, job.git()?.at(from));
         let branch_exists =
             refs::commit_of(&git, &head_ref(record.lane.branch.as_deref().unwrap_or_default()))?.is_some();
-        make(job, &record, &Source { dir: from, config: &Config::read(&git)?, recipe: None }, commit, branch_exists)
-            .map(drop)
+        let source = Source { dir: from, config: &Config::read(&git)?, recipe: None, check_room: &|_| Ok(()) };
+        make(job, &record, &source, commit, branch_exists).map(drop)
     };
     conclude(job, finish())
 }

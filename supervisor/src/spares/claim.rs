@@ -8,7 +8,7 @@ use ccam_state::{Ready, SpareId};
 use super::{INDEX, Recipe, TREE, stock};
 use crate::destroy::Ours;
 use crate::failure::{Context, Result};
-use crate::git::{checkout, fields, to_path};
+use crate::git::{checkout, fields, size, to_path};
 use crate::host::Host;
 use crate::watcher::Tree;
 use crate::{fault, files};
@@ -35,8 +35,7 @@ impl<'a> Claimed<'a> {
         let mut in_use = host.spares.in_use.lock();
         let ready =
             host.store.read(|tables| tables.spares()).ok()?.into_iter().filter_map(|(id, ready)| Some((id, ready?)));
-        let fitting =
-            ready.filter(|(id, it)| it.git_dir == recipe.git_dir && it.recipe == recipe.digest && !in_use.contains(id));
+        let fitting = ready.filter(|(id, it)| recipe.made(it) && !in_use.contains(id));
         let (id, ready) = fitting.max_by_key(|(_, ready)| ready.commit == commit)?;
         let folder = Ours::spare(&host.root, id).ok()?.path().to_owned();
         host.store.write(|tables| tables.unstock_spare(id)).ok()?;
@@ -53,7 +52,7 @@ impl<'a> Claimed<'a> {
         (is_untouched && claimed.advance(recipe, &ready, commit).unwrap_or(false)).then_some(claimed)
     }
 
-    /// Writes only the difference. False if that changes the rules by which the other files were written.
+    /// Writes only the difference. False if that cannot fit, or changes the rules by which the other files were written.
     fn advance(&self, recipe: &Recipe, ready: &Ready, commit: &str) -> Result<bool> {
         let index = self.folder.join(INDEX);
         checkout::outdate_racy_entries(&index)?;
@@ -61,9 +60,12 @@ impl<'a> Claimed<'a> {
             return Ok(true);
         }
         let git = recipe.git.elsewhere(&self.folder.join(TREE), &index);
-        let changed =
-            git.run(["diff-tree", "-r", "-z", "--name-only", "--no-renames", &ready.commit, commit]).bytes()?;
-        if fields(&changed).any(|name| to_path(name).ends_with(".gitattributes")) {
+        let changed = git.run(["diff-tree", "-r", "-z", "--no-renames", &ready.commit, commit]).bytes()?;
+        // Each change is `:mode mode old new status`, and then its path.
+        let arriving = fields(&changed).step_by(2).filter_map(|change| change.split(|byte| *byte == b' ').nth(3));
+        if fields(&changed).any(|name| to_path(name).ends_with(".gitattributes"))
+            || size::of_blobs(&git, arriving)? > files::free_bytes(&self.folder)?
+        {
             return Ok(false);
         }
         checkout::advance(&git, &ready.commit, commit).map(|()| true)

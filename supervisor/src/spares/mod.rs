@@ -9,7 +9,7 @@ mod stock;
 
 pub use claim::Claimed;
 pub use recipe::Recipe;
-pub use stock::{replenish, retire};
+pub use stock::{is_stocked, replenish, retire};
 
 const TREE: &str = "tree";
 const INDEX: &str = "index";

@@ -17,15 +17,20 @@ use crate::watcher::Tree;
 /// What must be left free beside four times a spare's size.
 const HEADROOM: u64 = 1 << 30;
 
+pub fn is_stocked(host: &Host, recipe: &Recipe) -> bool {
+    let spares = host.store.read(|tables| tables.spares()).unwrap_or_default();
+    spares.iter().filter_map(|(_, ready)| ready.as_ref()).any(|ready| recipe.made(ready))
+}
+
 /// Brings the repository's spares up to the number in the settings. `size` is asked only if one is needed.
-pub fn replenish(host: &Host, recipe: &Recipe, commit: &str, size: impl Fn() -> Result<u64>) -> Result<()> {
+pub fn replenish(host: &Host, recipe: &Recipe, commit: &str, size: impl Fn() -> Result<u64> + Sync) -> Result<()> {
     let _one_at_a_time = host.spares.building.lock();
     let wanted = usize::from(host.settings()?.spares()?);
     retire(host, |ready| ready.git_dir == recipe.git_dir && (wanted == 0 || ready.recipe != recipe.digest))?;
     let stock = || host.store.read(|tables| tables.spares()).map(|all| all.into_iter().filter_map(|(_, ready)| ready));
     while stock()?.filter(|ready| ready.git_dir == recipe.git_dir).count() < wanted {
         if recipe.runs_a_filter(commit)?
-            || files::free_bytes(host.root.path())? < HEADROOM + 4 * size()?
+            || files::free_bytes(host.root.path())? < HEADROOM + 4 * at_low_priority(&size)?
             || host.is_stopping()
         {
             break;
