@@ -36,7 +36,7 @@ pub struct Site {
 impl Site {
     pub fn locate(env: &Environment) -> Result<Self> {
         let root = Root::locate(env)?;
-        let socket = root.socket(&Settings::load(&root, env)?)?;
+        let socket = root.socket(&Settings::load_for_socket(&root, env)?)?;
         let mark = env.get(OsStr::new(settings::MARK));
         let inside_stack = mark.is_some_and(|mark| mark.to_string_lossy().starts_with(&root.mark_prefix()));
         let service = Service::of(Manager::NATIVE, &root, env);

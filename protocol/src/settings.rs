@@ -56,7 +56,7 @@ pub struct Settings(BTreeMap<&'static str, Value>);
 impl Settings {
     pub fn load(root: &Root, env: &Environment) -> Result<Self, Error> {
         let file = root.config_file();
-        let mut settings = match std::fs::read_to_string(&file) {
+        let settings = match std::fs::read_to_string(&file) {
             Err(cause) if matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
                 Self(BTreeMap::new())
             }
@@ -69,15 +69,36 @@ impl Settings {
                 })?
             }
         };
+        Ok(settings.overridden_by(env))
+    }
+
+    /// Enough to find the daemon, so that a mistake elsewhere in the file keeps nobody from stopping a stack.
+    pub fn load_for_socket(root: &Root, env: &Environment) -> Result<Self, Error> {
+        Self::load(root, env).or_else(|mistake| {
+            let of_env = Self(BTreeMap::new()).overridden_by(env);
+            if of_env.names_socket() {
+                return Ok(of_env);
+            }
+            // A socket's path is absolute, so its line has a slash however its name is spelt.
+            let may_name_socket = |line: &&str| {
+                let start = line.trim_start_matches(['\u{feff}', ' ', '\t']).to_ascii_uppercase();
+                line.contains('/') && !NAMES.iter().any(|name| *name != SOCKET && start.starts_with(name))
+            };
+            let file = root.config_file();
+            let bytes = std::fs::read(&file).map_err(|_| mistake.clone())?;
+            let lines: String = String::from_utf8_lossy(&bytes).split_inclusive('\n').filter(may_name_socket).collect();
+            Self::parse(&lines, &file).map_err(|_| mistake)
+        })
+    }
+
+    fn overridden_by(mut self, env: &Environment) -> Self {
         for name in NAMES {
             // An empty prefix is a choice; any other empty variable is as good as unset.
             if let Some(text) = env.get(OsStr::new(name)).filter(|text| name == BRANCH_PREFIX || !text.is_empty()) {
-                settings
-                    .0
-                    .insert(name, Value { text: text.to_string_lossy().into(), origin: "the environment".into() });
+                self.0.insert(name, Value { text: text.to_string_lossy().into(), origin: "the environment".into() });
             }
         }
-        Ok(settings)
+        self
     }
 
     fn parse(text: &str, file: &std::path::Path) -> Result<Self, String> {

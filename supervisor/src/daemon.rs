@@ -36,7 +36,8 @@ pub fn run(env: Environment, logs_to_file: bool, on_ready: impl FnOnce()) -> Res
     crate::process::umask();
     crate::process::bound_memory_pools();
     let root = Root::locate(&env)?;
-    let socket = root.socket(&Settings::load(&root, &env)?)?;
+    let settings = Settings::load_for_socket(&root, &env)?;
+    let socket = root.socket(&settings)?;
     fs::create_dir_all(root.path()).at("create", root.path())?;
     claim_private_dir(&root.state_dir())?;
     let Some(_lock) = lock(&root, &socket)? else { return Ok(Outcome::AnotherIsServing) };
@@ -56,15 +57,15 @@ pub fn run(env: Environment, logs_to_file: bool, on_ready: impl FnOnce()) -> Res
         .on_thread_stop(crate::process::release_free_memory)
         .build();
     let runtime = runtime.to("start the runtime")?;
-    let served = runtime.block_on(serve(host, on_ready));
+    let served = runtime.block_on(serve(host, &settings, on_ready));
     // Connections close only with the process, which is how `daemon stop` learns of the exit.
     std::mem::forget(runtime);
     served.map(|()| Outcome::Stopped)
 }
 
-async fn serve(host: Arc<Host>, on_ready: impl FnOnce()) -> Result<()> {
+async fn serve(host: Arc<Host>, settings: &Settings, on_ready: impl FnOnce()) -> Result<()> {
     let stop = stop_signal().to("handle signals")?;
-    let listener = listen(&host)?;
+    let listener = listen(&host, settings)?;
     let server = Server { lanes: Lanes::start(host.clone()), host: host.clone() };
     tracing::info!(pid = std::process::id(), socket = %host.socket.display(), "serving");
     on_ready();
@@ -128,9 +129,9 @@ fn claim_private_dir(dir: &Path) -> Result<()> {
     Ok(())
 }
 
-fn listen(host: &Host) -> Result<Listener> {
+fn listen(host: &Host, settings: &Settings) -> Result<Listener> {
     let (socket, dir) = (&host.socket, host.socket.parent().unwrap_or(&host.socket));
-    if host.settings()?.names_socket() {
+    if settings.names_socket() {
         files::create_private_dir(dir)?;
     } else {
         claim_private_dir(dir)?;

@@ -47,7 +47,7 @@ fn what_is_broken_fails_it_and_the_rest_is_still_checked() {
     write(world.root.join("config.toml"), "nonsense");
     let checks = world.json(&["doctor"]).error("EBROKEN", 1)["details"]["checks"].clone();
     write(world.root.join("config.toml"), "");
-    assert_eq!(["daemon", "claude"].map(|name| verdicts(&checks, name).concat()), ["broken", "absent"]);
+    assert_eq!(["settings", "claude"].map(|name| verdicts(&checks, name).concat()), ["broken", "absent"]);
 }
 
 #[test]

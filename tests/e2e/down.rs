@@ -109,3 +109,65 @@ fn a_record_from_another_boot_is_dead_although_its_pid_and_start_time_match() {
     std::fs::rename(aside.join("web.record.json"), run.join("web.record.json")).unwrap();
     assert_eq!((seen, survived), ("down".into(), true));
 }
+
+#[test]
+fn a_second_down_interrupts_a_stop_hook_that_hangs() {
+    let world = World::with_lane("", &[("boot", SERVE), ("stop", GATE)]);
+    world.data(&["up", "a"]);
+    let first = world.background(&["down", "a"]);
+    let pid = world.await_pid("arrived");
+    assert_eq!(world.data(&["down", "a"])["lanes"][0]["was_running"], true);
+    assert_mentions(&first.finish().data()["lanes"][0]["notices"], "was interrupted");
+    assert!(!is_alive(pid) && !is_listening(world.port_base + 1));
+}
+
+#[test]
+fn two_downs_at_once_let_a_quick_stop_hook_finish() {
+    let world = World::with_lane("", &[("boot", SERVE), ("stop", r#"sleep 0.2; echo ran >> "$HOME/stopped""#)]);
+    world.data(&["up", "a"]);
+    for down in [(); 2].map(|()| world.background(&["down", "a"])) {
+        down.finish().data();
+    }
+    assert_eq!(read(world.home.join("stopped")), "ran\n");
+}
+
+#[test]
+fn an_interrupted_hook_counts_as_running_although_no_stack_was_up() {
+    for (hook, command) in [("bootstrap", &["add", "b"][..]), ("teardown", &["remove", "b", "--yes"])] {
+        let world = World::new();
+        world.profile("", &[("boot", SERVE), (hook, GATE)]);
+        world.data(&["trust"]);
+        if hook == "teardown" {
+            world.data(&["add", "b", "--up"]);
+        }
+        let client = world.background(command);
+        world.await_pid("arrived");
+        assert_eq!(world.data(&["down", "b"])["lanes"][0]["was_running"], true, "{hook}");
+        client.finish().error("EINTERRUPTED", 1);
+        assert_eq!(world.data(&["down", "b"])["lanes"][0]["was_running"], false);
+    }
+}
+
+#[test]
+fn a_typo_in_the_settings_keeps_nobody_from_stopping_things() {
+    for names_socket in [false, true] {
+        let world = World::new();
+        let (file, socket) = (world.root.join("config.toml"), world.home.join("own.sock"));
+        let sound = if names_socket { format!("CCAM_SOCKET = {socket:?}\n") } else { String::new() };
+        write(&file, &sound);
+        world.profile("", &[("boot", SERVE), ("stop", r#"touch "$HOME/stopped""#)]);
+        world.data(&["add", "a", "--up"]);
+        write(&file, format!("junk\n{sound}LANE_BRANCH_PREFIX = lane/\n"));
+        assert_eq!(world.data(&["daemon", "stop"])["was_running"], true);
+        assert_eq!(world.data(&["list"])[0]["slug"], "a");
+        world.json(&["add", "b"]).error("ECONFIG", 1);
+        world.data(&["down", "--all"]);
+        assert!(world.home.join("stopped").exists() && !is_listening(world.port_base + 1));
+        assert_eq!(socket.exists(), names_socket);
+
+        write(&file, format!("CCAM_SOKET = {socket:?}"));
+        let doubtful = world.json(&["list"]);
+        write(&file, sound);
+        assert_mentions(&doubtful.error("ECONFIG", 1), "CCAM_SOKET");
+    }
+}

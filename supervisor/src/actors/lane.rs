@@ -27,6 +27,8 @@ use crate::requester::Requester;
 
 /// How soon to look again at a service that its keeper is about to restart.
 const RESTART_CHECK: Duration = Duration::from_millis(100);
+/// How long a `stop` hook may go on once a second `down` has come.
+const STOP_GRACE: Duration = Duration::from_secs(2);
 
 /// The result of an operation. The operation goes on whether or not anyone waits for it.
 pub type Ticket = oneshot::Receiver<Result<Reply>>;
@@ -61,6 +63,8 @@ pub struct LaneActor {
     me: ActorRef<Self>,
     lifecycle: Lifecycle<Order>,
     running: Option<Interrupt>,
+    /// A verb has been cut short since the lane was last idle.
+    has_interrupted: bool,
     stack: StackState,
     watched: HashSet<Identity>,
     watchers: JoinSet<()>,
@@ -78,6 +82,7 @@ impl Actor for LaneActor {
             me,
             lifecycle: Lifecycle::new(),
             running: None,
+            has_interrupted: false,
             stack: StackState::Down,
             watched: HashSet::new(),
             watchers: JoinSet::new(),
@@ -120,6 +125,13 @@ impl LaneActor {
                 Effect::Start(order) => self.start(order),
                 Effect::Refuse(order, refusal) => drop(order.reply.send(Err(refused(self.seed.id, refusal)))),
                 Effect::Interrupt => self.running.iter().for_each(Interrupt::raise),
+                Effect::InterruptSoon => {
+                    let running = self.running.clone();
+                    tokio::spawn(async move {
+                        tokio::time::sleep(STOP_GRACE).await;
+                        running.iter().for_each(Interrupt::raise);
+                    });
+                }
                 Effect::Retire => {
                     let me = self.me.clone();
                     tokio::spawn(async move { me.stop_gracefully().await });
@@ -138,7 +150,7 @@ impl LaneActor {
         if matches!(&op, Op::Add(work) if work.boots()) {
             self.announce(StackState::Starting);
         }
-        let in_flight = host.in_flight();
+        let (in_flight, follows_interrupt) = (host.in_flight(), self.has_interrupted);
         tokio::task::spawn_blocking(move || {
             let verb = Verb::from(&op);
             let chores = Arc::<Mutex<Vec<_>>>::default();
@@ -148,6 +160,7 @@ impl LaneActor {
                     lane: id,
                     requester: requester.clone(),
                     interrupt,
+                    follows_interrupt,
                     allocator,
                     notices: Mutex::default(),
                     chores: chores.clone(),
@@ -258,11 +271,15 @@ impl Message<Finished> for LaneActor {
     type Reply = ();
 
     async fn handle(&mut self, Finished { result, reply }: Finished, _: &mut Context<Self, ()>) {
-        self.running = None;
+        // An interrupted `stop` hook is only a warning.
+        let was_cut_short = result.as_ref().is_err_and(|error| error.code == Code::Interrupted)
+            || self.lifecycle.phase() == Phase::Busy(Verb::Down);
+        self.has_interrupted |= self.running.take().is_some_and(|it| it.is_raised()) && was_cut_short;
         let is_gone = self.seed.host.record(self.seed.id).is_err_and(|error| error.code == Code::NoLane);
         self.observe();
         self.awaiting_recovery.drain(..).for_each(|reader| reader.send(Seen(self.stack)));
         let effects = self.lifecycle.finish(is_gone);
+        self.has_interrupted &= self.lifecycle.phase() != Phase::Idle;
         self.apply(effects);
         let _ = reply.send(result);
     }

@@ -38,6 +38,8 @@ pub enum Effect<T> {
     Start(T),
     Refuse(T, Refusal),
     Interrupt,
+    /// For a `stop` hook, which two `down`s that merely coincide must not keep from running.
+    InterruptSoon,
     Retire,
 }
 
@@ -83,8 +85,11 @@ impl<T> Lifecycle<T> {
                 self.queue.drain(..).partition(|(verb, _)| matches!(verb, Verb::Up | Verb::Hook));
             self.queue = kept;
             effects.extend(cancelled.into_iter().map(|(_, order)| Effect::Refuse(order, Refusal::Cancelled)));
-            effects
-                .extend((!matches!(running, Verb::Down | Verb::Forget | Verb::Recover)).then_some(Effect::Interrupt));
+            effects.extend(match running {
+                Verb::Recover => None,
+                Verb::Down | Verb::Forget => Some(Effect::InterruptSoon),
+                _ => Some(Effect::Interrupt),
+            });
         }
         if self.queue.len() < MAX_QUEUE + usize::from(stops) {
             self.queue.push_back((verb, order));
@@ -126,7 +131,7 @@ mod tests {
         assert_eq!(lane.submit(Verb::Reset, 3, false), []);
         assert_eq!(lane.submit(Verb::Down, 4, false), [Refuse(2, Refusal::Cancelled), Interrupt]);
         assert_eq!([lane.finish(false), lane.finish(false)], [[Start(3)], [Start(4)]]);
-        assert_eq!(lane.submit(Verb::Down, 5, false), [], "one down does not cut another's stop hook short");
+        assert_eq!(lane.submit(Verb::Down, 5, false), [InterruptSoon]);
     }
 
     #[test]
@@ -164,7 +169,7 @@ mod tests {
                             prop_assert!(running.replace(order).is_none() && last_started.replace(order) < Some(order));
                         }
                         Refuse(order, _) => answered.push(order),
-                        Interrupt => prop_assert!(running.is_some()),
+                        Interrupt | InterruptSoon => prop_assert!(running.is_some()),
                         Retire => prop_assert_eq!(lane.phase(), Phase::Gone),
                     }
                 }

@@ -18,7 +18,7 @@ const GRACE: Duration = Duration::from_secs(5);
 const STOP_TIMEOUT: Duration = Duration::from_secs(30);
 
 pub fn run(job: &Job) -> Result<Reply> {
-    let was_running = stop_stack(job, Stop::Asked)?;
+    let was_running = stop_stack(job, Stop::Asked)? || job.follows_interrupt;
     let stopped = Stopped { lane: job.lane, slug: job.record()?.lane.slug, was_running, notices: job.take_notices() };
     Ok(Reply::Down { lanes: vec![stopped] })
 }

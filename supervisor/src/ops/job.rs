@@ -34,6 +34,8 @@ pub struct Job {
     pub requester: Requester,
     /// Raised by `down`. It ends a hook or a health check, and never a step of git's.
     pub interrupt: Interrupt,
+    /// It waited for a verb that was interrupted.
+    pub follows_interrupt: bool,
     pub allocator: Arc<dyn Allocator>,
     pub notices: Mutex<Vec<Notice>>,
     /// What is done once the reply has gone, outside the lane's mutex.
@@ -48,6 +50,7 @@ impl Job {
             lane: self.lane,
             requester,
             interrupt,
+            follows_interrupt: self.follows_interrupt,
             allocator,
             notices: Mutex::default(),
             chores: self.chores.clone(),
