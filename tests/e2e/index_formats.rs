@@ -1,6 +1,9 @@
 //! The daemon reads git's index itself, and must count as git does whatever its format.
 
 use std::fs;
+use std::path::Path;
+
+use serde_json::Value;
 
 use crate::support::*;
 
@@ -42,5 +45,51 @@ fn every_kind_of_index_gives_gits_own_count() {
             Outcome::of(world.program("sh").args(["-ec", step]).current_dir(&lane)).succeeded();
             assert_eq!(world.preflight("remove", &lane)["dirty"], dirty, "{object_format}, {setting}: after {step}");
         }
+    }
+}
+
+#[test]
+fn the_way_out_of_a_damaged_index_works_as_it_is_printed() {
+    let world = World::new();
+    world.git(&world.home, &["clone", "--quiet", "app", "library"]);
+    world.git(&world.repo, &["submodule", "--quiet", "add", "../library", "it's inner"]);
+    world.commit(&world.repo, "Submodule");
+    let lane = world.add("fix");
+    let sh = |dir: &Path, script: &str| Outcome::of(world.program("sh").args(["-ec", script]).current_dir(dir));
+    for damage in [
+        "echo junk > $index",
+        ": > $index",
+        "head -c 300 /dev/zero > $index",
+        "head -c 100 $index > ~/part; mv ~/part $index",
+        "printf X | dd of=$index bs=1 seek=7 conv=notrunc",
+        "printf X | dd of=$index bs=1 seek=9 conv=notrunc",
+        "printf XXXX | dd of=$index bs=1 seek=55 conv=notrunc",
+        "rm $index; mkdir $index",
+        "git update-index --split-index; rm ${index%index}sharedindex.*",
+    ] {
+        for worktree in [lane.clone(), lane.join("it's inner")] {
+            write(worktree.join("index.html"), "edited");
+            sh(&worktree, &format!("IFS=; index=$(git rev-parse --git-path index); {damage}")).succeeded();
+            let refusal = world.json(&["remove", "fix", "--yes", "--force"]);
+            let reply: Value = serde_json::from_str(&refusal.stdout).unwrap();
+            let hint = reply["error"]["hint"].as_str().unwrap_or_else(|| panic!("{damage}: {reply}"));
+            sh(&world.home, hint.split('`').nth(1).unwrap()).succeeded();
+            assert_eq!(world.git(&worktree, &["diff", "--name-only", "--", "index.html"]), "index.html");
+        }
+    }
+    world.round_trip("remove", &lane);
+}
+
+#[test]
+fn a_lane_without_an_index_loses_no_file() {
+    for verb in ["reset", "remove"] {
+        let world = World::new();
+        let lane = world.add("fix");
+        write(lane.join("index.html"), "edited");
+        fs::remove_file(world.repo.join(".git/worktrees/app__fix/index")).unwrap();
+        world.force(verb, &lane);
+        world.data(&["undo", "fix"]);
+        assert_eq!(read(lane.join("index.html")), "edited");
+        assert!(lane.join(".gitignore").exists());
     }
 }

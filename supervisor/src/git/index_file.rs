@@ -1,5 +1,6 @@
 //! A worktree's index, read here so that one look at each file tells whether git need look at it at all.
 
+use std::fmt::Display;
 use std::fs::{self, File, Metadata};
 use std::io::Read;
 use std::os::unix::fs::MetadataExt;
@@ -10,6 +11,8 @@ use ccam_protocol::{Code, Error};
 use gix_index::State;
 use gix_index::entry::{Flags, Mode, Stage, Stat, stat};
 use gix_index::hash::Kind;
+use sha1::Sha1;
+use sha2::{Digest, Sha256};
 use tempfile::TempDir;
 
 use super::{Git, to_path};
@@ -40,13 +43,15 @@ impl Index {
         let answer = git.run(["rev-parse", "--show-object-format", "--revs-only", "HEAD^{tree}"]).text()?;
         let (format, head_tree) = answer.split_once('\n').unwrap_or((&answer, ""));
         let hash = if format == "sha256" { Kind::Sha256 } else { Kind::Sha1 };
-        let Some((mut state, version)) = decode(&admin_dir.join("index"), hash)? else {
+        let damaged = |cause| damaged(git, admin_dir, cause);
+        let Some((mut state, version)) = decode(&admin_dir.join("index"), hash).map_err(damaged)? else {
             return Ok(Self { state: State::new(hash), version: None, is_head: false });
         };
         if state.is_sparse() || state.link().is_some() {
             let copy = Scratch::of(admin_dir)?;
             let expand = git.run(["update-index", "--no-split-index", "--force-write-index"]);
-            expand.config(["index.sparse=false", "core.splitIndex=false"]).env("GIT_INDEX_FILE", copy.path()).done()?;
+            let expand = expand.config(["index.sparse=false", "core.splitIndex=false"]);
+            expand.env("GIT_INDEX_FILE", copy.path()).done().map_err(damaged)?;
             let written = state.timestamp();
             state = decode(&copy.path(), hash)?.map_or(State::new(hash), |(whole, _)| whole);
             state.set_timestamp(written);
@@ -63,16 +68,38 @@ impl Index {
     }
 }
 
+/// It may be a submodule's index, so the way out names both folders.
+fn damaged(git: &Git, admin_dir: &Path, cause: Error) -> Error {
+    if cause.code == Code::NoSpace {
+        return cause;
+    }
+    let quoted = |path: &Path| shlex::try_quote(&path.to_string_lossy()).unwrap_or_default().into_owned();
+    let (index, worktree) = (quoted(&admin_dir.join("index")), quoted(git.dir()));
+    cause.hint(format!(
+        "make it anew with `rm -rf {index} && git -C {worktree} reset`, which keeps the files and unstages their changes"
+    ))
+}
+
 fn decode(path: &Path, hash: Kind) -> Result<Option<(State, Version)>> {
     let Some(mut file) = if_present(File::open(path)).at("read", path)? else { return Ok(None) };
     let (metadata, mut bytes) = (file.metadata().at("read", path)?, Vec::new());
     file.read_to_end(&mut bytes).at("read", path)?;
     let written = metadata.modified().unwrap_or(SystemTime::UNIX_EPOCH);
-    let (state, _) = State::from_bytes(&bytes, written.into(), hash, Default::default()).map_err(|cause| {
-        Error::new(Code::Git, format!("git's index {} is damaged: {cause}", path.display()))
-            .hint("delete it and run `git reset` in the lane, which keeps the files and unstages their changes")
-    })?;
+    let fault =
+        |cause: &dyn Display| Error::new(Code::Git, format!("git's index {} is damaged: {cause}", path.display()));
+    if !has_its_checksum(&bytes, hash) {
+        return Err(fault(&"its checksum is wrong"));
+    }
+    let (state, _) =
+        State::from_bytes(&bytes, written.into(), hash, Default::default()).map_err(|cause| fault(&cause))?;
     Ok(Some((state, Version::of(&metadata))))
+}
+
+/// Git itself does not look, and would fail halfway through a reset. With `index.skipHash` it is all zeros.
+fn has_its_checksum(bytes: &[u8], hash: Kind) -> bool {
+    let (content, sum) = bytes.split_at(bytes.len().saturating_sub(hash.len_in_bytes()));
+    sum.iter().all(|byte| *byte == 0)
+        || if hash == Kind::Sha256 { *Sha256::digest(content) == *sum } else { *Sha1::digest(content) == *sum }
 }
 
 impl Entry<'_> {
