@@ -3,10 +3,11 @@
 use ccam_protocol::{Blocker, Code, Details, Error, Force, Preflight};
 
 use super::backup::{self, Backup, Before};
+use super::pruned::Fetch;
 use super::{Job, down};
 use crate::destroy::Destroyable;
 use crate::failure::Result;
-use crate::git::{Config, base};
+use crate::git::Config;
 use crate::inspect::preflight::{self, Subject};
 use crate::inspect::survey::{Purpose, Survey};
 use crate::watcher::Tree;
@@ -22,8 +23,10 @@ pub struct Consent<'a> {
 /// A refusal by the first count stops nothing.
 pub fn clear(job: &Job, lane: Destroyable, purpose: Purpose, consent: &Consent) -> Result<(Destroyable, Survey)> {
     lane.check_holds_no_other_lane(&job.host)?;
+    let fetch = Fetch::default();
     let fetches = consent.confirm && matches!(purpose, Purpose::Reset { .. });
-    let survey = count(job, &lane, purpose, consent, fetches)?;
+    let survey = count(job, &lane, purpose, consent, fetches.then_some(&fetch))
+        .map_err(|refusal| fetch.explain(refusal, &lane.checkout().repo, lane.lane().branch.as_deref()))?;
     let backup = match down::runs_hook_unasked(job, lane.lane()) {
         true => Backup::take(job, &lane, &survey, Before::Stop)?,
         false => None,
@@ -42,12 +45,13 @@ fn stop_and_recount(
         return Ok((lane, survey));
     }
     let lane = job.guard()?;
-    let survey = count(job, &lane, purpose, consent, false)
+    let survey = count(job, &lane, purpose, consent, None)
         .map_err(|error| Error { message: format!("{error} (found after its stack was stopped)"), ..error })?;
     Ok((lane, survey))
 }
 
-fn count(job: &Job, lane: &Destroyable, purpose: Purpose, consent: &Consent, fetches: bool) -> Result<Survey> {
+fn count(job: &Job, lane: &Destroyable, purpose: Purpose, consent: &Consent, fetch: Option<&Fetch>) -> Result<Survey> {
+    let fetches = fetch.is_some();
     job.progress(if fetches { "fetching" } else { "counting" });
     let (record, checkout) = (lane.record(), lane.checkout());
     let tree = Tree::Counted(job.lane);
@@ -57,10 +61,7 @@ fn count(job: &Job, lane: &Destroyable, purpose: Purpose, consent: &Consent, fet
         host.watcher.forget(&watched);
         Ok(())
     });
-    let fetch = |config: &Config| {
-        let _fetching = job.host.lock_fetching(&checkout.git_dir);
-        job.warn(base::fetch(&checkout.git(), config, true));
-    };
+    let fetch = |config: &Config| fetch.iter().for_each(|fetch| fetch.run(job, checkout, config));
     let watch = watch.as_ref().map(|watch| watch as _);
     let survey = Survey::take_with(record, checkout, purpose, watch, fetches.then_some(&fetch))?;
     // A fetch may take seconds longer than the look at the files.
@@ -69,7 +70,7 @@ fn count(job: &Job, lane: &Destroyable, purpose: Purpose, consent: &Consent, fet
             && checkout.admin_dir.as_ref().is_some_and(|dir| survey.inventory.index_is_unchanged(dir))
     };
     if fetches && !is_current() {
-        return count(job, lane, purpose, consent, false);
+        return count(job, lane, purpose, consent, None);
     }
     if !matches!(purpose, Purpose::Remove) && survey.counts().ignored > 0 {
         // What is in a reset's way lies in folders that were not watched.
@@ -101,11 +102,7 @@ fn objection(report: &Preflight, consent: &Consent) -> Option<Error> {
         let forcing = if first.is_final() {
             String::new()
         } else {
-            format!(
-                ", or add --force={} to go ahead; `ccamctl undo {}` brings the work back",
-                all.join(","),
-                report.slug
-            )
+            format!(", or add --force={} to go ahead; the work is saved for `ccamctl undo`", all.join(","))
         };
         Error::new(
             if first == Blocker::UnpushedCommits { Code::Unpushed } else { Code::Blocked },
