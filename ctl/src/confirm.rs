@@ -21,6 +21,7 @@ pub fn run(
     let (question, fingerprint) = match &*details {
         Details::Preflight(facts) => (preflight::question(facts), Some(facts.fingerprint.clone())),
         Details::Purge(facts) => (history::question(facts), Some(facts.fingerprint.clone())),
+        Details::Records { records } if records.is_empty() => (Line::from("Drop every spare checkout?"), None),
         _ => (Line::from("These cannot be brought back. Drop them all?"), None),
     };
     cx.ui.err.lines(message::details(&details, cx.ui.err.width(), cx.ui.now));

@@ -163,6 +163,9 @@ fn without_waiting_the_lane_is_provisioning_and_up_queues_behind_it() {
     assert_eq!(world.data(&["add", "a", "--no-wait"])["status"], "provisioning");
     world.await_pid("arrived");
     assert_eq!(world.data(&["list"])[0]["status"], "provisioning");
+    for verb in ["reset", "remove"] {
+        world.json(&["preflight", verb, "a"]).error("ENOTREADY", 1);
+    }
     let up = world.background(&["up", "a"]);
     world.open_gate();
     assert_eq!(up.finish().data()["healthy"], true);

@@ -109,7 +109,7 @@ fn a_database_that_was_dropped_by_hand_is_noticed_and_one_that_is_left_behind_is
     assert_mentions(&world.data(&["undo", "a"])["notices"], format!("{old} is gone"));
     assert_eq!(world.variable("a", "DB_NAME"), new);
 
-    std::fs::remove_dir_all(lane).unwrap();
+    std::fs::remove_file(lane.join(".git")).unwrap();
     assert!(world.ctl(&["forget", "a"]).stderr.contains(&format!("{new} stays on PostgreSQL")));
 }
 

@@ -183,7 +183,7 @@ fn a_lane_whose_server_is_gone_can_be_removed_and_a_forgotten_one_keeps_its_data
     let world = world_on(&server.socket_url(), "");
     let (_, lost) = (world.add("a"), world.add("b"));
     let kept = database(&world, "b");
-    std::fs::remove_dir_all(lost).unwrap();
+    std::fs::remove_file(lost.join(".git")).unwrap();
     world.data(&["forget", "b"]);
     server.stop();
     world.data(&["remove", "a", "--yes"]);

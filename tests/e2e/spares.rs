@@ -153,6 +153,7 @@ fn gc_drops_a_spare_once_it_has_expired() {
     let world = World::new();
     let tree = stock(&world);
     assert_eq!(world.data(&["gc"])["spares"], 0);
+    world.json(&["gc", "--all"]).error("ECONFIRM", 3);
     write(world.root.join("config.toml"), "LANE_UNDO_DAYS = 0");
     assert_eq!(world.data(&["gc"])["spares"], 1);
     assert!(!tree.exists());
@@ -167,4 +168,27 @@ fn settling_the_index_hides_no_edit_made_in_the_second_of_the_checkout() {
     let index = world.repo.join(".git/worktrees/app__clean/index");
     eventually("the index is newer than its files", || time(index.clone()) > time(clean.join("index.html")));
     assert_eq!(world.git(&edited, &["status", "--porcelain"]), " M index.html");
+}
+
+#[test]
+fn a_commit_larger_than_the_disk_is_refused_whatever_the_size_of_its_objects() {
+    let world = World::new();
+    let sh = |script| Outcome::of(world.program("sh").args(["-ec", script])).succeeded();
+    // 10 TB in four objects. Git refuses the first path, so a checkout that did start would write nothing.
+    let commit = sh(r#"
+        tree() { seq "$1" | sed "s/.*/$2\t&/"; }
+        file=$(head -c 50000000 /dev/zero | git hash-object -w --stdin)
+        folder=$(tree 500 "100644 blob $file" | git mktree)
+        top=$({ printf '100644 blob %s\t.git\n' $file; tree 400 "040000 tree $folder"; } | git mktree)
+        git commit-tree -m Huge $top"#);
+    world.git(&world.repo, &["branch", "feat/huge", &commit]);
+    let before = world.git_lists();
+    for add in [&["add", "a", "--base", "feat/huge"][..], &["add", "huge"]] {
+        world.json(add).error("ENOSPACE", 1);
+        assert_eq!((world.git_lists(), world.data(&["list"])), (before.clone(), serde_json::json!([])));
+    }
+    stock(&world);
+    let before = world.git_lists();
+    world.json(&["add", "a", "--base", "feat/huge"]).error("ENOSPACE", 1);
+    assert!(world.git_lists() == before && !world.root.join("app__a").exists());
 }

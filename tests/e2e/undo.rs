@@ -172,3 +172,18 @@ fn a_removed_lane_gets_its_slot_and_ports_back() {
     let after = world.data(&["undo", &record]);
     assert_eq!((&after["slot"], &after["ports"]), (&before["slot"], &before["ports"]));
 }
+
+#[test]
+fn a_records_id_wins_over_a_slug_and_a_lane_is_found_by_its_new_slug() {
+    let world = World::new();
+    let lane = world.add("u1");
+    for name in ["first", "second"] {
+        write(lane.join(name), name);
+        world.force("reset", &lane);
+    }
+    world.data(&["undo", "u1"]);
+    assert!(lane.join("first").exists() && !lane.join("second").exists());
+    world.data(&["reset", "u1", "--slug", "next", "--yes"]);
+    assert_eq!(world.data(&["undo", "next"])["slug"], "u1");
+    assert!(lane.join("first").exists());
+}

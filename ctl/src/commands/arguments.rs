@@ -29,7 +29,7 @@ pub struct Consent {
     /// Do not ask; needed without a terminal
     #[arg(long, short)]
     pub yes: bool,
-    /// Go on despite every blocker that can be lifted, or only those named
+    /// Go on despite these blockers; with no name, all but redis-unreachable and skip-teardown
     #[arg(long, value_name = "BLOCKER", num_args = 0..=1, require_equals = true, value_delimiter = ',')]
     #[arg(value_parser = one_of(Force::nameable()))]
     force: Option<Vec<Blocker>>,

@@ -19,6 +19,7 @@ pub fn details(details: &Details, width: Option<usize>, now: Timestamp) -> Vec<L
         Details::Preflight(facts) => preflight::report(facts),
         Details::Purge(facts) => history::report(facts),
         Details::Lanes { lanes } => lane::candidates(lanes).lines(width),
+        Details::Records { records } if records.is_empty() => Vec::new(),
         Details::Records { records } => records::table(records, now).lines(width),
         Details::Problems { problems } => problems.iter().flat_map(problem).collect(),
         Details::Checks { checks } => super::checks::report(checks),

@@ -8,16 +8,18 @@ use crate::host::label;
 
 pub fn run(job: &Job) -> Result<Reply> {
     let lane = job.host.lane(job.lane)?;
-    let is_removable = !matches!(lane.status, Status::Failed | Status::Missing)
+    let is_removable = lane.status != Status::Failed
+        && !remove::is_only_a_row(&job.record()?)
         && match job.guard() {
             Ok(_) => true,
             Err(refusal) if matches!(refusal.code, Code::NotManaged | Code::OutsideRoot | Code::NotWorktree) => false,
+            Err(_) if lane.status == Status::Missing => false,
             Err(failure) => return Err(failure),
         };
     if is_removable {
         return Err(Error::new(
             Code::Blocked,
-            format!("{} is managed, and forgetting it would strand its worktree", label(&lane)),
+            format!("{} is managed, and forgetting it would strand its worktree and branch", label(&lane)),
         )
         .hint(format!("use `ccamctl remove {}`, which can be undone", lane.id)));
     }

@@ -17,13 +17,12 @@ const SHORTEST_LIFE: i64 = 3600;
 pub fn run(host: &Host, requester: &Requester, request: &request::Gc) -> Result<Collected> {
     let mut records = record::list(host)?;
     records.retain(|record| request.all || record.expires_at <= now());
-    if request.all && !request.confirm && !records.is_empty() {
-        return Err(Error::new(
-            Code::Confirm,
-            format!("dropping {} cannot be undone", count(records.len(), "undo record")),
-        )
-        .hint(HOW_TO_CONFIRM)
-        .details(Details::Records { records }));
+    if request.all && !request.confirm {
+        let fact = match records.len() {
+            0 => "cannot drop every spare without confirmation".into(),
+            found => format!("dropping {} cannot be undone", count(found, "undo record")),
+        };
+        return Err(Error::new(Code::Confirm, fact).hint(HOW_TO_CONFIRM).details(Details::Records { records }));
     }
     let condemned = sweep::condemn(host, records.iter().map(|record| record.id))?;
     records.retain(|record| condemned.contains(&record.id));

@@ -1,6 +1,6 @@
 //! `preflight`: what a destructive verb would discard. It changes nothing.
 
-use ccam_protocol::{Action, LaneId, Preflight, Reply};
+use ccam_protocol::{Action, LaneId, Preflight, Reply, Status};
 use ccam_state::Record;
 
 use super::{list, purge, remove};
@@ -23,6 +23,10 @@ pub fn run(host: &Host, requester: &Requester, id: LaneId, action: Action) -> Re
 fn count(host: &Host, requester: &Requester, id: LaneId, action: Action, purpose: Purpose) -> Result<Preflight> {
     let stored = host.record(id)?;
     let record = Record { lane: observed(stored.clone()), ..stored.clone() };
+    if record.lane.status == Status::Provisioning {
+        // Files that are yet to be checked out would count as deleted.
+        super::job::usable(record.clone())?;
+    }
     let checkout = if remove::is_only_a_row(&stored) {
         None
     } else {

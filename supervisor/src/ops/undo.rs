@@ -25,12 +25,17 @@ use crate::requester::Requester;
 
 const SEE_LIST: &str = "`ccamctl undo --list` shows the records";
 
-/// The named record; else the current lane's latest; else the only one.
+/// The record with that id, or the latest of the lane with that slug; else the current lane's latest; else the only one.
 pub fn choose(host: &Host, requester: &Requester, name: Option<&str>) -> Result<UndoRecord> {
     let mut records = record::list(host)?;
     let here = select::lane(host, requester, None).ok().filter(|lane| records.iter().any(|it| it.lane == *lane));
+    if let Some(exact) = records.iter().position(|it| name == Some(&it.id.to_string())) {
+        return Ok(records.swap_remove(exact));
+    }
+    // After `reset --slug`, a record has the lane's former slug.
+    let is_now_called = |lane, name| host.record(lane).is_ok_and(|it| it.lane.slug.as_str() == name);
     records.retain(|it| match name {
-        Some(name) => it.id.to_string() == name || it.slug.as_str() == name,
+        Some(name) => it.slug.as_str() == name || is_now_called(it.lane, name),
         None => here.is_none_or(|lane| it.lane == lane),
     });
     let is_one_lane = records.iter().all(|it| it.lane == records[0].lane);
