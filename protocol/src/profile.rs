@@ -21,6 +21,8 @@ pub struct ProfileMade {
     pub files: Vec<String>,
     pub inferred: Vec<Inference>,
     pub notices: Vec<Notice>,
+    /// The command to run next.
+    pub next: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -202,6 +202,29 @@ fn an_unknown_project_gets_a_skeleton_that_says_so() {
 }
 
 #[test]
+fn init_in_a_lane_says_that_other_lanes_lack_the_profile() {
+    let world = project(&[("package.json", VITE)]);
+    let made = world.data(&["profile", "init", world.add("first").to_str().unwrap()]);
+    assert_mentions(&made["notices"], world.repo.join(".ccam/profile").to_str().unwrap());
+    assert_eq!(made["next"], "ccamctl up");
+}
+
+#[test]
+fn a_link_to_djangos_manual_is_no_sign_of_sqlite() {
+    let settings = "# 'ENGINE': 'django.db.backends.sqlite3', see /ref/databases/#sqlite-notes\nDATABASES = {}";
+    let world = project(&[("manage.py", MANAGE), ("shop/settings.py", settings)]);
+    assert!(!init(&world).to_string().contains("SQLite"));
+    assert!(!generated(&world, "profile.env").contains("AUTO_MIGRATE"));
+}
+
+#[test]
+fn an_assignment_in_place_of_a_program_gets_the_way_to_write_it() {
+    let world = World::with_lane("", &[("boot", "harness_spawn web APP=x sleep $WEB_PORT")]);
+    assert_mentions(&world.json(&["profile", "check"]).error("EBADPROFILE", 1), "env KEY=value");
+    assert_mentions(&world.json(&["run", "a", "--", "APP=x", "true"]).error("EIO", 1)["hint"], "env KEY=value");
+}
+
+#[test]
 fn init_neither_overwrites_nor_follows_a_link() {
     let world = project(&[("package.json", VITE)]);
     std::fs::create_dir(world.home.join("elsewhere")).unwrap();

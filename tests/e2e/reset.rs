@@ -178,12 +178,12 @@ fn a_refusal_names_the_remote_branch_that_its_own_fetch_pruned_or_moved() {
         let world = World::new();
         let (origin, lane) = (world.add_origin(), world.add("fix"));
         write(lane.join("work"), "work");
-        let commit = world.commit(&lane, "Work");
+        world.commit(&lane, "Work");
         world.git(&lane, &["push", "--quiet", "origin", "feat/fix"]);
         world.git(&origin, &["update-ref", change[0], change[1]]);
         assert_eq!(world.preflight("reset", &lane)["unpushed"], 0);
         let refusal = || world.json(&["reset", "fix", "--yes"]).error("EUNPUSHED", 3)["message"].take();
-        assert_mentions(&refusal(), format!("its fetch {verb} origin/feat/fix (was at {}", &commit[..7]));
+        assert_mentions(&refusal(), format!("its fetch {verb} origin/feat/fix"));
         assert!(!refusal().to_string().contains("fetch"));
     }
 }

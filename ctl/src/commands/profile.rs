@@ -63,9 +63,7 @@ fn print(ui: &mut Ui, reply: Reply) {
             }
             ui.out.flush();
             ui.notices(&made.notices);
-            if !made.skeleton {
-                ui.err.line("Next: ccamctl add \"A title\" --up".into());
-            }
+            ui.err.line(format!("Next: {}", made.next).into());
         }
         Reply::ProfileChecked(checked) => {
             ui.out.lines(checked.problems.iter().flat_map(message::problem));

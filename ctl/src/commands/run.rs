@@ -43,10 +43,12 @@ impl Args {
             .env("PWD", &launch.cwd)
             .current_dir(launch.cwd)
             .exec();
-        let hint = if cause.kind() == ErrorKind::NotFound {
-            "check its name, and PATH"
-        } else {
-            "check that it is executable"
+        let hint = match cause.kind() {
+            ErrorKind::NotFound if self.command[0].as_encoded_bytes().contains(&b'=') => {
+                "to set a variable, start the command with env: -- env KEY=value COMMAND"
+            }
+            ErrorKind::NotFound => "check its name, and PATH",
+            _ => "check that it is executable",
         };
         Err(Error::new(Code::Io, format!("cannot run {}: {cause}", self.command[0].display())).hint(hint))
     }

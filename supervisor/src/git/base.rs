@@ -129,13 +129,29 @@ impl Base {
     }
 }
 
-/// A failure is only a warning, which this returns.
-pub fn fetch(git: &Git, config: &Config, prune: bool) -> Option<String> {
-    config.get("remote.origin.url")?;
+#[derive(Default)]
+pub struct Fetched {
+    /// A failure is only a warning.
+    pub warning: Option<String>,
+    /// The remote branches that were deleted or rewritten, and so may no longer hold a commit.
+    pub dropped: Vec<String>,
+}
+
+pub fn fetch(git: &Git, config: &Config, prune: bool) -> Fetched {
+    if config.get("remote.origin.url").is_none() {
+        return Fetched::default();
+    }
     // The refspec is ours, since a mirror's own would move and prune local branches, and the user's may prune tags.
     let fetch = git
-        .run(["fetch", "--quiet", "--no-write-fetch-head", "--no-recurse-submodules", "--no-prune-tags", "--refmap="])
-        .config(["fetch.pruneTags=false", "remote.origin.pruneTags=false"])
+        .run([
+            "fetch",
+            "--no-progress",
+            "--no-write-fetch-head",
+            "--no-recurse-submodules",
+            "--no-prune-tags",
+            "--refmap=",
+        ])
+        .config(["fetch.output=full", "fetch.pruneTags=false", "remote.origin.pruneTags=false"])
         .args([if prune { "--prune" } else { "--no-prune" }, "origin"]);
     let configured = config.each("remote", "fetch").filter(|(remote, _)| *remote == "origin").map(|(_, spec)| spec);
     let mut specs: Vec<_> =
@@ -143,6 +159,13 @@ pub fn fetch(git: &Git, config: &Config, prune: bool) -> Option<String> {
     if specs.is_empty() {
         specs.push("+refs/heads/*:refs/remotes/origin/*");
     }
-    let failure = fetch.args(specs).deadline(FETCH_DEADLINE).done().err()?;
-    Some(format!("the base may be stale: {failure}"))
+    // Each line of the report starts with a flag and names the local ref after an arrow, in any language.
+    let dropped = |line: &str| {
+        let verb = [(" - ", "pruned"), (" + ", "moved")].into_iter().find(|(flag, _)| line.starts_with(flag))?.1;
+        Some(format!("{verb} {}", line.split_once(" -> ")?.1.split(' ').next()?))
+    };
+    match fetch.args(specs).deadline(FETCH_DEADLINE).said() {
+        Ok(report) => Fetched { warning: None, dropped: report.lines().filter_map(dropped).collect() },
+        Err(failure) => Fetched { warning: Some(format!("the base may be stale: {failure}")), dropped: Vec::new() },
+    }
 }

@@ -53,7 +53,7 @@ pub struct Invocation<'a> {
 
 impl Git {
     pub fn find(env: &Arc<Environment>) -> Result<Self> {
-        let program = which::which_in("git", env.get(OsStr::new("PATH")), "/").map_err(|_| {
+        let program = process::find("git", env).ok_or_else(|| {
             Error::new(Code::Git, "git is not on PATH").hint("install git 2.39 or later, or add its folder to PATH")
         })?;
         Ok(Self {
@@ -158,6 +158,12 @@ impl Invocation<'_> {
 
     pub fn done(self) -> Result<()> {
         self.bytes().map(drop)
+    }
+
+    /// What it wrote to stderr, where some commands report.
+    pub fn said(mut self) -> Result<String> {
+        let output = self.output()?;
+        if output.status.success() { Ok(to_text(&output.stderr)) } else { Err(self.refusal(&output)) }
     }
 
     /// For commands whose exit status 1 means "no".

@@ -1,6 +1,5 @@
 //! The ports that a lane's Docker Compose project publishes. Their listeners are the engine's, and still the lane's.
 
-use std::ffi::OsStr;
 use std::process::Command;
 use std::time::Duration;
 
@@ -19,7 +18,7 @@ pub fn publishes(host: &Host, requester: &Requester, lane: &Lane, port: u16) -> 
     if !boot.and_then(|script| std::fs::read_to_string(script).ok()).is_some_and(|text| text.contains("compose")) {
         return false;
     }
-    let Ok(docker) = which::which_in("docker", requester.env.get(OsStr::new("PATH")), "/") else { return false };
+    let Some(docker) = process::find("docker", &requester.env) else { return false };
     let label = match lane.kind {
         Kind::Managed => format!("project={}", variables::compose_project(&host.root, lane)),
         Kind::Adopted => format!("project.working_dir={}", lane.cwd.display()),

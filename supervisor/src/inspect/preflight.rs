@@ -1,6 +1,6 @@
 //! Puts a survey into words: the counts, and whatever blocks the verb or deserves a warning.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use ccam_protocol::words::{count, short};
 use ccam_protocol::{Action, Blocker, Counts, Finding, Hook, Kind, Lane, Preflight, Samples, Warning};
@@ -204,8 +204,8 @@ fn first<'a>(paths: impl Iterator<Item = &'a Path>) -> Vec<String> {
 }
 
 /// "a, b, c and 4 more".
-pub fn named<'a>(paths: impl ExactSizeIterator<Item = &'a PathBuf>) -> String {
+pub fn named<'a, P: AsRef<Path> + 'a>(paths: impl ExactSizeIterator<Item = &'a P>) -> String {
     let more = paths.len().saturating_sub(SAMPLES);
-    let names = first(paths.map(PathBuf::as_path)).join(", ");
+    let names = first(paths.map(AsRef::as_ref)).join(", ");
     if more == 0 { names } else { format!("{names} and {more} more") }
 }

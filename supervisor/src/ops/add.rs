@@ -175,7 +175,7 @@ impl Work {
             return Ok((self.base.clone()?, None));
         }
         let _fetching = host.lock_fetching(&self.location.git_dir);
-        let stale = base::fetch(&self.git, &self.config, false);
+        let stale = base::fetch(&self.git, &self.config, false).warning;
         let refs = Refs::read(&self.git, &self.wanted.patterns())?;
         Ok((self.wanted.resolve(&self.git, &refs, &self.worktrees.main())?, stale))
     }

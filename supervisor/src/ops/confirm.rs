@@ -1,15 +1,16 @@
 //! The steps that reset and remove share before they save: count, check, stop the stack, and count again.
 
-use ccam_protocol::{Blocker, Code, Details, Error, Force, Preflight};
+use std::sync::OnceLock;
+
+use ccam_protocol::{Blocker, Code, Details, Error, Force, Lane, Preflight};
 
 use super::backup::{self, Backup, Before};
-use super::pruned::Fetch;
 use super::{Job, down};
 use crate::destroy::Destroyable;
 use crate::failure::Result;
-use crate::git::Config;
+use crate::git::{Config, base};
 use crate::inspect::preflight::{self, Subject};
-use crate::inspect::survey::{Purpose, Survey};
+use crate::inspect::survey::{Fetch, Purpose, Survey};
 use crate::watcher::Tree;
 
 pub const HOW_TO_CONFIRM: &str = "add --yes; on the socket, send `confirm: true`";
@@ -23,15 +24,31 @@ pub struct Consent<'a> {
 /// A refusal by the first count stops nothing.
 pub fn clear(job: &Job, lane: Destroyable, purpose: Purpose, consent: &Consent) -> Result<(Destroyable, Survey)> {
     lane.check_holds_no_other_lane(&job.host)?;
-    let fetch = Fetch::default();
     let fetches = consent.confirm && matches!(purpose, Purpose::Reset { .. });
+    let dropped = OnceLock::new();
+    let fetch = |config: &Config| {
+        let _fetching = job.host.lock_fetching(&lane.checkout().git_dir);
+        let fetched = base::fetch(&lane.checkout().git(), config, true);
+        job.warn(fetched.warning);
+        dropped.get_or_init(|| fetched.dropped);
+    };
     let survey = count(job, &lane, purpose, consent, fetches.then_some(&fetch))
-        .map_err(|refusal| fetch.explain(refusal, &lane.checkout().repo, lane.lane().branch.as_deref()))?;
+        .map_err(|refusal| after_fetch(refusal, dropped.into_inner().unwrap_or_default(), lane.lane()))?;
     let backup = match down::runs_hook_unasked(job, lane.lane()) {
         true => Backup::take(job, &lane, &survey, Before::Stop)?,
         false => None,
     };
     backup::conclude(job, backup, stop_and_recount(job, lane, survey, purpose, consent))
+}
+
+/// A branch that the fetch dropped may be all that held the lane's commits when preflight counted them.
+fn after_fetch(refusal: Error, mut dropped: Vec<String>, lane: &Lane) -> Error {
+    if dropped.is_empty() {
+        return refusal;
+    }
+    dropped.sort_by_key(|change| !lane.branch.as_ref().is_some_and(|own| change.ends_with(own)));
+    let dropped = preflight::named(dropped.iter());
+    Error { message: format!("{refusal}; to match origin, its fetch {dropped}"), ..refusal }
 }
 
 fn stop_and_recount(
@@ -50,7 +67,7 @@ fn stop_and_recount(
     Ok((lane, survey))
 }
 
-fn count(job: &Job, lane: &Destroyable, purpose: Purpose, consent: &Consent, fetch: Option<&Fetch>) -> Result<Survey> {
+fn count(job: &Job, lane: &Destroyable, purpose: Purpose, consent: &Consent, fetch: Option<Fetch>) -> Result<Survey> {
     let fetches = fetch.is_some();
     job.progress(if fetches { "fetching" } else { "counting" });
     let (record, checkout) = (lane.record(), lane.checkout());
@@ -61,9 +78,8 @@ fn count(job: &Job, lane: &Destroyable, purpose: Purpose, consent: &Consent, fet
         host.watcher.forget(&watched);
         Ok(())
     });
-    let fetch = |config: &Config| fetch.iter().for_each(|fetch| fetch.run(job, checkout, config));
     let watch = watch.as_ref().map(|watch| watch as _);
-    let survey = Survey::take_with(record, checkout, purpose, watch, fetches.then_some(&fetch))?;
+    let survey = Survey::take_with(record, checkout, purpose, watch, fetch)?;
     // A fetch may take seconds longer than the look at the files.
     let is_current = || {
         job.host.watcher.is_quiet(&tree)

@@ -22,7 +22,6 @@ mod naming;
 pub mod preflight;
 pub mod profile;
 mod provision;
-mod pruned;
 pub mod purge;
 mod recover;
 mod remove;

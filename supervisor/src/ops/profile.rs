@@ -51,6 +51,20 @@ fn init(host: &Host, project: &Project, source: &Path) -> Result<ProfileMade> {
     if draft.is_skeleton() {
         draft.warn("found no app to start, so this profile is a skeleton: fill in profile.env and boot.sh".into());
     }
+    // Lanes look in their own folder and in the source, and never in each other.
+    let is_linked = crate::seed::checkout(source, project.top) != project.top;
+    if is_linked {
+        draft.warn(format!(
+            "other lanes get this profile only once it is merged; to give it to all of them now, move {} to {}",
+            dir.display(),
+            source.join(FOLDER).display()
+        ));
+    }
+    let next = match (draft.is_skeleton(), is_linked) {
+        (true, _) => "ccamctl profile check",
+        (false, true) => "ccamctl up",
+        (false, false) => "ccamctl add \"A title\" --up",
+    };
     let (texts, mut written) = (draft.files(), Vec::new());
     files::create_dirs_inside(project.top, FOLDER.as_ref())?;
     let outcome = texts.iter().try_for_each(|(name, text)| {
@@ -68,6 +82,7 @@ fn init(host: &Host, project: &Project, source: &Path) -> Result<ProfileMade> {
         files: written,
         inferred: draft.inferred,
         notices: draft.notices,
+        next: next.into(),
     })
 }
 

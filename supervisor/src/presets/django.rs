@@ -33,7 +33,9 @@ impl Django {
 
         let python = self.python.command(project);
         let files = project.sources(folder, &[".py"]);
-        let on_sqlite = files.iter().find(|file| file.contains("settings") && project.text(file).contains("sqlite"));
+        let names_sqlite = pattern(r#"(?m)^[^#\n]*(backends\.sqlite3|["']sqlite:)"#);
+        let on_sqlite =
+            files.iter().find(|file| file.contains("settings") && names_sqlite.is_match(&project.text(file)));
         let mut migrate = format!("{python} manage.py migrate --noinput");
         if let Some(file) = on_sqlite {
             draft.infer("on SQLite, each lane has its own file in .ccam/data", file);

@@ -39,7 +39,7 @@ pub use keeper::keep_if_asked;
 pub use log::LOG_CAP;
 pub use ports::{Listener, Occupant, occupant};
 pub use readiness::Readiness;
-pub use run::run;
+pub use run::{find, run};
 pub use stack::{Service, Stack};
 pub use sys::{Changes, FolderWatch};
 pub use table::{processes_inside, processes_with};

@@ -1,12 +1,15 @@
 //! The one runner for short commands. It uses no threads, cannot deadlock on full pipes, and leaves no zombie.
 #![allow(unsafe_code)]
 
+use std::ffi::OsStr;
 use std::io::{self, ErrorKind, Write};
 use std::os::fd::AsFd;
 use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
 use std::process::{Child, Command, Output, Stdio};
 use std::time::{Duration, Instant};
 
+use ccam_protocol::Environment;
 use nix::libc::{POLLIN, POLLOUT};
 use nix::sys::signal::{SigSet, SigmaskHow, Signal, killpg};
 use nix::unistd::{Pid, setsid};
@@ -14,6 +17,11 @@ use nix::unistd::{Pid, setsid};
 use super::identity::UNWATCHED_INTERVAL;
 use super::pipe::{self, Source};
 use super::sys;
+
+/// On the PATH of `env`, which is the caller's and not ours.
+pub fn find(program: &str, env: &Environment) -> Option<PathBuf> {
+    which::which_in(program, env.get(OsStr::new("PATH")), "/").ok()
+}
 
 /// Runs `command` with `input` on its stdin, until it exits: a grandchild that keeps the pipes open is not awaited.
 ///

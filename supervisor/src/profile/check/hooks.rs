@@ -56,8 +56,8 @@ pub fn check_scripts(
     has_ports: bool,
     report: &mut Report,
 ) -> Result<()> {
-    let find = |program: &str| which::which_in(program, around.env.get(OsStr::new("PATH")), "/");
-    let Ok(bash) = find("bash") else {
+    let find = |program: &str| process::find(program, around.env);
+    let Some(bash) = find("bash") else {
         report.error(("", 0), "bash is not on PATH, and every hook needs it");
         return Ok(());
     };
@@ -86,12 +86,18 @@ pub fn check_scripts(
                 report.add(is_certain, (name, *line), format!("${variable} is not declared: add {port} to PORTS"));
             }
         }
+        for line in &script.misplaced {
+            report.error(
+                (name, *line),
+                "harness_spawn takes a program: write `harness_spawn NAME env KEY=value COMMAND`",
+            );
+        }
         if !is_sound || script.sources || defined.contains(&"PATH".to_owned()) || known.contains("PATH") {
             continue;
         }
         let mut seen = BTreeSet::new();
         for (line, program) in script.programs.iter().filter(|(_, program)| seen.insert(program)) {
-            if !builtins.contains(&program.as_str()) && !defined.contains(program) && find(program).is_err() {
+            if !builtins.contains(&program.as_str()) && !defined.contains(program) && find(program).is_none() {
                 // It may be on a branch that is never taken, or be installed by an earlier step.
                 let is_certain = *name == BOOT && !script.has_branches;
                 report.add(
@@ -105,8 +111,8 @@ pub fn check_scripts(
     if let Some((_, boot, _)) = scripts.iter().find(|(name, ..)| *name == BOOT)
         && !scripts.iter().any(|(_, script, _)| script.spawns)
     {
-        let message = "it never calls harness_spawn, and a server run directly would keep `up` waiting: \
-                       write `harness_spawn NAME COMMAND…`";
+        let message = "it never calls harness_spawn: start each server with `harness_spawn NAME COMMAND…`, since one \
+                       that is run directly would keep `up` waiting";
         report.add(boot.programs.is_empty() && !boot.sources && !boot.runs_unknown, (BOOT, 0), message.into());
     }
     Ok(())

@@ -18,6 +18,8 @@ pub struct Script {
     /// Variables that it sets, its functions, and programs that it tests for.
     pub defined: BTreeSet<String>,
     pub spawns: bool,
+    /// The lines on which `harness_spawn` is given an assignment in place of a program.
+    pub misplaced: Vec<usize>,
     pub sources: bool,
     pub has_branches: bool,
     /// It runs something by a path, or through a variable.
@@ -52,6 +54,7 @@ impl Script {
             [first, ..] if BEFORE_A_COMMAND.contains(&first) || assigned(first).is_some() => self.command(&words[1..]),
             ["harness_spawn", ..] => {
                 self.spawns = true;
+                self.misplaced.extend(words.get(2).filter(|(_, word)| assigned(word).is_some()).map(|it| it.0));
                 self.command(words.get(2..).unwrap_or_default());
             }
             ["source" | "." | "eval", ..] => self.sources = true,
