@@ -2,11 +2,10 @@
 
 use std::ffi::OsString;
 
-use ccam_protocol::{Code, Error};
-use clap::{FromArgMatches, Parser, Subcommand};
+use clap::{Args, FromArgMatches, Parser, Subcommand};
 
 use crate::context::Context;
-use crate::{Result, commands};
+use crate::{Result, commands, usage};
 
 const AFTER_HELP: &str = "\
 Examples:
@@ -20,11 +19,17 @@ Exit status: 0 done, 1 failed, 2 usage, 3 refused with nothing changed, 4 no dae
 #[derive(Debug, Parser)]
 #[command(name = "ccamctl", version, max_term_width = 100, after_help = AFTER_HELP)]
 pub struct Cli {
+    #[command(flatten)]
+    pub global: Global,
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Debug, Args)]
+pub struct Global {
     /// Print the answer or the error as JSON, and never prompt
     #[arg(long, global = true, display_order = 100)]
     pub json: bool,
-    #[command(subcommand)]
-    pub command: Command,
 }
 
 /// Declares the commands, in the order of the help, each with its module.
@@ -37,10 +42,9 @@ macro_rules! commands {
 
         impl Command {
             fn grammar_of(name: &str) -> Option<clap::Command> {
-                match name {
-                    $(stringify!($module) => {
-                        Some(<commands::$module::Args as clap::Args>::augment_args(clap::Command::new(stringify!($module))))
-                    })*
+                let named = clap::Command::new(name.to_owned());
+                match name.replace('-', "_").as_str() {
+                    $(stringify!($module) => Some(commands::$module::Args::augment_args(named)),)*
                     _ => None,
                 }
             }
@@ -96,27 +100,13 @@ impl Cli {
     /// Building the grammar of every command takes longer than most replies, so the one that is named is tried alone.
     pub fn from_args(args: &[OsString]) -> std::result::Result<Self, clap::Error> {
         let alone = || {
-            let named = Command::grammar_of(args.iter().skip(1).find(|arg| *arg != "--json")?.to_str()?)?;
-            let json = clap::Arg::new("json").long("json").global(true).action(clap::ArgAction::SetTrue);
-            let mut matches =
-                clap::Command::new("ccamctl").arg(json).subcommand(named).try_get_matches_from(args).ok()?;
+            let named = Command::grammar_of(usage::command_name(args)?)?;
+            let grammar = Global::augment_args(clap::Command::new("ccamctl")).subcommand(named);
+            let mut matches = grammar.try_get_matches_from(args).ok()?;
             Self::from_arg_matches_mut(&mut matches).ok()
         };
-        alone().map_or_else(|| Self::try_parse_from(args), Ok)
+        alone().map_or_else(|| Self::try_parse_from(args).map_err(|error| usage::with_tip(error, args)), Ok)
     }
-}
-
-/// For a command line that does not parse. What follows `--` is not ours.
-pub fn asks_for_json(args: &[OsString]) -> bool {
-    args.iter().take_while(|arg| *arg != "--").any(|arg| arg == "--json")
-}
-
-pub fn usage_error(error: &clap::Error) -> Error {
-    let text = error.to_string();
-    let (fact, advice) = text.split_once("\n\n").unwrap_or((&text, ""));
-    let tip = advice.lines().find_map(|line| line.trim().strip_prefix("tip: "));
-    let message = fact.trim_start_matches("error: ").lines().map(str::trim).collect::<Vec<_>>().join(" ");
-    Error::new(Code::Usage, message).hint(tip.unwrap_or("add --help to see the usage"))
 }
 
 #[cfg(test)]
@@ -160,7 +150,7 @@ mod tests {
 
     #[test]
     fn a_final_blocker_cannot_be_forced() {
-        let error = usage_error(&parse("ccamctl remove --force=adopted").unwrap_err());
+        let error = usage::to_error(&parse("ccamctl remove --force=adopted").unwrap_err());
         assert!(error.message.starts_with("invalid value 'adopted'") && error.message.contains("locked"), "{error}");
     }
 
@@ -172,8 +162,25 @@ mod tests {
     }
 
     #[test]
+    fn a_habit_from_another_tool_is_answered_with_our_command() {
+        for (line, tip) in [
+            ("restart 3", "ccamctl up"),
+            ("--json stop", "ccamctl down"),
+            ("run fix-login ls", "LANE -- COMMAND"),
+            ("add Fix the footer", "quote a title"),
+            ("remove 3 --force locked", "--force=locked"),
+            ("add --dryrun", "--dry-run"),
+            ("lsit", "list"),
+        ] {
+            let error = parse(&format!("ccamctl {line}")).unwrap_err();
+            assert!(usage::to_error(&error).hint.unwrap().contains(tip), "{error}");
+            assert!(!error.to_string().contains("'reset'"), "{error}");
+        }
+    }
+
+    #[test]
     fn json_after_the_separator_belongs_to_the_hook() {
-        assert!(!parse("ccamctl hook test -- --json").unwrap().json);
-        assert!(!asks_for_json(&["hook", "--", "--json"].map(OsString::from)));
+        assert!(!parse("ccamctl hook test -- --json").unwrap().global.json);
+        assert!(!usage::asks_for_json(&["hook", "--", "--json"].map(OsString::from)));
     }
 }

@@ -7,8 +7,9 @@ use ccam_protocol::{Call, Code, Error, Event, Reply};
 
 use crate::Result;
 use crate::connection::Connection;
-use crate::launch::{self, Site};
+use crate::launch;
 use crate::render::Progress;
+use crate::site::Site;
 
 /// Enough to replace an old daemon, and to lose a race with one that is exiting.
 const MAX_LAUNCHES: usize = 3;

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use ccam_protocol::{Call, Caller, Environment, Event, Reply, Request};
 
-use crate::launch::Site;
 use crate::render::{Progress, Ui};
+use crate::site::Site;
 use crate::{Result, client};
 
 pub struct Context {

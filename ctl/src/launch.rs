@@ -1,52 +1,23 @@
 //! Starting and stopping the daemon.
 
-use std::ffi::OsStr;
-use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
-use ccam_protocol::settings::{self, Settings};
 use ccam_protocol::wire::Hello;
-use ccam_protocol::{Code, Environment, Error, Root};
+use ccam_protocol::{Code, Error};
 use nix::errno::Errno;
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
-use crate::Result;
 use crate::connection::Connection;
-use crate::service::{Manager, Service};
+use crate::site::Site;
+use crate::{Result, programs};
 
-const DAEMON: &str = "ccamd";
 /// How long to wait for a daemon that someone else starts.
 const START_PATIENCE: Duration = Duration::from_secs(3);
 const START_POLL: Duration = Duration::from_millis(25);
 /// Well over the time that a stopping daemon gives its running operations.
 const STOP_PATIENCE: Duration = Duration::from_secs(30);
-
-/// Where the caller's daemon is, and what it takes to start one.
-pub struct Site {
-    pub root: Root,
-    pub socket: PathBuf,
-    pub daemon_env: Environment,
-    pub service: Service,
-    /// A daemon born of a lane's hook or service would count as that lane's process, and end with its stack.
-    inside_stack: bool,
-}
-
-impl Site {
-    pub fn locate(env: &Environment) -> Result<Self> {
-        let root = Root::locate(env)?;
-        let socket = root.socket(&Settings::load_for_socket(&root, env)?)?;
-        let mark = env.get(OsStr::new(settings::MARK));
-        let inside_stack = mark.is_some_and(|mark| mark.to_string_lossy().starts_with(&root.mark_prefix()));
-        let service = Service::of(Manager::NATIVE, &root, env);
-        Ok(Self { daemon_env: settings::daemon_environment(env, &root), service, root, socket, inside_stack })
-    }
-
-    fn see_log(&self) -> String {
-        format!("see {}", self.root.daemon_log().display())
-    }
-}
 
 /// Returns once a daemon accepts connections, whether or not it is the one started here.
 pub fn start(site: &Site) -> Result {
@@ -57,7 +28,7 @@ pub fn start(site: &Site) -> Result {
     if site.inside_stack {
         return await_daemon(site)?.then_some(()).ok_or_else(|| cannot_start_here("no daemon is running", "start"));
     }
-    let program = program()?;
+    let program = programs::daemon()?;
     let mut command = Command::new(&program);
     command.arg("--detach").env_clear().envs(&site.daemon_env).current_dir("/");
     let output = command.stdin(Stdio::null()).stderr(Stdio::null()).output().map_err(|cause| {
@@ -116,21 +87,6 @@ pub fn restart(site: &Site) -> Result {
 /// To `kill`, zero and negative numbers mean whole groups of processes.
 fn proven_pid(claimed: u32, peer: Option<i32>) -> Option<Pid> {
     i32::try_from(claimed).ok().filter(|&pid| pid > 0 && peer.is_none_or(|peer| peer == pid)).map(Pid::from_raw)
-}
-
-pub fn program() -> Result<PathBuf> {
-    installed(DAEMON)
-}
-
-/// The program beside this one, else the one on PATH. A link to it is kept, since an upgrade may move its target.
-pub fn installed(name: &str) -> Result<PathBuf> {
-    let beside = std::env::current_exe().map(|us| us.with_file_name(name)).ok().filter(|path| path.is_file());
-    let on_path = which::which(name).ok();
-    let is_the_same = |path: &PathBuf| beside.is_none() || path.canonicalize().ok() == beside;
-    on_path.filter(is_the_same).or(beside).ok_or_else(|| {
-        Error::new(Code::NoDaemon, format!("cannot find {name}"))
-            .hint("install ccamd and ccamctl in one folder, or on PATH")
-    })
 }
 
 fn await_daemon(site: &Site) -> Result<bool> {

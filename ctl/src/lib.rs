@@ -9,11 +9,14 @@ mod connection;
 mod context;
 mod dash;
 mod launch;
+mod programs;
 #[cfg(test)]
 mod reference;
 mod render;
 mod service;
 mod shell;
+mod site;
+mod usage;
 
 use std::process::ExitCode;
 
@@ -25,7 +28,7 @@ use crate::render::Ui;
 
 type Result<T = ()> = std::result::Result<T, Error>;
 
-/// For the man pages and the command reference.
+/// For completion, the man pages and the command reference.
 pub fn grammar() -> clap::Command {
     <Cli as clap::CommandFactory>::command()
 }
@@ -37,18 +40,18 @@ pub fn main() -> ExitCode {
         hook.run_silently(env);
         return ExitCode::SUCCESS;
     }
-    shell::completion::answer_if_asked();
+    shell::completion::answer_if_asked(grammar);
     let parsed = Cli::from_args(&args);
-    let json = parsed.as_ref().map_or_else(|_| cli::asks_for_json(&args), |cli| cli.json);
+    let json = parsed.as_ref().map_or_else(|_| usage::asks_for_json(&args), |cli| cli.global.json);
     let mut cx = Context::new(env, json);
     let result = match parsed {
         Ok(cli) => shell::keep_on_firm_ground(&mut cx, |cx| cli.command.run(cx)),
-        Err(usage) if json && usage.use_stderr() => Err(cli::usage_error(&usage)),
+        Err(usage) if json && usage.use_stderr() => Err(usage::to_error(&usage)),
         // Clap would quote the argument as it is.
         Err(usage)
             if usage.use_stderr() && args.iter().any(|arg| arg.to_string_lossy().contains(render::is_harmful)) =>
         {
-            Err(cli::usage_error(&usage))
+            Err(usage::to_error(&usage))
         }
         Err(usage) => {
             // Nobody is left to tell if the pipe has closed.

@@ -12,8 +12,8 @@ use ccam_protocol::{Agent, Call, Caller, Environment, Lane, Reply, Request};
 use serde_json::json;
 
 use crate::client;
-use crate::launch::Site;
 use crate::shell::exports;
+use crate::site::Site;
 
 /// A session starts without its note rather than wait longer for the daemon.
 const PATIENCE: Duration = Duration::from_secs(2);

@@ -7,7 +7,7 @@ use ccam_protocol::{Agent, Code, Environment, Error, Root, settings};
 use serde_json::{Value, json};
 
 use super::settings_file::{SettingsFile, refused};
-use crate::{Result, launch};
+use crate::{Result, programs};
 
 const PROGRAM: &str = "ccamctl";
 pub const OBSERVER: &str = "agent-hook";
@@ -101,7 +101,7 @@ impl Hooks {
 
     /// Whether the file changed. Worktree hooks that are there already stay.
     pub fn install(&self, with_worktrees: bool) -> Result<bool> {
-        let program = launch::installed(PROGRAM)?;
+        let program = programs::installed(PROGRAM)?;
         let program = program.to_string_lossy();
         self.edit(|file| {
             let settings = file.settings()?;

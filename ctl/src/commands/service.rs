@@ -5,9 +5,10 @@ use serde_json::json;
 
 use crate::Result;
 use crate::context::Context;
-use crate::launch::{self, Site};
 use crate::render::{Line, message};
 use crate::service::{Manager, Service};
+use crate::site::Site;
+use crate::{launch, programs};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -74,7 +75,7 @@ impl Args {
             }
             Action::Print { manager } => {
                 let service = Service::of(manager.unwrap_or(Manager::NATIVE), &site.root, cx.env());
-                let text = service.definition(&launch::program()?, &site.daemon_env)?;
+                let text = service.definition(&programs::daemon()?, &site.daemon_env)?;
                 let data = json!({ "name": service.name, "path": service.file, "text": text });
                 cx.ui.answer_with(data, |ui| text.lines().for_each(|line| ui.out.data(line)));
             }
@@ -85,7 +86,7 @@ impl Args {
 
 fn install(site: &Site) -> Result {
     let (service, was_installed) = (&site.service, site.service.is_installed());
-    let definition = service.definition(&launch::program()?, &site.daemon_env)?;
+    let definition = service.definition(&programs::daemon()?, &site.daemon_env)?;
     let folder = service.file.parent().unwrap_or(&service.file);
     std::fs::create_dir_all(folder)
         .and_then(|()| std::fs::write(&service.file, definition))

@@ -14,7 +14,7 @@ use super::detail::LOG_LINES;
 use super::inbox::Outbox;
 use super::message::{Ask, Inspection, Message};
 use crate::context::Context;
-use crate::launch::Site;
+use crate::site::Site;
 use crate::{Result, client};
 
 /// A daemon that is not there cannot announce its return.

@@ -3,21 +3,20 @@
 use std::ffi::OsString;
 
 use ccam_protocol::{Hook, Reply, Request, request};
-use clap::{Arg, Command, CommandFactory};
+use clap::{Arg, Command};
 use clap_complete::env::Shells;
 use clap_complete::{ArgValueCandidates, CompleteEnv, CompletionCandidate};
 use strum::IntoEnumIterator;
 
 use super::Shell;
-use crate::cli::Cli;
 use crate::context::Context;
 use crate::render::Line;
 
 const VARIABLE: &str = "CCAM_COMPLETE";
 
 /// Exits if the shell is asking.
-pub fn answer_if_asked() {
-    CompleteEnv::with_factory(|| with_candidates(Cli::command())).var(VARIABLE).complete();
+pub fn answer_if_asked(grammar: fn() -> Command) {
+    CompleteEnv::with_factory(|| with_candidates(grammar())).var(VARIABLE).complete();
 }
 
 pub fn registration(shell: Shell) -> String {
