@@ -32,24 +32,32 @@ pub fn run(bench: &Bench) {
             settle([sandbox]);
             samples.record(round, "hook", *daemon, send(sandbox, lane, "session", "PostToolUse"));
         }
-        settle([&sides[0].1]);
-        samples.record(round, "true", "floor", sides[0].1.program("true").run().took);
+        let (_, sandbox, lane) = &sides[0];
+        settle([sandbox]);
+        samples.record(round, "hook", "large", send_output(sandbox, lane, "session", "PostToolUse", 10_000_000));
+        settle([sandbox]);
+        samples.record(round, "true", "floor", sandbox.program("true").run().took);
     }
-    for (_, sandbox, lane) in &sides {
+    for ((_, sandbox, lane), each_round) in sides.iter().zip([2, 1]) {
         send(sandbox, lane, "session", "SessionEnd");
-        await_finished_events(sandbox, LANE, Pace::Quick.rounds(bench.runs).count() + 1);
+        await_finished_events(sandbox, LANE, each_round * Pace::Quick.rounds(bench.runs).count() + 1);
     }
 
     let mut table = Table::new("An agent's hook", &["Work", "Time"]);
     for (daemon, ..) in &sides {
         table.row(&format!("`agent-hook`, with the daemon {daemon}"), &[report::time(samples.median("hook", daemon))]);
     }
+    table.row("`agent-hook`, with 10 MB of output", &[report::time(samples.median("hook", "large"))]);
     table.row("The floor: `true`", &[report::time(samples.median("true", "floor"))]);
-    table.print("The payload is Claude Code's `PostToolUse`, with 4 KB of output. Every event must be recorded.");
+    table.print("The payload is Claude Code's `PostToolUse`, with 4 KB of output unless the row says otherwise. Every event must be recorded.");
 }
 
 /// Gives `agent-hook` one payload, as Claude Code would.
 pub fn send(sandbox: &Sandbox, lane: &Path, session: &str, event: &str) -> Duration {
+    send_output(sandbox, lane, session, event, 4_000)
+}
+
+fn send_output(sandbox: &Sandbox, lane: &Path, session: &str, event: &str, bytes: usize) -> Duration {
     let mut payload = json!({
         "session_id": session,
         "transcript_path": sandbox.home.join("transcript.jsonl"),
@@ -60,7 +68,7 @@ pub fn send(sandbox: &Sandbox, lane: &Path, session: &str, event: &str) -> Durat
         payload["tool_name"] = json!("Bash");
         payload["tool_use_id"] = json!(format!("toolu_{:016x}", fastrand::u64(..)));
         payload["tool_input"] = json!({"command": "cargo test"});
-        payload["tool_response"] = json!({"stdout": "test it ... ok\n".repeat(270), "stderr": ""});
+        payload["tool_response"] = json!({"stdout": "test it ... ok\n".repeat(bytes / 15), "stderr": ""});
     }
     let file = sandbox.home.join("payload.json");
     write(&file, payload.to_string());

@@ -2,6 +2,7 @@
 
 mod agent;
 mod burst;
+mod dash;
 mod idle;
 mod list;
 mod stacks;
@@ -25,6 +26,8 @@ pub enum Group {
     Agent,
     /// The other verbs, by command line and socket, with 1, 9 and 99 lanes
     Verbs,
+    /// The dashboard, with 1, 9 and 99 lanes
+    Dash,
     /// Eight adds at once
     Burst,
 }
@@ -38,6 +41,7 @@ impl Group {
             Self::Idle => idle::run(bench),
             Self::Agent => agent::run(bench),
             Self::Verbs => verbs::run(bench),
+            Self::Dash => dash::run(bench),
             Self::Burst => burst::run(bench),
         }
     }

@@ -15,7 +15,7 @@ use crate::{Bench, service};
 
 /// The lane that the verbs are given; the others are only there.
 const LANE: &str = "work";
-const LANE_COUNTS: [usize; 3] = [1, 9, 99];
+pub const LANE_COUNTS: [usize; 3] = [1, 9, 99];
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Via {
