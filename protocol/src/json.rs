@@ -13,7 +13,7 @@ use strum::VariantNames;
 use crate::{Call, Caller, Code, Error, Event, Force, Reply, Request};
 
 /// Where one of these holds an object, its fields take its place.
-const INLINED: [&str; 3] = ["lane", "counts", "git"];
+const INLINED: [&str; 4] = ["lane", "counts", "git", "holdings"];
 
 pub fn reply(result: &Result<Reply, Error>) -> Value {
     match result {
@@ -55,7 +55,7 @@ fn flat(value: Value) -> Value {
             for (key, value) in object {
                 match value {
                     Value::Object(inner) if INLINED.contains(&key.as_str()) => fields.extend(inner),
-                    Value::Null if ["git", "git_error", "stages"].contains(&key.as_str()) => {}
+                    Value::Null if ["git", "git_error", "stages", "holdings"].contains(&key.as_str()) => {}
                     value => drop(fields.insert(key, flat(value))),
                 }
             }

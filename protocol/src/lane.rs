@@ -1,12 +1,12 @@
 //! A lane as clients see it.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString};
 
-use crate::{LaneId, Slug, Stage, Timestamp};
+use crate::{Agent, LaneId, Slug, Stage, Timestamp};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display, EnumString)]
 #[serde(rename_all = "snake_case")]
@@ -58,6 +58,7 @@ pub struct Lane {
     pub slug: Slug,
     pub kind: Kind,
     pub cwd: PathBuf,
+    /// To a client, the one that is checked out. In the store, the lane's own.
     pub branch: Option<String>,
     /// The main worktree, or the bare directory.
     pub source_repo: Option<PathBuf>,
@@ -79,6 +80,20 @@ impl Lane {
     pub fn url(&self, port: u16) -> String {
         format!("http://{}:{port}", self.host())
     }
+
+    /// Such as `shop/fix-login`, which tells it from another repository's lane.
+    pub fn full_name(&self) -> Option<String> {
+        self.source_repo.as_deref().map(|source| format!("{}/{}", repository_name(source), self.slug))
+    }
+}
+
+/// `app` for `app/`, `app.git/` and `app/.bare/`.
+pub fn repository_name(main: &Path) -> String {
+    let mut names = main.iter().rev().map(|name| name.to_string_lossy());
+    let name = names.find(|name| ![".git", ".bare", "/"].contains(&&**name)).unwrap_or("repo".into());
+    // The path is printed, pasted and shown in prompts, so it holds nothing that a terminal would act on.
+    let is_plain = |c: &char| if c.is_ascii() { !c.is_control() } else { c.is_alphanumeric() };
+    name.strip_suffix(".git").unwrap_or(&name).chars().filter(is_plain).take(48).collect()
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -99,4 +114,23 @@ pub struct Listed {
     pub git_error: Option<String>,
     /// The stages that it has passed through, oldest first. Only `show` gives them.
     pub stages: Option<Vec<Stage>>,
+    /// Only `show` gives them.
+    pub holdings: Option<Holdings>,
+}
+
+/// What a lane has beside its worktree and its stack.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Holdings {
+    /// The branch that `reset` moves and `remove` may delete, whichever is checked out. An adopted lane has none.
+    pub own_branch: Option<String>,
+    pub database: Option<String>,
+    pub redis_db: Option<u32>,
+    pub agents: Vec<LiveAgent>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LiveAgent {
+    pub agent: Agent,
+    pub status: Status,
+    pub pid: Option<i32>,
 }

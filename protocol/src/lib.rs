@@ -26,7 +26,7 @@ pub use doctor::{Check, Verdict};
 pub use error::{Code, Details, Error};
 pub use event::Event;
 pub use ids::{LaneId, Slug, UndoId};
-pub use lane::{GitCounts, Kind, Lane, Listed, Ports, StackState, Status};
+pub use lane::{GitCounts, Holdings, Kind, Lane, Listed, LiveAgent, Ports, StackState, Status, repository_name};
 pub use preflight::{Action, Blocker, Counts, Finding, Force, Preflight, Samples, Warning};
 pub use profile::{Inference, Problem, ProfileAction, ProfileChecked, ProfileMade};
 pub use reply::*;

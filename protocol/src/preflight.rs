@@ -48,6 +48,8 @@ pub enum Warning {
     Stashes,
     RemoteBranchExists,
     TeardownSkipped,
+    /// What is checked out is not the lane's own branch.
+    OtherBranch,
 }
 
 /// The blockers that a request lifts. In JSON it is a list of names, or `true` for all.
@@ -104,6 +106,7 @@ pub struct Preflight {
     pub lane: LaneId,
     pub slug: Slug,
     pub kind: Kind,
+    /// The one that is checked out.
     pub branch: Option<String>,
     pub head: Option<String>,
     pub counts: Counts,

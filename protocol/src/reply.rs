@@ -106,6 +106,8 @@ pub struct Discarded {
     pub counts: Counts,
     /// Absent only for a lane that never had a checkout.
     pub undo: Option<UndoId>,
+    /// The stack, if a reset brought it up.
+    pub runtime: Option<Runtime>,
     pub notices: Vec<Notice>,
 }
 

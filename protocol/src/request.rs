@@ -1,7 +1,7 @@
 //! What a client can ask. Each request is named after its command.
 //!
-//! A `lane` is an id, slug, branch or path; left out, it is the lane that holds the caller's directory. Unknown fields
-//! are refused, so that a misspelt `lane` cannot select that one by accident.
+//! A `lane` is an id, slug, `repo/slug`, branch or path; left out, it is the lane that holds the caller's directory.
+//! Unknown fields are refused, so that a misspelt `lane` cannot select that one by accident.
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -88,6 +88,8 @@ arguments! {
         /// Any folder of the repository; the caller's directory by default.
         repo: Option<PathBuf>,
         base: Option<String>,
+        /// Check out this branch, local or origin's, instead of making one.
+        branch: Option<String>,
         slug: Option<String>,
         fetch: bool,
         up: bool,
@@ -121,6 +123,9 @@ arguments! {
         expect: Option<String>,
         /// Start on a new branch of this name.
         slug: Option<String>,
+        /// The next piece of work. Without `slug`, it gives that too.
+        title: Option<String>,
+        up: bool,
     }
 
     struct Remove {

@@ -24,6 +24,9 @@ pub enum Intent {
     Add {
         from: PathBuf,
         commit: Option<String>,
+        /// The branch is made as a copy of origin's, and is the lane's to delete only until the add has succeeded.
+        #[serde(default)]
+        tracks: bool,
     },
     /// The lane's row is back, and its worktree may not be.
     Revive {
@@ -47,6 +50,9 @@ pub enum Intent {
 pub struct Rewind {
     pub commit: String,
     pub slug: Slug,
+    /// Absent where the lane keeps the one that it has.
+    #[serde(default)]
+    pub title: Option<String>,
     pub branch: String,
     pub owns_branch: bool,
     /// The record that holds what was in the way, unless there was nothing.

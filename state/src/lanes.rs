@@ -7,7 +7,7 @@ use rusqlite::{Row, params};
 use serde::{Deserialize, Serialize};
 
 use crate::columns::{Json, Text};
-use crate::{Result, Tables};
+use crate::{Result, Rewind, Tables};
 
 /// A lane, with what only the daemon needs to know of it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -140,6 +140,12 @@ impl Tables<'_> {
     pub fn set_branch(&self, id: LaneId, slug: &Slug, branch: &str, owned: bool) -> Result<bool> {
         let sql = "UPDATE lanes SET slug = ?, branch = ?, owns_branch = ? WHERE id = ?";
         self.execute(sql, params![Text(slug), branch, owned, id.0])
+    }
+
+    /// The title, slug and branch that a reset or an undo leaves the lane with.
+    pub fn set_names(&self, id: LaneId, plan: &Rewind) -> Result<bool> {
+        plan.title.as_deref().map(|title| self.set_title(id, title)).transpose()?;
+        self.set_branch(id, &plan.slug, &plan.branch, plan.owns_branch)
     }
 }
 

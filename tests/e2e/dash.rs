@@ -85,6 +85,17 @@ fn without_a_terminal_it_is_a_usage_error_and_starts_nothing() {
     assert_eq!((world.ctl(&["dash"]).status, world.root.exists()), (2, false));
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn a_switch_of_branch_shows_without_a_key() {
+    let world = World::new();
+    let lane = world.add("fix");
+    let Some(terminal) = Terminal::with_dashboard(&world) else { return };
+    terminal.sees("clean");
+    world.git(&lane, &["switch", "--quiet", "--create", "theirs"]);
+    terminal.sees("theirs");
+}
+
 #[test]
 fn a_lane_is_added_started_opened_removed_and_brought_back() {
     let world = World::new();

@@ -4,11 +4,13 @@
 mod support;
 
 mod add;
+mod add_branch;
 mod add_sources;
 mod adopt;
 mod agent;
 mod agent_hook;
 mod agent_worktree;
+mod branches;
 mod clear;
 mod cli;
 mod completions;
@@ -43,6 +45,7 @@ mod redis;
 mod released;
 mod remove;
 mod reset;
+mod reset_next;
 mod round_trip;
 mod run;
 mod runtime;

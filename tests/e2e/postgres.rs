@@ -33,6 +33,7 @@ fn lanes_of_any_root_get_their_own_copy_of_the_template() {
     }
     other.add(&long);
     let (a, b) = (database(&world, &long), database(&world, "b"));
+    assert_eq!(world.data(&["show", "b"])["database"], b);
     server.sql(&a, "CREATE TABLE mine ()");
     assert_eq!([&a, &b, "app"].map(|name| server.tables(name).contains("mine")), [true, false, false]);
     assert_eq!([server.tables(&b), server.tables(&database(&other, &long))], ["seeded", ""]);

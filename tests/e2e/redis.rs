@@ -33,6 +33,7 @@ fn a_lane_gets_the_highest_empty_number_and_never_the_users_own() {
     let world = world_on(&format!("{}/2", server.url()));
     assert_eq!([add(&world, "a"), add(&world, "b")], [3, 1]);
     assert_eq!(world.variable("a", "REDIS_URL"), format!("{}/3", server.url()));
+    assert!(world.ctl(&["show", "a"]).succeeded().contains("database 3"));
 
     assert_mentions(&world.json(&["add", "c"]).error("EDATA", 1)["message"], "no free database");
     assert_eq!(world.variable("c", "REDIS_URL"), "");

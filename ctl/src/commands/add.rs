@@ -11,6 +11,7 @@ const EXAMPLES: &str = "\
 Examples:
   ccamctl add \"Fix login\" --up
   ccamctl add --slug hotfix --base release --fetch
+  ccamctl add --branch alice/fix-cart --fetch
   cd \"$(ccamctl add \"New header\")\"";
 
 /// Make a lane: a new worktree and branch
@@ -31,6 +32,9 @@ pub struct Args {
     /// The branch to start from [default: LANE_BASE_BRANCH, else the repository's default branch]
     #[arg(long, value_name = "BRANCH")]
     base: Option<String>,
+    /// Check out this existing branch, local or origin's, instead of making one; it is never deleted
+    #[arg(long)]
+    branch: Option<String>,
     /// The name in the lane's path, branch and host [default: made from the title]
     #[arg(long)]
     slug: Option<String>,
@@ -48,20 +52,20 @@ pub struct Args {
     dry_run: bool,
     /// Adopt this existing directory instead, as `adopt` does
     #[arg(long, value_name = "DIR", value_parser = absolute_path())]
-    #[arg(conflicts_with_all = ["repo", "base", "slug", "fetch", "up", "no_wait", "dry_run"])]
+    #[arg(conflicts_with_all = ["repo", "base", "branch", "slug", "fetch", "up", "no_wait", "dry_run"])]
     cwd: Option<PathBuf>,
 }
 
 impl Args {
     pub fn run(self, cx: &mut Context) -> Result {
-        let Self { name, title, repo, base, slug, fetch, up, no_wait, dry_run, cwd } = self;
+        let Self { name, title, repo, base, branch, slug, fetch, up, no_wait, dry_run, cwd } = self;
         let title = title.or(name);
         if cwd.is_some() {
             return adopt::Args { dir: cwd, title }.run(cx);
         }
         crate::shell::run_and_enter(
             cx,
-            Request::Add(request::Add { title, repo, base, slug, fetch, up, wait: !no_wait, dry_run }),
+            Request::Add(request::Add { title, repo, base, branch, slug, fetch, up, wait: !no_wait, dry_run }),
             print,
         )
     }

@@ -11,7 +11,7 @@ use clap::builder::{NonEmptyStringValueParser, PossibleValuesParser, TypedValueP
 // Flattened into commands, so a doc comment here would replace their help.
 #[derive(Debug, clap::Args)]
 pub struct LaneArg {
-    /// A lane's id, slug, branch or path [default: the lane that holds the current directory]
+    /// A lane's id, slug, repo/slug, branch or path [default: the lane that holds the current directory]
     // An unset variable in a script must not select the current lane.
     #[arg(value_parser = NonEmptyStringValueParser::new())]
     pub lane: Option<String>,

@@ -15,7 +15,7 @@ Examples:
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// A lane's id, slug, branch or path [default: every lane]
+    /// A lane's id, slug, repo/slug, branch or path [default: every lane]
     lane: Option<String>,
 }
 

@@ -2,7 +2,7 @@ use ccam_protocol::{Reply, Request, request};
 
 use super::{Consent, LaneArg};
 use crate::context::Context;
-use crate::render::{Ui, preflight};
+use crate::render::{Ui, preflight, runtime};
 use crate::{Result, confirm};
 
 const EXAMPLES: &str = "\
@@ -37,4 +37,5 @@ pub(super) fn print(ui: &mut Ui, reply: Reply) {
     let Reply::Discarded(discarded) = reply else { return };
     ui.notices(&discarded.notices);
     ui.out.lines(preflight::discarded(&discarded));
+    ui.out.lines(discarded.runtime.iter().flat_map(runtime::urls));
 }

@@ -7,7 +7,7 @@ use crate::{Result, confirm};
 const EXAMPLES: &str = "\
 Examples:
   ccamctl reset fix-login
-  ccamctl reset --slug new-header --yes";
+  ccamctl reset --title \"New header\" --up";
 
 /// Put a lane back at its base, with a clean tree
 ///
@@ -17,16 +17,22 @@ Examples:
 pub struct Args {
     #[command(flatten)]
     target: LaneArg,
-    /// Start the next piece of work on a new branch of this name
+    /// Start the next piece of work: its title, which gives a new slug and branch as in `add`
+    #[arg(long)]
+    title: Option<String>,
+    /// Start the next piece of work on a new branch of this name; without --title, it is the title too
     #[arg(long)]
     slug: Option<String>,
+    /// Bring the stack up afterwards, and print its URLs
+    #[arg(long)]
+    up: bool,
     #[command(flatten)]
     consent: Consent,
 }
 
 impl Args {
     pub fn run(self, cx: &mut Context) -> Result {
-        let Self { target: LaneArg { lane }, slug, consent } = self;
+        let Self { target: LaneArg { lane }, title, slug, up, consent } = self;
         let force = consent.force();
         let request = |confirm, expect| {
             Request::Reset(request::Reset {
@@ -35,6 +41,8 @@ impl Args {
                 force: force.clone(),
                 expect,
                 slug: slug.clone(),
+                title: title.clone(),
+                up,
             })
         };
         confirm::run(cx, consent.yes, consent.expect, request, remove::print)

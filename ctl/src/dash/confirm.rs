@@ -70,7 +70,9 @@ impl Confirm {
         let (lane, expect) = (Some(self.lane.to_string()), Some(fingerprint.clone()));
         let force = Force(self.blockers().into());
         (self.blockers().is_empty() || self.is_forced).then_some(match self.action {
-            Action::Reset => Request::Reset(request::Reset { lane, confirm: true, force, expect, slug: None }),
+            Action::Reset => {
+                Request::Reset(request::Reset { lane, confirm: true, force, expect, ..Default::default() })
+            }
             Action::Remove => Request::Remove(request::Remove { lane, confirm: true, force, expect }),
             Action::Purge => Request::Purge(request::Purge { lane, confirm: true, expect }),
         })

@@ -69,7 +69,8 @@ impl Lanes {
         match self.all.get_mut(&lane.id) {
             Some(row) => row.lane = lane,
             None => {
-                let row = Listed { lane, stack: StackState::Down, git: None, git_error: None, stages: None };
+                let row =
+                    Listed { lane, stack: StackState::Down, git: None, git_error: None, stages: None, holdings: None };
                 self.all.insert(row.lane.id, row);
             }
         }
@@ -94,7 +95,8 @@ impl Lanes {
         for Listed { lane, git, git_error, .. } in counted {
             let Some(row) = self.all.get_mut(&lane.id) else { continue };
             (row.git, row.git_error) = (git, git_error);
-            // No event tells of a directory that has gone, or come back.
+            // No event tells of a switch of branch, or of a directory that has gone or come back.
+            row.lane.branch = lane.branch;
             if [row.lane.status, lane.status].contains(&Status::Missing) {
                 row.lane.status = lane.status;
             }

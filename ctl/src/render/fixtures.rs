@@ -20,7 +20,14 @@ pub fn listed(id: u32, title: &str) -> Listed {
         created_at: 0,
         slug,
     };
-    Listed { lane, stack: StackState::Down, git: Some(GitCounts::default()), git_error: None, stages: None }
+    Listed {
+        lane,
+        stack: StackState::Down,
+        git: Some(GitCounts::default()),
+        git_error: None,
+        stages: None,
+        holdings: None,
+    }
 }
 
 pub fn facts(blocked: &[Blocker], fingerprint: &str) -> Preflight {

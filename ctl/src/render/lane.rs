@@ -1,7 +1,8 @@
 //! Lanes: many in a table, one in full, or one in a sentence.
 
 use ccam_protocol::{
-    GitCounts, Lane, LaneId, Listed, Plan, Prepared, Slug, StackState, Stage, Status, Timestamp, words,
+    GitCounts, Holdings, Lane, LaneId, Listed, LiveAgent, Plan, Prepared, Slug, StackState, Stage, Status, Timestamp,
+    words,
 };
 
 use super::table::{Fit, Table, fields};
@@ -41,7 +42,8 @@ pub fn candidates(lanes: &[Lane]) -> Table<'_, Lane> {
         .column("PATH", Fit::Essential, |lane| lane.cwd.as_path())
 }
 
-pub fn details(Listed { lane, stack: state, stages, .. }: &Listed, now: Timestamp) -> Vec<Line> {
+pub fn details(Listed { lane, stack: state, stages, holdings, .. }: &Listed, now: Timestamp) -> Vec<Line> {
+    let Holdings { own_branch, database, redis_db, agents } = holdings.clone().unwrap_or_default();
     let mut all = vec![
         ("id", lane.id.to_string().into()),
         ("slug", Line::toned(Tone::Strong, lane.slug.as_str())),
@@ -49,6 +51,7 @@ pub fn details(Listed { lane, stack: state, stages, .. }: &Listed, now: Timestam
         ("kind", lane.kind.to_string().into()),
         ("path", lane.cwd.as_path().into()),
         ("branch", optional(&lane.branch)),
+        ("own branch", optional(&own_branch.filter(|own| Some(own) != lane.branch.as_ref()))),
         ("base", optional(&lane.base_branch)),
         ("source", lane.source_repo.as_deref().map(Line::from).unwrap_or_default()),
         ("created", units::relative(lane.created_at, now).into()),
@@ -60,6 +63,13 @@ pub fn details(Listed { lane, stack: state, stages, .. }: &Listed, now: Timestam
     let width = lane.ports.keys().map(String::len).max().unwrap_or(0);
     let port = |(name, port): (&String, &u16)| Line::from(format!("{name:width$}  ")).then(Line::url(&lane.url(*port)));
     all.extend(lane.ports.iter().map(|entry| ("ports", port(entry))));
+    all.extend(database.map(|name| ("database", name.into())));
+    all.extend(redis_db.map(|number| ("redis", format!("database {number}").into())));
+    let live = |it: &LiveAgent| {
+        let pid = it.pid.map(|pid| format!("  pid {pid}")).unwrap_or_default();
+        Line::from(format!("{}  ", it.agent)).then(status(it.status)).with(Tone::Dim, pid)
+    };
+    all.extend(agents.iter().map(|agent| ("agents", live(agent))));
     let passed =
         |it: &Stage| Line::from(format!("{}  ", it.stage)).with(Tone::Dim, units::relative(it.entered_at, now));
     all.extend(stages.iter().flatten().map(|stage| ("stages", passed(stage))));
@@ -68,10 +78,12 @@ pub fn details(Listed { lane, stack: state, stages, .. }: &Listed, now: Timestam
 }
 
 pub fn plan(plan: &Plan) -> Vec<Line> {
+    let at = format!(" at {}", words::short(&plan.commit));
+    let state = if plan.branch_exists { format!("exists,{at}") } else { "new".into() };
     fields([
         ("path", plan.path.as_path().into()),
-        ("branch", format!("{} ({})", plan.branch, if plan.branch_exists { "exists" } else { "new" }).into()),
-        ("base", format!("{} at {}", plan.base, words::short(&plan.commit)).into()),
+        ("branch", format!("{} ({state})", plan.branch).into()),
+        ("base", format!("{}{}", plan.base, if plan.branch_exists { "" } else { &at }).into()),
         (
             "disk",
             format!("about {}, of {} free", units::size(plan.estimated_bytes), units::size(plan.free_bytes)).into(),

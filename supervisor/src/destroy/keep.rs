@@ -12,10 +12,16 @@ use crate::failure::Result;
 use crate::git::{Git, refs, unpushed};
 
 /// Returns the commit that the saved files lie over: `head`, or an empty one in its place.
-pub fn objects(git: &Git, name: &str, head: Option<&str>, mut wanted: BTreeSet<String>) -> Result<String> {
+pub fn objects(
+    git: &Git,
+    name: &str,
+    subject: &str,
+    head: Option<&str>,
+    mut wanted: BTreeSet<String>,
+) -> Result<String> {
     let start = match head {
         Some(head) => head.to_owned(),
-        None => commit(git, &[], &[])?,
+        None => commit(git, subject, &[], &[])?,
     };
     wanted.remove(&start);
     let mut kept = start.clone();
@@ -23,13 +29,13 @@ pub fn objects(git: &Git, name: &str, head: Option<&str>, mut wanted: BTreeSet<S
         let found = unpushed::existing(git, wanted.iter().map(String::as_str))?;
         let (commits, content): (Vec<_>, Vec<_>) = found.into_iter().partition(|(_, kind)| kind == "commit");
         let parents: Vec<_> = std::iter::once(start.clone()).chain(commits.into_iter().map(|(id, _)| id)).collect();
-        kept = commit(git, &parents, &content)?;
+        kept = commit(git, subject, &parents, &content)?;
     }
     refs::set(git, name, &kept)?;
     Ok(start)
 }
 
-fn commit(git: &Git, parents: &[String], content: &[(String, String)]) -> Result<String> {
+fn commit(git: &Git, subject: &str, parents: &[String], content: &[(String, String)]) -> Result<String> {
     let entry = |(id, kind): &(String, String)| match kind.as_str() {
         "blob" => format!("100644 blob {id}\t{id}\n"),
         "tree" => format!("040000 tree {id}\t{id}\n"),
@@ -38,7 +44,7 @@ fn commit(git: &Git, parents: &[String], content: &[(String, String)]) -> Result
     let tree = git.run(["mktree"]).input(content.iter().map(entry).collect::<String>()).text()?;
     let parents: String = parents.iter().map(|parent| format!("parent {parent}\n")).collect();
     let who = format!("ccam <ccam@localhost> {} +0000", crate::host::now());
-    let text = format!("tree {tree}\n{parents}author {who}\ncommitter {who}\n\nKept for `ccamctl undo`\n");
+    let text = format!("tree {tree}\n{parents}author {who}\ncommitter {who}\n\n{subject}\n");
     git.run(["hash-object", "-w", "-t", "commit", "--stdin"]).input(text).text()
 }
 

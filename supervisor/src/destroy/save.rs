@@ -13,7 +13,7 @@ use super::record::{self, ABSENT, ADMIN, FILES, KEPT, LATER, MANIFEST, Manifest,
 use super::{Destroyable, Ours, keep};
 use crate::failure::{Context, Result, if_present};
 use crate::git::{checkout, index, with_nuls};
-use crate::host::{Host, now};
+use crate::host::{Host, label, now};
 use crate::inspect::inventory::Class;
 use crate::inspect::survey::Survey;
 use crate::watcher::Tree;
@@ -52,7 +52,7 @@ fn save_by(host: &Host, lane: &Destroyable, survey: &Survey, action: &str, shari
         title: lane.lane().title.clone(),
         action: action.into(),
         git_dir: lane.checkout().git_dir.clone(),
-        branch: lane.lane().branch.clone(),
+        branch: lane.checkout().head_branch(lane.lane()),
         head: survey.history.head.clone(),
         counts: survey.counts(),
         bytes: 0,
@@ -124,7 +124,8 @@ fn write(host: &Host, lane: &Destroyable, survey: &Survey, id: UndoId, folder: &
         if let Some(admin_dir) = checkout.admin_dir.as_ref().filter(|dir| !inventory.index_holds_only_head(dir)) {
             wanted.extend(index::objects_beyond(&checkout.repo.on(admin_dir), head.as_deref())?);
         }
-        keep::objects(&checkout.repo, &record::keep_ref(&host.root, id), head.as_deref(), wanted)
+        let subject = format!("Kept for `ccamctl undo {id}`: {}", label(lane.lane()));
+        keep::objects(&checkout.repo, &record::keep_ref(&host.root, id), &subject, head.as_deref(), wanted)
     };
     let (start, bytes) = parallel::both(keep_objects, || copy_files(lane, survey, folder, sharing));
     let branch = lane.lane().branch.as_deref();
@@ -134,7 +135,7 @@ fn write(host: &Host, lane: &Destroyable, survey: &Survey, id: UndoId, folder: &
         record: lane.record().clone(),
         start: start?,
         head: if is_registered { history.head.clone() } else { history.tip.clone() },
-        head_branch: if is_registered { checkout.worktree.branch.clone() } else { branch.map(Into::into) },
+        head_branch: checkout.head_branch(lane.lane()),
         tip: history.tip.clone(),
         branch_config: branch.map(|branch| history.config.of_branch(branch)).unwrap_or_default(),
         objects: survey.objects(),

@@ -118,7 +118,7 @@ impl Base {
     /// Says so if the local branch has commits that the lane will not get.
     pub fn local_lead(&self, git: &Git) -> Result<Option<String>> {
         let Some(local) = &self.local else { return Ok(None) };
-        let ahead = git.run(["rev-list", "--count", local, "--not", &self.commit]).text()?.parse().unwrap_or(0u64);
+        let ahead = refs::lead(git, local, &self.commit)?;
         Ok((ahead > 0).then(|| {
             let (name, commits) = (&self.name, count(ahead, "commit"));
             format!(

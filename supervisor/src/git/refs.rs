@@ -68,17 +68,22 @@ pub fn family(prefix: &str) -> String {
     prefix.split_once('/').map_or("refs/heads".into(), |(first, _)| head_ref(first))
 }
 
-/// Applies the rules of `git check-ref-format`. A slug is always valid, so only the prefix can break them.
-pub fn check_prefix(prefix: &str) -> Result<()> {
-    let name = format!("{prefix}x");
+/// Applies the rules of `git check-ref-format --branch`.
+pub fn is_branch_name(name: &str) -> bool {
     let bad_part = |part: &str| part.is_empty() || part.starts_with('.') || part.ends_with(".lock");
     let bad_char = |c: char| c.is_control() || " ~^:?*[\\".contains(c);
-    if name.starts_with('-')
+    !(name.starts_with('-')
+        || name.ends_with('.')
+        || name == "HEAD"
         || name.contains("..")
         || name.contains("@{")
         || name.contains(bad_char)
-        || name.split('/').any(bad_part)
-    {
+        || name.split('/').any(bad_part))
+}
+
+/// A slug is always valid, so only the prefix can spoil a new branch's name.
+pub fn check_prefix(prefix: &str) -> Result<()> {
+    if !is_branch_name(&format!("{prefix}x")) {
         return Err(Error::new(Code::Config, format!("LANE_BRANCH_PREFIX '{prefix}' cannot start a branch name"))
             .hint("use letters, digits, '-' and '/', as in feat/"));
     }
@@ -138,6 +143,18 @@ pub fn clear_branch_config(git: &Git, config: &Config, branch: &str) -> Result<(
         return Ok(());
     }
     git.run(["config", "--local", "--remove-section", &section]).done()
+}
+
+/// Makes origin's branch of the same name the upstream. Unlike `git branch --track`, it needs no fetch refspec.
+pub fn track_origin(git: &Git, branch: &str) -> Result<()> {
+    [("remote", "origin".into()), ("merge", head_ref(branch))].iter().try_for_each(|(key, value): &(_, String)| {
+        git.run(["config", "--local", "--replace-all", "--", &format!("branch.{branch}.{key}"), value]).done()
+    })
+}
+
+/// How many commits `tip` has that `other` lacks.
+pub fn lead(git: &Git, tip: &str, other: &str) -> Result<u64> {
+    Ok(git.run(["rev-list", "--count", tip, "--not", other]).text()?.parse().unwrap_or(0))
 }
 
 pub fn add_branch_config(git: &Git, branch: &str, settings: &[(String, String)]) -> Result<()> {

@@ -2,6 +2,7 @@
 
 mod agents;
 mod counts;
+mod observe;
 mod slot;
 mod spares;
 
@@ -12,13 +13,14 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use ccam_protocol::settings::Settings;
-use ccam_protocol::{Code, Environment, Error, Event, Kind, Lane, LaneId, Root, Status, Timestamp};
+use ccam_protocol::{Code, Environment, Error, Event, Kind, Lane, LaneId, Root, Timestamp};
 use ccam_state::{Record, Store};
 use parking_lot::{ArcMutexGuard, Mutex, RawMutex};
 use tokio::sync::{Notify, broadcast, watch};
 
 use self::agents::Agents;
 use self::counts::Counts;
+pub use self::observe::{observed, shown};
 pub use self::slot::SlotDir;
 use self::spares::Spares;
 use crate::failure::Result;
@@ -113,6 +115,11 @@ impl Host {
         self.record(id).map(observed)
     }
 
+    /// For a reply or an event.
+    pub fn shown(&self, id: LaneId) -> Result<Lane> {
+        self.record(id).map(shown)
+    }
+
     pub fn slot_dir(&self, lane: &Lane) -> Option<SlotDir> {
         lane.slot.map(|slot| SlotDir::of(&self.root, slot))
     }
@@ -141,7 +148,7 @@ impl Host {
 
     /// Tells subscribers how the lane now stands, and returns the same.
     pub fn publish_lane(&self, id: LaneId) -> Result<Lane> {
-        let lane = self.lane(id)?;
+        let lane = self.shown(id)?;
         self.publish(Event::LaneUpdate { lane: lane.clone().into() });
         Ok(lane)
     }
@@ -156,21 +163,6 @@ impl Host {
     pub fn lock_fetching(&self, git_dir: &Path) -> ArcMutexGuard<RawMutex, ()> {
         self.lock_repository(&git_dir.join("refs/remotes"))
     }
-}
-
-/// Adds what is never stored: that the directory is gone, and the branch that an adopted one is on now.
-pub fn observed(Record { mut lane, git_dir, .. }: Record) -> Lane {
-    if !matches!(lane.status, Status::Provisioning | Status::Failed) && !lane.cwd.is_dir() {
-        lane.status = Status::Missing;
-    }
-    if lane.kind == Kind::Adopted
-        && let Some(Ok(head)) = git_dir.map(|dir| std::fs::read_to_string(dir.join("HEAD")))
-        // The reftable format leaves this placeholder in the file.
-        && !head.contains("/.invalid")
-    {
-        lane.branch = head.trim_end().strip_prefix("ref: refs/heads/").map(Into::into);
-    }
-    lane
 }
 
 /// The deepest lane that `path` lies in.

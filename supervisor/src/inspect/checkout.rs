@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use ccam_protocol::Root;
+use ccam_protocol::{Lane, Root};
 use ccam_state::Record;
 
 use crate::failure::Result;
@@ -61,6 +61,11 @@ impl Checkout {
         *git_dir == self.git_dir
             && self.admin_dir.as_deref().map(Root::real_path).as_ref() == Some(admin_dir)
             && top.as_ref() == Some(&self.path)
+    }
+
+    /// The branch that is checked out; where git knows nothing of the worktree, the lane's own.
+    pub fn head_branch(&self, lane: &Lane) -> Option<String> {
+        if self.admin_dir.is_some() { self.worktree.branch.clone() } else { lane.branch.clone() }
     }
 
     /// We made the lane's branch, and nothing else needs it.

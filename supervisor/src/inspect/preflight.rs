@@ -68,6 +68,7 @@ pub fn without_warnings(host: &Host, requester: &Requester, subject: &Subject) -
     let action = if let Purpose::Remove = purpose { Action::Remove } else { Action::Reset };
     let of_class = |class| first(inventory.of_class(class).map(|file| file.path.as_path()));
     let mut report = Preflight {
+        branch: checkout.head_branch(&record.lane),
         head: history.head.clone(),
         counts: survey.counts(),
         samples: Samples {
@@ -161,7 +162,7 @@ fn blockers(report: &mut Preflight, Subject { record, checkout, survey, purpose 
 pub fn add_warnings(
     report: &mut Preflight,
     requester: &Requester,
-    Subject { record, checkout, survey, .. }: &Subject,
+    subject @ Subject { record, checkout, survey, purpose }: &Subject,
 ) -> Result<()> {
     let history = &survey.history;
     if !history.config.has_remote() {
@@ -176,10 +177,18 @@ pub fn add_warnings(
         warn(report, Warning::ProcessesInside, format!("left running in the lane: {}", names.join(", ")));
     }
     let Some(branch) = &record.lane.branch else { return Ok(()) };
-    if history.has_stashes_of(checkout, branch)? {
-        warn(report, Warning::Stashes, format!("stashes made on {branch} stay in `git stash list`"));
+    if report.branch.as_ref() != Some(branch) {
+        warn(report, Warning::OtherBranch, off_own_branch(subject, branch));
     }
-    if let Some(remote) = history.remote_branch(branch).filter(|_| report.action == Action::Reset) {
+    let current = report.branch.clone().filter(|current| current != branch);
+    for name in std::iter::once(branch).chain(&current) {
+        if history.has_stashes_of(checkout, name)? {
+            warn(report, Warning::Stashes, format!("stashes made on {name} stay in `git stash list`"));
+            break;
+        }
+    }
+    let reuses_branch = matches!(purpose, Purpose::Reset { on_new_branch: false });
+    if let Some(remote) = history.remote_branch(branch).filter(|_| reuses_branch) {
         warn(
             report,
             Warning::RemoteBranchExists,
@@ -187,6 +196,18 @@ pub fn add_warnings(
         );
     }
     Ok(())
+}
+
+fn off_own_branch(Subject { checkout, survey, purpose, .. }: &Subject, own: &str) -> String {
+    let head = match &checkout.worktree.branch {
+        Some(current) => format!("{current} is checked out, and is neither moved nor deleted"),
+        None => "HEAD is detached".into(),
+    };
+    match (purpose, &survey.history.tip) {
+        (Purpose::Reset { on_new_branch: false }, _) => format!("{head}; the lane goes back to its own branch, {own}"),
+        (_, Some(_)) => format!("{head}; the lane's own branch is {own}"),
+        (_, None) => format!("{head}; the lane's own branch, {own}, no longer exists"),
+    }
 }
 
 fn block(report: &mut Preflight, blocker: Blocker, message: String) {

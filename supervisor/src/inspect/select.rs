@@ -1,17 +1,19 @@
 //! Which lane a name means.
 
-use ccam_protocol::{Code, Details, Error, Lane, LaneId};
+use ccam_protocol::{Code, Details, Error, Kind, Lane, LaneId};
+use ccam_state::Record;
 
 use crate::failure::Result;
-use crate::host::{Host, holding, observed};
+use crate::host::{Host, holding, observed, shown};
 use crate::requester::Requester;
 
 const SEE_LIST: &str = "`ccamctl list` shows the lanes";
 
-/// An id, slug, branch or path; without a name, the lane that holds the caller's directory.
+/// An id, slug, `repo/slug`, branch or path; without a name, the lane that holds the caller's directory.
 pub fn lane(host: &Host, requester: &Requester, name: Option<&str>) -> Result<LaneId> {
-    let lanes: Vec<Lane> = host.records()?.into_iter().map(observed).collect();
+    let records = host.records()?;
     let Some(name) = name else {
+        let lanes: Vec<Lane> = records.into_iter().map(|record| record.lane).collect();
         let here = requester.resolve(None).ok();
         return here.and_then(|here| holding(&lanes, &here)).ok_or_else(|| {
             let place = requester.cwd().map_or("the request".into(), |cwd| cwd.display().to_string());
@@ -19,23 +21,41 @@ pub fn lane(host: &Host, requester: &Requester, name: Option<&str>) -> Result<La
                 .hint(format!("name it by id, slug, branch or path; {SEE_LIST}"))
         });
     };
-    let is_called = |lane: &&Lane| {
-        lane.id.to_string() == name || lane.slug.as_str() == name || lane.branch.as_deref() == Some(name)
-    };
-    let mut fits: Vec<LaneId> = lanes.iter().filter(is_called).map(|lane| lane.id).collect();
-    fits.extend(at_path(&lanes, requester, name).filter(|id| !fits.contains(id)));
-    match fits[..] {
-        [only] => Ok(only),
+    // A lane answers to its own branch too, as while a rebase has detached HEAD.
+    let owns = |Record { lane, .. }: &&Record| lane.kind == Kind::Managed && lane.branch.as_deref() == Some(name);
+    let owners: Vec<LaneId> = records.iter().filter(owns).map(|record| record.lane.id).collect();
+    // An id is the way out of an ambiguity, so no `git switch` in a managed lane may take it away.
+    let is_id = records.iter().any(|record| record.lane.id.to_string() == name);
+    let lanes: Vec<Lane> = records.into_iter().map(if is_id { observed } else { shown }).collect();
+    let at_path = at_path(&lanes, requester, name);
+    let fits = |lane: &&Lane| is_called(lane, name) || owners.contains(&lane.id) || at_path == Some(lane.id);
+    match lanes.iter().filter(fits).collect::<Vec<_>>()[..] {
+        [only] => Ok(only.id),
         [] => Err(Error::new(Code::NoLane, format!("no lane is called '{name}'"))
             .hint(nearest(&lanes, name).map_or(SEE_LIST.into(), |slug| format!("did you mean {slug}? {SEE_LIST}")))),
-        _ => {
-            let lanes: Vec<_> = lanes.into_iter().filter(|lane| fits.contains(&lane.id)).collect();
-            let ids: Vec<_> = lanes.iter().map(|lane| lane.id.to_string()).collect();
-            Err(Error::new(Code::Ambiguous, format!("'{name}' fits lanes {}", ids.join(", ")))
-                .hint("name one by its id or its path")
-                .details(Details::Lanes { lanes }))
-        }
+        ref several => Err(ambiguous(name, several, &lanes)),
     }
+}
+
+fn is_called(lane: &Lane, name: &str) -> bool {
+    lane.id.to_string() == name
+        || lane.slug.as_str() == name
+        || lane.branch.as_deref() == Some(name)
+        || name.contains('/') && lane.full_name().as_deref() == Some(name)
+}
+
+fn ambiguous(name: &str, fits: &[&Lane], all: &[Lane]) -> Error {
+    let ids: Vec<_> = fits.iter().map(|lane| lane.id.to_string()).collect();
+    // Two repositories may share a name as well.
+    let is_unique = |full: &String| full != name && all.iter().filter(|lane| is_called(lane, full)).count() == 1;
+    let full_names: Vec<_> = fits.iter().filter_map(|lane| lane.full_name()).filter(is_unique).collect();
+    let hint = match full_names.join(" or ") {
+        names if names.is_empty() => "name one by its id or its path".into(),
+        names => format!("name one by its id, or as {names}"),
+    };
+    Error::new(Code::Ambiguous, format!("'{name}' fits lanes {}", ids.join(", ")))
+        .hint(hint)
+        .details(Details::Lanes { lanes: fits.iter().copied().cloned().collect() })
 }
 
 /// A mistyped name must not select the lane that the caller stands in, so a path inside a lane has to look like a

@@ -1,14 +1,16 @@
 //! `add`: a new worktree and branch. All that can be refused is refused before the lane exists.
 
+use std::borrow::Cow;
 use std::path::PathBuf;
 
 use bytesize::ByteSize;
 use ccam_protocol::{Code, Kind, Lane, LaneId, Notice, Plan, Prepared, Reply, Slug, Status, request};
 use ccam_state::{Entry, Intent, Record};
 
-use super::{Admission, Job, Op, naming, provision, set, setup, up};
+use super::add_branch::{Choice, Start};
+use super::{Admission, Job, Op, fetched, naming, provision, set, setup, up};
 use crate::failure::{Result, no_space};
-use crate::git::base::{self, Base, Wanted};
+use crate::git::base::{Base, Wanted};
 use crate::git::refs::{self, Refs};
 use crate::git::worktrees::Worktrees;
 use crate::git::{Config, Git, Location, size};
@@ -29,7 +31,7 @@ pub struct Work {
     /// An error here is met again, and kept in the lane's notes, unless a fetch cures it.
     base: Result<Base>,
     slug: Slug,
-    prefix: String,
+    choice: Choice,
     recipe: Option<Recipe>,
     /// The commit for which there was room when the lane was admitted.
     measured: Option<String>,
@@ -39,26 +41,26 @@ struct Names {
     slug: Slug,
     path: PathBuf,
     branch: String,
-    /// Where the branch is, if it exists already.
-    borrowed: Option<String>,
 }
 
 pub fn examine(host: &Host, requester: &Requester, request: request::Add) -> Result<Work> {
     let title = request.title.as_deref().map(set::title).transpose()?;
+    let settings = requester.settings(&host.root)?;
+    let prefix = settings.branch_prefix();
+    refs::check_prefix(prefix)?;
+    let choice = Choice::of(&request, prefix)?;
+    let unprefixed = choice.named().map(|name| name.strip_prefix(prefix).unwrap_or(name));
     let slug = match &request.slug {
         Some(slug) => Slug::try_from(slug.clone())?,
-        None => Slug::from_title(title.unwrap_or_default()),
+        None => Slug::from_title(title.or(unprefixed).unwrap_or_default()),
     };
-    let settings = requester.settings(&host.root)?;
-    let prefix = settings.branch_prefix().to_owned();
-    refs::check_prefix(&prefix)?;
     let wanted = match (&request.base, settings.base_branch()) {
         (Some(name), _) => Wanted::Exactly(name.clone()),
         (None, Some(name)) => Wanted::Preferably(name.into()),
         (None, None) => Wanted::Default,
     };
     let git = Git::find(&requester.env)?.at(&requester.resolve(request.repo.as_deref())?);
-    let patterns = [wanted.patterns(), vec![refs::family(&prefix)]].concat();
+    let patterns = [wanted.patterns(), choice.patterns(&slug)].concat();
     let ((location, config), (refs, worktrees)) = parallel::both(
         || parallel::both(|| Location::of(&git), || Config::read(&git)),
         || parallel::both(|| Refs::read(&git, &patterns), || Worktrees::read(&git)),
@@ -67,31 +69,20 @@ pub fn examine(host: &Host, requester: &Requester, request: request::Add) -> Res
     let (config, refs, worktrees) = (config?, refs?, worktrees?.with_main_checkout(&git)?);
     let base = wanted.resolve(&git, &refs, &worktrees.main());
     let recipe = Recipe::of(&git, &location.git_dir, &config, &requester.env, host.root.path());
-    match base {
-        Err(error) if error.code == Code::BadBase && !request.fetch => Err(error),
-        base => Ok(Work {
-            request,
-            git,
-            location,
-            config,
-            refs,
-            worktrees,
-            wanted,
-            base,
-            slug,
-            prefix,
-            recipe,
-            measured: None,
-        }),
+    let work =
+        Work { request, git, location, config, refs, worktrees, wanted, base, slug, choice, recipe, measured: None };
+    match work.base.clone().and_then(|base| work.start_among(&work.refs, &base, &work.choice.name(&work.slug))) {
+        Err(error) if error.code == Code::BadBase && !work.request.fetch => Err(error),
+        _ => Ok(work),
     }
 }
 
 impl Work {
     fn names(&self, host: &Host) -> Result<Names> {
         let (slug, path) = naming::free_slug(host, &self.location.git_dir, &self.worktrees, &self.slug)?;
-        let branch = format!("{}{slug}", self.prefix);
+        let branch = self.choice.name(&slug);
         naming::check_branch(&self.refs, &self.worktrees, &branch, &path)?;
-        Ok(Names { borrowed: self.refs.branch(&branch).map(Into::into), slug, path, branch })
+        Ok(Names { slug, path, branch })
     }
 
     fn check_room(&self, host: &Host, commit: &str) -> Result<(u64, u64)> {
@@ -105,19 +96,14 @@ impl Work {
     }
 
     pub fn plan(self, host: &Host) -> Result<Plan> {
-        let (Names { slug, path, branch, borrowed }, (base, stale)) = (self.names(host)?, self.current_base(host)?);
-        let commit = borrowed.clone().unwrap_or_else(|| base.commit.clone());
+        let Names { slug, path, branch } = self.names(host)?;
+        let (base, Start { found_as, commit }, notices) = self.choose_start(host, &branch)?;
         let (estimated_bytes, free_bytes) = self.check_room(host, &commit)?;
-        let notices = stale
-            .into_iter()
-            .chain(base.local_lead(&self.git)?)
-            .map(|message| Notice { warning: true, message })
-            .collect();
         Ok(Plan {
             slug,
             path,
             branch,
-            branch_exists: borrowed.is_some(),
+            branch_exists: found_as.is_some(),
             base: base.found_as,
             commit,
             estimated_bytes,
@@ -130,15 +116,16 @@ impl Work {
         // A spare has its room already. Should it fail, the cold checkout is measured before it starts.
         if let Ok(base) = &self.base
             && !self.recipe.as_ref().is_some_and(|recipe| spares::is_stocked(host, recipe))
+            && let Ok(Start { commit, .. }) = self.start_among(&self.refs, base, &self.names(host)?.branch)
         {
-            let commit = self.names(host)?.borrowed.unwrap_or_else(|| base.commit.clone());
             self.check_room(host, &commit)?;
             self.measured = Some(commit);
         }
         let env = requester.journalled_env();
         Ok(Box::new(move |host| {
-            let Names { slug, path, branch, borrowed } = self.names(host)?;
-            let title = self.request.title.as_deref().map_or(slug.as_str(), str::trim);
+            let Names { slug, path, branch } = self.names(host)?;
+            let owns_branch = self.refs.branch(&branch).is_none();
+            let title = self.request.title.as_deref().or(self.choice.named()).map_or(slug.as_str(), str::trim);
             let lane = Lane {
                 branch: Some(branch),
                 source_repo: Some(self.worktrees.main().path),
@@ -146,15 +133,11 @@ impl Work {
                 status: Status::Provisioning,
                 ..new_lane(title, &slug, Kind::Managed, path)
             };
-            let record = Record {
-                lane,
-                git_dir: Some(self.location.git_dir.clone()),
-                owns_branch: borrowed.is_none(),
-                setup: Default::default(),
-            };
+            let record =
+                Record { lane, git_dir: Some(self.location.git_dir.clone()), owns_branch, setup: Default::default() };
             let id = host.store.write(|tables| {
                 let id = tables.insert_lane(None, &record)?;
-                tables.journal(id, &Entry { intent: Intent::Add { from: self.from(), commit: None }, env })?;
+                tables.journal(id, &Entry { intent: self.intent(None), env })?;
                 Ok(id)
             })?;
             Ok((id, Some(Op::Add(self.into()))))
@@ -169,15 +152,40 @@ impl Work {
         self.location.top.clone().unwrap_or_else(|| self.location.git_dir.clone())
     }
 
-    /// Fetches if that was asked for. A fetch that fails is only a warning, which comes second.
-    fn current_base(&self, host: &Host) -> Result<(Base, Option<String>)> {
+    /// The branch is to be made from origin's.
+    fn tracks(&self) -> bool {
+        self.choice.named().is_some_and(|name| self.refs.branch(name).is_none())
+    }
+
+    fn intent(&self, commit: Option<String>) -> Intent {
+        Intent::Add { from: self.from(), commit, tracks: self.tracks() }
+    }
+
+    fn start_among(&self, refs: &Refs, base: &Base, branch: &str) -> Result<Start> {
+        self.choice.start(branch, self.refs.branch(branch), refs, base)
+    }
+
+    /// Fetches first, if that was asked for. A fetch that fails is only a warning.
+    fn choose_start(&self, host: &Host, branch: &str) -> Result<(Base, Start, Vec<Notice>)> {
+        let (git, git_dir) = (&self.git, &self.location.git_dir);
+        let (refs, base, failure) = if self.request.fetch {
+            let _fetching = host.lock_fetching(git_dir);
+            let failure = fetched::fetch(host, git, git_dir, &self.config, false).warning;
+            let refs = Refs::read(git, &[self.wanted.patterns(), self.choice.patterns(&self.slug)].concat())?;
+            let base = self.wanted.resolve(git, &refs, &self.worktrees.main())?;
+            (Cow::Owned(refs), base, failure)
+        } else {
+            (Cow::Borrowed(&self.refs), self.base.clone()?, None)
+        };
+        let start = self.start_among(&refs, &base, branch)?;
+        let mut notices = Vec::from_iter(failure.map(|message| Notice { warning: true, message }));
         if !self.request.fetch {
-            return Ok((self.base.clone()?, None));
+            let age =
+                fetched::long_ago(host, git_dir, start.found_as.as_ref().unwrap_or(&base.found_as), &start.commit);
+            notices.extend(age.map(|message| Notice { warning: false, message }));
         }
-        let _fetching = host.lock_fetching(&self.location.git_dir);
-        let stale = base::fetch(&self.git, &self.config, false).warning;
-        let refs = Refs::read(&self.git, &self.wanted.patterns())?;
-        Ok((self.wanted.resolve(&self.git, &refs, &self.worktrees.main())?, stale))
+        notices.extend(self.choice.notices(git, branch, &start, &refs, &base)?);
+        Ok((base, start, notices))
     }
 
     /// The commit to check out.
@@ -185,28 +193,22 @@ impl Work {
         if self.request.fetch {
             job.progress("fetching");
         }
-        let ((base, stale), branch) =
-            (self.current_base(&job.host)?, record.lane.branch.as_deref().unwrap_or_default());
-        job.warn(stale);
-        let commit = match self.refs.branch(branch) {
-            Some(tip) => {
-                job.note(format!("{branch} existed, so the lane continues it; `remove` will leave it in place"));
-                tip.to_owned()
+        let branch = record.lane.branch.as_deref().unwrap_or_default();
+        let (base, Start { found_as, commit }, notices) = self.choose_start(&job.host, branch)?;
+        if let Some(found_as) = found_as {
+            job.note(format!("{found_as} existed, so the lane continues it; `remove` will leave {branch} in place"));
+        } else {
+            if let Wanted::Preferably(name) = &self.wanted
+                && ![&base.name, &base.found_as].contains(&name)
+            {
+                job.warn([format!("the repository has no '{name}' (LANE_BASE_BRANCH), so its HEAD was used")]);
             }
-            None => {
-                if let Wanted::Preferably(name) = &self.wanted
-                    && ![&base.name, &base.found_as].contains(&name)
-                {
-                    job.warn([format!("the repository has no '{name}' (LANE_BASE_BRANCH), so its HEAD was used")]);
-                }
-                job.note(format!("based on {}", base.describe()));
-                job.warn(base.local_lead(&self.git)?);
-                base.commit
-            }
-        };
+            job.note(format!("based on {}", base.describe()));
+        }
+        job.notices.lock().extend(notices);
         job.write(|tables| {
             tables.set_base(job.lane, &base.name)?;
-            job.journal(tables, Intent::Add { from: self.from(), commit: Some(commit.clone()) })
+            job.journal(tables, self.intent(Some(commit.clone())))
         })?;
         Ok(commit)
     }
@@ -239,21 +241,27 @@ pub fn run(job: &Job, work: Work) -> Result<Reply> {
         false => work.check_room(&job.host, commit).map(drop),
     };
     let recipe = work.recipe.clone();
-    let source =
-        provision::Source { dir: &work.from(), config: &work.config, recipe: recipe.as_ref(), check_room: &check_room };
+    let source = provision::Source {
+        dir: &work.from(),
+        config: &work.config,
+        recipe: recipe.as_ref(),
+        check_room: &check_room,
+        tracks: work.tracks(),
+    };
     let make = |commit: String| Ok((provision::make(job, &record, &source, &commit, !record.owns_branch)?, commit));
     let (from_spare, head) = provision::conclude(job, work.start(job, &record).and_then(make))?;
     // The next lane is likelier to start from the base than from a branch that this one took over.
-    let next = work.base.as_ref().ok().filter(|_| !record.owns_branch).map_or(head.clone(), |base| base.commit.clone());
+    let took_over = !record.owns_branch || work.tracks();
+    let next = work.base.as_ref().ok().filter(|_| took_over).map_or(head.clone(), |base| base.commit.clone());
     let (git, location, config) = (work.git.clone(), work.location.clone(), work.config.clone());
     job.afterwards(move |host| {
         let size = || size::estimate(&git, &location, &config, &next);
         recipe.map_or(Ok(()), |recipe| spares::replenish(host, &recipe, &next, size))
     });
-    let ready = if work.request.up { up::run(job, false).map(Some) } else { setup::unasked(job).map(|()| None) };
+    let ready = up::or_only_set_up(job, work.request.up);
     let done = format!("the lane itself is ready at {}", record.lane.cwd.display());
     let runtime = ready.map_err(|error| setup::lane_stays(&record.lane, &done, error))?;
-    let lane = job.host.lane(job.lane)?;
+    let lane = job.host.shown(job.lane)?;
     Ok(Reply::Prepared(
         Prepared { lane, head: Some(head), from_spare, runtime, saved: None, notices: job.take_notices() }.into(),
     ))

@@ -5,10 +5,10 @@ use std::sync::OnceLock;
 use ccam_protocol::{Blocker, Code, Details, Error, Force, Lane, Preflight};
 
 use super::backup::{self, Backup, Before};
-use super::{Job, down};
+use super::{Job, down, fetched};
 use crate::destroy::Destroyable;
 use crate::failure::Result;
-use crate::git::{Config, base};
+use crate::git::Config;
 use crate::inspect::preflight::{self, Subject};
 use crate::inspect::survey::{Fetch, Purpose, Survey};
 use crate::watcher::Tree;
@@ -28,7 +28,7 @@ pub fn clear(job: &Job, lane: Destroyable, purpose: Purpose, consent: &Consent) 
     let dropped = OnceLock::new();
     let fetch = |config: &Config| {
         let _fetching = job.host.lock_fetching(&lane.checkout().git_dir);
-        let fetched = base::fetch(&lane.checkout().git(), config, true);
+        let fetched = fetched::fetch(&job.host, &lane.checkout().git(), &lane.checkout().git_dir, config, true);
         job.warn(fetched.warning);
         dropped.get_or_init(|| fetched.dropped);
     };

@@ -22,7 +22,11 @@ pub fn add_counts(host: &Host, requester: &Requester, lanes: Vec<Listed>) -> Res
         |it: &&Listed| !matches!(it.lane.status, Status::Provisioning | Status::Failed | Status::Missing);
     records.retain_mut(|record| {
         let listed = lanes.iter().filter(has_worktree).find(|it| it.lane.id == record.lane.id);
-        listed.map(|listed| record.lane = listed.lane.clone()).is_some()
+        // What a managed lane would lose depends on its own branch, whichever is checked out.
+        if let Some(adopted) = listed.filter(|it| it.lane.kind == Kind::Adopted) {
+            record.lane = adopted.lane.clone();
+        }
+        listed.is_some()
     });
     let read = |git_dir: &Path| Repository::read(host, &git.on(git_dir), &requester.env);
     let mut git_dirs: Vec<PathBuf> =

@@ -4,6 +4,7 @@
 //! Those in [`Op`] change a lane, and run one at a time for it. The rest only read, or write one row.
 
 pub mod add;
+mod add_branch;
 pub mod adopt;
 mod backup;
 mod confirm;
@@ -12,6 +13,7 @@ mod data_undo;
 pub mod doctor;
 mod down;
 pub mod env;
+mod fetched;
 mod forget;
 pub mod gc;
 pub mod hook;
@@ -30,6 +32,7 @@ pub mod run;
 pub mod sessions;
 pub mod set;
 mod setup;
+pub mod show;
 mod teardown;
 pub mod trust;
 pub mod undo;

@@ -2,11 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use ccam_protocol::{Code, Error, Slug};
+use ccam_protocol::{Code, Error, Slug, repository_name};
 
 use crate::failure::Result;
 use crate::files;
-use crate::git::refs::Refs;
+use crate::git::refs::{Refs, origin_ref};
 use crate::git::worktrees::Worktrees;
 use crate::host::Host;
 
@@ -25,15 +25,6 @@ pub fn free_slug(host: &Host, git_dir: &Path, worktrees: &Worktrees, wanted: &Sl
     unreachable!("there are more variants than folders")
 }
 
-/// `app` for `app/`, `app.git/` and `app/.bare/`.
-fn repository_name(main: &Path) -> String {
-    let mut names = main.iter().rev().map(|name| name.to_string_lossy());
-    let name = names.find(|name| ![".git", ".bare", "/"].contains(&&**name)).unwrap_or("repo".into());
-    // The path is printed, pasted and shown in prompts, so it holds nothing that a terminal would act on.
-    let is_plain = |c: &char| if c.is_ascii() { !c.is_control() } else { c.is_alphanumeric() };
-    name.strip_suffix(".git").unwrap_or(&name).chars().filter(is_plain).take(48).collect()
-}
-
 /// Whether the branch exists already. It is an error if a lane at `path` could not have it.
 pub fn check_branch(refs: &Refs, worktrees: &Worktrees, branch: &str, path: &Path) -> Result<bool> {
     if let Some(other) = refs.in_the_way_of(branch) {
@@ -41,14 +32,31 @@ pub fn check_branch(refs: &Refs, worktrees: &Worktrees, branch: &str, path: &Pat
             Code::Git,
             format!("git cannot make the branch {branch} while a branch named {other} exists"),
         )
-        .hint(format!("set LANE_BRANCH_PREFIX to something else, such as lane/, or rename {other}")));
+        .hint(format!(
+            "rename {other}, or for a branch of the lane's own set another LANE_BRANCH_PREFIX, such as lane/"
+        )));
     }
     if let Some(holder) = worktrees.holder(branch, path) {
         return Err(Error::new(
             Code::BranchBusy,
             format!("the branch {branch} is checked out in {}", holder.path.display()),
         )
-        .hint("choose another name with --slug, or switch that worktree to another branch"));
+        .hint("switch that worktree to another branch, or start a new branch under another name with --slug"));
     }
     Ok(refs.branch(branch).is_some())
+}
+
+/// The pattern that finds origin's branches for a slug and its numbered variants.
+pub fn on_origin(prefix: &str, slug: &Slug) -> String {
+    origin_ref(&format!("{prefix}{slug}*"))
+}
+
+/// Says so if a new branch will have the name of one on origin.
+pub fn shadowing(refs: &Refs, branch: &str) -> Option<String> {
+    refs.get(&origin_ref(branch)).map(|_| {
+        format!(
+            "{branch} is a new branch, although origin has one of that name; \
+             `ccamctl add --branch {branch}` is the way to continue origin's"
+        )
+    })
 }

@@ -30,7 +30,9 @@ pub fn run(job: &Job, request: request::Remove) -> Result<Reply> {
     let consent = Consent { confirm: request.confirm, force: &request.force, expect: request.expect.as_deref() };
     let record = job.record()?;
     let reply = |lane, counts, undo| {
-        Reply::Discarded(Discarded { action: Action::Remove, lane, counts, undo, notices: job.take_notices() }.into())
+        Reply::Discarded(
+            Discarded { action: Action::Remove, lane, counts, undo, runtime: None, notices: job.take_notices() }.into(),
+        )
     };
     if is_only_a_row(&record) {
         destroy::check_kind_and_root(&job.host, &record.lane)?;
@@ -65,7 +67,8 @@ pub fn run(job: &Job, request: request::Remove) -> Result<Reply> {
     }
     data_undo::free_number(job, record, Copied::JustNow)?;
     finish(job, &lane, record, trash, &survey.history.config, survey.history.tip.as_deref())?;
-    Ok(reply(lane.lane().clone(), survey.counts(), Some(record)))
+    let removed = Lane { branch: lane.checkout().head_branch(lane.lane()), ..lane.lane().clone() };
+    Ok(reply(removed, survey.counts(), Some(record)))
 }
 
 pub fn resume(job: &Job, record: UndoId, trash: TrashId) -> Result<()> {

@@ -4,7 +4,7 @@ use ccam_protocol::{Action, Code, Discarded, Error, Reply, Slug, request};
 use ccam_state::{Intent, Rewind, Setup};
 
 use super::confirm::{self, Consent};
-use super::{Job, data_undo, naming, recover, set, setup};
+use super::{Job, data_undo, naming, recover, set, setup, up};
 use crate::destroy::data::Copied;
 use crate::destroy::record::{KEPT, Saved};
 use crate::destroy::rewind::Head;
@@ -26,12 +26,15 @@ pub fn run(job: &Job, request: request::Reset) -> Result<Reply> {
         confirm::check(preflight::bare(Action::Reset, &record.lane), &Consent { expect: None, ..consent })?;
     }
     let lane = job.guard()?;
-    let new_slug = request.slug.clone().map(Slug::try_from).transpose()?.filter(|slug| *slug != lane.lane().slug);
-    let on_new_branch = new_slug.is_some();
-    let (slug, branch, owns_branch) = match new_slug {
-        Some(slug) => new_branch(job, &lane, &slug).map(|branch| (slug, branch, true))?,
+    let title = request.title.as_deref().map(set::title).transpose()?;
+    let next = next_work(job, &lane, request.slug.as_deref(), title)?;
+    let on_new_branch = next.is_some();
+    let title = title.or(next.as_ref().map(|(slug, _)| slug.as_str())).map(String::from);
+    let (slug, branch, owns_branch) = match next {
+        Some((slug, branch)) => (slug, branch, true),
         None => (lane.lane().slug.clone(), own_branch(&lane)?, lane.record().owns_branch),
     };
+    let had_stack = job.host.stack(lane.lane()).is_some_and(|stack| !stack.is_empty());
     let (lane, survey) = confirm::clear(job, lane, Purpose::Reset { on_new_branch }, &consent)?;
     let base = survey.history.base.clone().ok_or_else(|| no_base(&lane))?;
 
@@ -41,6 +44,7 @@ pub fn run(job: &Job, request: request::Reset) -> Result<Reply> {
     let plan = Rewind {
         commit: base.commit.clone(),
         slug,
+        title,
         branch,
         owns_branch,
         saved_in: Some(id),
@@ -58,11 +62,21 @@ pub fn run(job: &Job, request: request::Reset) -> Result<Reply> {
     job.warn(base.local_lead(&lane.checkout().repo)?);
 
     let done = format!("the reset is done (`ccamctl undo {id}` takes it back)");
-    setup::unasked(job).map_err(|error| setup::lane_stays(lane.lane(), &done, error))?;
-    let lane = job.host.lane(job.lane)?;
+    let runtime = up::or_only_set_up(job, request.up).map_err(|error| setup::lane_stays(lane.lane(), &done, error))?;
+    if had_stack && !request.up {
+        job.note(format!("the stack was stopped; `ccamctl up {}` starts it, as `reset --up` would have", job.lane));
+    }
+    let lane = job.host.shown(job.lane)?;
     Ok(Reply::Discarded(
-        Discarded { action: Action::Reset, lane, counts: survey.counts(), undo: Some(id), notices: job.take_notices() }
-            .into(),
+        Discarded {
+            action: Action::Reset,
+            lane,
+            counts: survey.counts(),
+            undo: Some(id),
+            runtime,
+            notices: job.take_notices(),
+        }
+        .into(),
     ))
 }
 
@@ -92,7 +106,7 @@ fn act(job: &Job, lane: &Destroyable, survey: &Survey, plan: &Rewind) -> Result<
     job.warn(submodules::populate(&git, lane.lane().source_repo.as_deref()));
     fault::checkpoint("reset:done");
     job.write(|tables| {
-        tables.set_branch(job.lane, &plan.slug, &plan.branch, plan.owns_branch)?;
+        tables.set_names(job.lane, plan)?;
         tables.set_setup(
             job.lane,
             &Setup { done: Vec::new(), has_restored_work: false, ..lane.record().setup.clone() },
@@ -130,17 +144,29 @@ fn own_branch(lane: &Destroyable) -> Result<String> {
     Ok(branch)
 }
 
-fn new_branch(job: &Job, lane: &Destroyable, slug: &Slug) -> Result<String> {
+/// The slug and branch of the next piece of work, unless the lane keeps those that it has. As in `add`, a title's slug
+/// is numbered if it is taken.
+fn next_work(job: &Job, lane: &Destroyable, slug: Option<&str>, title: Option<&str>) -> Result<Option<(Slug, String)>> {
+    let wanted = slug.map(|slug| Slug::try_from(slug.to_owned())).transpose()?.or(title.map(Slug::from_title));
+    let Some(wanted) = wanted.filter(|wanted| *wanted != lane.lane().slug) else { return Ok(None) };
     let settings = job.requester.settings(&job.host.root)?;
-    refs::check_prefix(settings.branch_prefix())?;
-    let branch = format!("{}{slug}", settings.branch_prefix());
-    let refs = Refs::read(&lane.checkout().repo, &[refs::family(settings.branch_prefix())])?;
-    let is_a_lane = job.host.records()?.iter().any(|it| it.lane.slug == *slug && it.git_dir == lane.record().git_dir);
-    if naming::check_branch(&refs, &lane.checkout().worktrees, &branch, lane.path())? || is_a_lane {
-        return Err(Error::new(Code::Exists, format!("a lane called {slug} or a branch {branch} exists already"))
+    let prefix = settings.branch_prefix();
+    refs::check_prefix(prefix)?;
+    let patterns = [refs::family(prefix), naming::on_origin(prefix, &wanted)];
+    let (refs, records) = (Refs::read(&lane.checkout().repo, &patterns)?, job.host.records()?);
+    let is_free = |slug: &Slug| {
+        refs.branch(&format!("{prefix}{slug}")).is_none()
+            && !records.iter().any(|it| it.lane.slug == *slug && it.git_dir == lane.record().git_dir)
+    };
+    let chosen = wanted.variants().take_while(|_| slug.is_none()).find(is_free).unwrap_or(wanted.clone());
+    let branch = format!("{prefix}{chosen}");
+    naming::check_branch(&refs, &lane.checkout().worktrees, &branch, lane.path())?;
+    if !is_free(&chosen) {
+        return Err(Error::new(Code::Exists, format!("a lane called {chosen} or a branch {branch} exists already"))
             .hint("choose another --slug"));
     }
-    Ok(branch)
+    job.warn(naming::shadowing(&refs, &branch));
+    Ok(Some((chosen, branch)))
 }
 
 fn no_base(lane: &Destroyable) -> Error {

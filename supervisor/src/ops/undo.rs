@@ -114,7 +114,7 @@ pub fn run(job: &Job, id: UndoId) -> Result<Reply> {
     acted.map_err(|error| recover::stopped_halfway(job, error, id))?;
     undo_setup::run(job, lane.path(), &saved)
         .map_err(|error| setup::lane_stays(lane.lane(), "the work is restored", error))?;
-    let (lane, head) = (job.host.lane(job.lane)?, saved.manifest.head);
+    let (lane, head) = (job.host.shown(job.lane)?, saved.manifest.head);
     Ok(Reply::Prepared(
         Prepared { lane, head, from_spare: false, runtime: None, saved: plan.saved_in, notices: job.take_notices() }
             .into(),
@@ -165,6 +165,7 @@ fn prepare(job: &Job, id: UndoId, is_revived: bool) -> Result<(Destroyable, Surv
     let plan = Rewind {
         commit: saved.manifest.start.clone(),
         slug,
+        title: Some(saved.manifest.record.lane.title.clone()),
         branch,
         owns_branch,
         saved_in,
@@ -252,7 +253,7 @@ fn act(job: &Job, lane: &Destroyable, survey: &Survey, saved: &Saved, plan: &Rew
     setup.lane_env.splice(..0, newer.iter().cloned());
     job.write(|tables| {
         tables.set_setup(job.lane, &setup)?;
-        tables.set_branch(job.lane, &plan.slug, &plan.branch, plan.owns_branch)?;
+        tables.set_names(job.lane, plan)?;
         tables.set_stage(job.lane, former.stage.as_deref())?;
         tables.set_stages(job.lane, &saved.manifest.stages)?;
         tables.set_notes(job.lane, former.notes.as_deref())?;

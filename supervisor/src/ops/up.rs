@@ -17,6 +17,11 @@ use crate::{files, last_error, parallel, ports};
 /// With no port and no health hook, staying alive this long is the only sign that a service started.
 const PROBATION: Duration = Duration::from_millis(300);
 
+/// The last step of `add` and `reset`, which take `--up`.
+pub fn or_only_set_up(job: &Job, up: bool) -> Result<Option<Runtime>> {
+    if up { run(job, false).map(Some) } else { setup::unasked(job).map(|()| None) }
+}
+
 pub fn run(job: &Job, build: bool) -> Result<Runtime> {
     let lane = job.usable_lane()?;
     let profile = Profile::require(&lane)?;

@@ -8,7 +8,7 @@ use crate::actors::Ticket;
 use crate::agents::ingest;
 use crate::destroy::record;
 use crate::failure::{Result, internal};
-use crate::host::{Host, no_such_lane, observed};
+use crate::host::{Host, no_such_lane, shown};
 use crate::inspect::{runtime, select};
 use crate::ops::{self, Op};
 use crate::requester::Requester;
@@ -47,9 +47,7 @@ impl Dispatch {
             Request::List(request) => Reply::List(self.list(request).await?),
             Request::Show(target) => {
                 let id = self.select(&target.lane).await?;
-                let stack = lanes.settled(id).await?;
-                let stages = Some(host.store.read(|tables| tables.stages(id))?);
-                Reply::Show(Listed { lane: host.lane(id)?, stack, git: None, git_error: None, stages }.into())
+                Reply::Show(ops::show::run(host, id, lanes.settled(id).await?)?.into())
             }
             Request::Path(target) => Reply::Path { path: host.record(self.select(&target.lane).await?)?.lane.cwd },
             Request::Set(request) => {
@@ -195,12 +193,13 @@ impl Dispatch {
 
     async fn list(&self, request: request::List) -> Result<Vec<Listed>> {
         let stacks = self.server.lanes.all_settled().await?;
-        let listed = self.server.host.records()?.into_iter().map(observed).map(|lane| Listed {
+        let listed = self.server.host.records()?.into_iter().map(shown).map(|lane| Listed {
             stack: stacks.get(&lane.id).copied().unwrap_or_default(),
             lane,
             git: None,
             git_error: None,
             stages: None,
+            holdings: None,
         });
         let listed = listed.collect();
         if request.git {

@@ -1,0 +1,29 @@
+//! `show`: one lane, with all that the store knows of it. No server is asked.
+
+use ccam_protocol::{Holdings, Kind, LaneId, Listed, LiveAgent, StackState};
+
+use crate::agents::{Presence, status};
+use crate::failure::Result;
+use crate::host::{Host, shown};
+
+pub fn run(host: &Host, id: LaneId, stack: StackState) -> Result<Listed> {
+    let record = host.record(id)?;
+    let (stages, database, redis) =
+        host.store.read(|tables| Ok((tables.stages(id)?, tables.database_of_lane(id)?, tables.redis_of_lane(id)?)))?;
+    let describe =
+        |it: &Presence| LiveAgent { agent: it.agent, status: it.status, pid: it.identity().map(|process| process.pid) };
+    let holdings = Holdings {
+        own_branch: record.lane.branch.clone().filter(|_| record.lane.kind == Kind::Managed),
+        database: database.map(|database| database.name().into()),
+        redis_db: redis.map(|held| held.number()),
+        agents: status::live(host, id)?.iter().map(describe).collect(),
+    };
+    Ok(Listed {
+        lane: shown(record),
+        stack,
+        git: None,
+        git_error: None,
+        stages: Some(stages),
+        holdings: Some(holdings),
+    })
+}
