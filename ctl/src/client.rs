@@ -61,7 +61,7 @@ pub fn reply(connection: &mut Connection, progress: &mut Progress) -> Result<Rep
         }
         match connection.frame()?.ok_or_else(lost)? {
             Frame::Event(event) => progress.show(&event),
-            Frame::Reply(reply) => return reply,
+            Frame::Reply(reply) => return reply.map_err(|error| progress.without_repeats(error)),
         }
     }
 }

@@ -32,7 +32,12 @@ pub enum Event {
         lane: LaneId,
         message: String,
     },
-    /// Sent only after `logs` with `follow`.
+    /// What the caller of an operation should hear before its reply. Only that caller gets it.
+    Note {
+        lane: LaneId,
+        message: String,
+    },
+    /// Sent only after `logs` with `follow`, and to the caller of an `up` that is slow to see its ports.
     Log {
         lane: LaneId,
         service: String,
@@ -55,6 +60,7 @@ impl Event {
             | Self::ServiceExit { lane, .. }
             | Self::LaneHookOutput { lane, .. }
             | Self::Progress { lane, .. }
+            | Self::Note { lane, .. }
             | Self::Log { lane, .. } => Some(*lane),
             Self::GitChanged {} | Self::Lagged { .. } => None,
         }

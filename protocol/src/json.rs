@@ -55,7 +55,8 @@ fn flat(value: Value) -> Value {
             for (key, value) in object {
                 match value {
                     Value::Object(inner) if INLINED.contains(&key.as_str()) => fields.extend(inner),
-                    Value::Null if ["git", "git_error", "stages", "holdings"].contains(&key.as_str()) => {}
+                    Value::Null
+                        if ["git", "git_error", "stages", "holdings", "stack_error"].contains(&key.as_str()) => {}
                     value => drop(fields.insert(key, flat(value))),
                 }
             }

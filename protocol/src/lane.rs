@@ -34,7 +34,7 @@ pub enum Status {
     Missing,
 }
 
-/// A lane's processes in one word. `runtime` also looks at the ports.
+/// A lane's processes and ports in one word.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -43,9 +43,20 @@ pub enum StackState {
     Down,
     Starting,
     Up,
-    /// A service has died, or the last `up` failed.
+    /// A service has died, a port is not served, or the `boot` or `health` hook failed.
     Unhealthy,
     Stopping,
+    /// A set-up hook is running.
+    Installing,
+    /// Down, and a set-up hook failed or was cut short.
+    Failed,
+}
+
+impl StackState {
+    /// No service runs, and none is being started or stopped.
+    pub fn is_down(self) -> bool {
+        matches!(self, Self::Down | Self::Installing | Self::Failed)
+    }
 }
 
 /// By name, in the order that the profile declares them: the first is the main one. `==` ignores the order.
@@ -116,6 +127,8 @@ pub struct Listed {
     pub stages: Option<Vec<Stage>>,
     /// Only `show` gives them.
     pub holdings: Option<Holdings>,
+    /// What `runtime` gives as `last_error`. Only `show` gives it.
+    pub stack_error: Option<crate::LastError>,
 }
 
 /// What a lane has beside its worktree and its stack.

@@ -23,6 +23,11 @@ pub enum Hook {
     Test,
 }
 
+impl Hook {
+    /// Those that set a lane up, in the order that they run.
+    pub const SETUP: [Self; 3] = [Self::Bootstrap, Self::Migrate, Self::Seed];
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Runtime {
     pub lane: LaneId,

@@ -24,6 +24,7 @@ mod forget;
 mod gc;
 mod guard;
 mod hardship;
+mod health;
 mod hook;
 mod hook_damage;
 mod index_formats;

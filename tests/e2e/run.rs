@@ -46,7 +46,9 @@ fn remove_ends_a_run_and_saves_what_it_wrote_on_its_way_out() {
     let script = "trap 'echo bye > last-words; trap - TERM; kill $$' TERM; sleep 600 & echo $!; wait";
     let mut run = world.command(&["run", "one", "--", "sh", "-c", script]).stdout(Stdio::piped()).spawn().unwrap();
     let child: i64 = BufReader::new(run.stdout.take().unwrap()).lines().next().unwrap().unwrap().parse().unwrap();
-    assert_eq!(world.data(&["preflight", "remove", "one"])["stops"][0], format!("run (pid {})", run.id()));
+    let facts = world.data(&["preflight", "remove", "one"]);
+    assert_eq!(facts["warnings"], serde_json::json!(["no-remote"]), "neither it nor its child is left running");
+    assert_eq!(facts["stops"][0], format!("run sh (pid {})", run.id()));
 
     assert_eq!(world.data(&["remove", "one", "--yes"])["untracked"], 1);
     assert!(run.wait().unwrap().signal().is_some() && !is_alive(child));

@@ -69,8 +69,15 @@ impl Lanes {
         match self.all.get_mut(&lane.id) {
             Some(row) => row.lane = lane,
             None => {
-                let row =
-                    Listed { lane, stack: StackState::Down, git: None, git_error: None, stages: None, holdings: None };
+                let row = Listed {
+                    lane,
+                    stack: StackState::Down,
+                    git: None,
+                    git_error: None,
+                    stages: None,
+                    holdings: None,
+                    stack_error: None,
+                };
                 self.all.insert(row.lane.id, row);
             }
         }

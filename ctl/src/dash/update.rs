@@ -56,7 +56,7 @@ impl State {
             Event::LaneHookOutput { lane, hook, line } => {
                 return self.change_detail(lane, |detail| detail.append(&hook.to_string(), &line, true));
             }
-            Event::Progress { .. } | Event::Lagged { .. } => return false,
+            Event::Progress { .. } | Event::Note { .. } | Event::Lagged { .. } => return false,
             Event::GitChanged {} => {
                 self.ask(Ask::Count);
                 // Tokens have no event of their own, and an agent that writes is spending them.

@@ -18,7 +18,7 @@ pub fn line(event: &Event) -> Line {
         }
         Event::LaneHookOutput { hook, line, .. } => subject.then(text::quoted(&hook.to_string(), line)),
         Event::Log { service, line, .. } => subject.then(text::quoted(service, line)),
-        Event::Progress { message, .. } => subject.plain(message),
+        Event::Progress { message, .. } | Event::Note { message, .. } => subject.plain(message),
         Event::GitChanged {} => subject.plain("files or refs have changed"),
         Event::Lagged { missed } => Line::toned(Tone::Caution, "warning:")
             .plain(format!(" fell behind, and missed {}", words::count(*missed, "line"))),

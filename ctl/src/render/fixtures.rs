@@ -27,6 +27,7 @@ pub fn listed(id: u32, title: &str) -> Listed {
         git_error: None,
         stages: None,
         holdings: None,
+        stack_error: None,
     }
 }
 

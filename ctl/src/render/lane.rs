@@ -42,7 +42,7 @@ pub fn candidates(lanes: &[Lane]) -> Table<'_, Lane> {
         .column("PATH", Fit::Essential, |lane| lane.cwd.as_path())
 }
 
-pub fn details(Listed { lane, stack: state, stages, holdings, .. }: &Listed, now: Timestamp) -> Vec<Line> {
+pub fn details(Listed { lane, stack: state, stages, holdings, stack_error, .. }: &Listed, now: Timestamp) -> Vec<Line> {
     let Holdings { own_branch, database, redis_db, agents } = holdings.clone().unwrap_or_default();
     let mut all = vec![
         ("id", lane.id.to_string().into()),
@@ -73,6 +73,10 @@ pub fn details(Listed { lane, stack: state, stages, holdings, .. }: &Listed, now
     let passed =
         |it: &Stage| Line::from(format!("{}  ", it.stage)).with(Tone::Dim, units::relative(it.entered_at, now));
     all.extend(stages.iter().flatten().map(|stage| ("stages", passed(stage))));
+    let failure = |it: &ccam_protocol::LastError| {
+        Line::toned(Tone::Bad, &it.message).with(Tone::Dim, format!("  {}", units::relative(it.at, now)))
+    };
+    all.extend(stack_error.iter().map(|error| ("error", failure(error))));
     all.extend(lane.notes.iter().flat_map(|notes| notes.lines()).map(|line| ("notes", line.into())));
     fields(all)
 }
@@ -121,14 +125,14 @@ pub fn stack(stack: StackState) -> Line {
     let tone = match stack {
         StackState::Down => Tone::Dim,
         StackState::Up => Tone::Good,
-        StackState::Starting | StackState::Stopping => Tone::Caution,
-        StackState::Unhealthy => Tone::Bad,
+        StackState::Installing | StackState::Starting | StackState::Stopping => Tone::Caution,
+        StackState::Unhealthy | StackState::Failed => Tone::Bad,
     };
     Line::toned(tone, stack.to_string())
 }
 
 fn urls(Listed { lane, stack, .. }: &Listed) -> Line {
-    let link = |url: String| if *stack == StackState::Down { Line::toned(Tone::Dim, url) } else { Line::url(&url) };
+    let link = |url: String| if stack.is_down() { Line::toned(Tone::Dim, url) } else { Line::url(&url) };
     Line::join(lane.ports.values().map(|port| link(lane.url(*port))), " ")
 }
 

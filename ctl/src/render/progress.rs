@@ -1,12 +1,13 @@
 //! What is shown while a request runs. A quick one shows no spinner, and starts no thread for it.
 
+use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
-use ccam_protocol::Event;
+use ccam_protocol::{Details, Error, Event};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::text::{self, Paint};
-use super::{Line, Ui, event};
+use super::{Line, Tone, Ui, event, message};
 
 const QUIET: Duration = Duration::from_millis(150);
 const TICK: Duration = Duration::from_millis(80);
@@ -18,6 +19,8 @@ pub struct Progress<'a> {
     due: Option<Instant>,
     spinner: Option<ProgressBar>,
     step: String,
+    /// The hooks and services whose output has been shown.
+    quoted: HashSet<String>,
 }
 
 impl<'a> Progress<'a> {
@@ -26,7 +29,14 @@ impl<'a> Progress<'a> {
         let output_is_answer = output_is_answer && !ui.json;
         // The reader of a piped answer may be drawing on the same terminal.
         let spins = ui.err.is_terminal() && (!output_is_answer || ui.out.is_terminal());
-        Self { ui, output_is_answer, due: spins.then(|| Instant::now() + QUIET), spinner: None, step: "working".into() }
+        Self {
+            ui,
+            output_is_answer,
+            due: spins.then(|| Instant::now() + QUIET),
+            spinner: None,
+            step: "working".into(),
+            quoted: HashSet::new(),
+        }
     }
 
     /// How long to wait before calling [`Self::spin`], if at all.
@@ -44,6 +54,12 @@ impl<'a> Progress<'a> {
 
     pub fn show(&mut self, event: &Event) {
         match event {
+            Event::LaneHookOutput { hook, .. } => drop(self.quoted.insert(hook.to_string())),
+            Event::Log { service, .. } => drop(self.quoted.insert(service.clone())),
+            Event::Lagged { .. } => self.quoted.clear(),
+            _ => {}
+        }
+        match event {
             Event::Progress { message, .. } => {
                 self.step = Line::from(message.as_str()).paint(Paint::default());
                 self.spinner.iter().for_each(|spinner| spinner.set_message(self.step.clone()));
@@ -52,9 +68,23 @@ impl<'a> Progress<'a> {
             Event::LaneHookOutput { hook, line, .. } => {
                 self.print(|ui| ui.err.line(text::quoted(&hook.to_string(), line)));
             }
+            Event::Log { service, line, .. } => self.print(|ui| ui.err.line(text::quoted(service, line))),
+            Event::Note { message, .. } => {
+                self.print(|ui| ui.err.lines(message::labelled(Tone::Accent, "note", message)));
+            }
             Event::Lagged { .. } => self.print(|ui| ui.err.line(event::line(event))),
             _ => {}
         }
+    }
+
+    /// Leaves out the end of a log that is on the screen already. JSON keeps it.
+    pub fn without_repeats(&self, mut error: Error) -> Error {
+        if let Some(Details::Log { log, lines }) = error.details.as_deref_mut().filter(|_| !self.ui.json)
+            && log.file_stem().and_then(|name| name.to_str()).is_some_and(|name| self.quoted.contains(name))
+        {
+            lines.clear();
+        }
+        error
     }
 
     fn print(&mut self, write: impl FnOnce(&mut Ui)) {

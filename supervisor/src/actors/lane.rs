@@ -1,12 +1,11 @@
-//! One lane's actor. It owns the lane's mutex and its lifecycle, and watches its services for their exit.
+//! One lane's actor. It owns the lane's mutex and its lifecycle, and its sight of the stack.
 
-use std::collections::HashSet;
 use std::convert::Infallible;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::Duration;
 
-use ccam_protocol::{Code, Error, Event, LaneId, Reply, StackState};
+use ccam_protocol::{Code, Error, Event, Hook, LaneId, Reply, StackState};
 use kameo::Actor;
 use kameo::actor::{ActorRef, WeakActorRef};
 use kameo::error::ActorStopReason;
@@ -14,19 +13,16 @@ use kameo::message::{Context, Message};
 use kameo::reply::{DelegatedReply, ReplySender};
 use parking_lot::Mutex;
 use tokio::sync::oneshot;
-use tokio::task::JoinSet;
 
 use super::lifecycle::{Effect, Lifecycle, MAX_QUEUE, Phase, Refusal};
+use super::sight::{Ports, Seen, Sight};
 use crate::failure::{Context as _, Result, internal};
 use crate::fault;
 use crate::host::{Host, no_such_lane};
-use crate::inspect::runtime;
-use crate::ops::{Allocator, Job, Op, Verb, gc};
-use crate::process::{Identity, Interrupt};
+use crate::ops::{Allocator, Job, Op, Step, Verb, gc};
+use crate::process::Interrupt;
 use crate::requester::Requester;
 
-/// How soon to look again at a service that its keeper is about to restart.
-const RESTART_CHECK: Duration = Duration::from_millis(100);
 /// How long a `stop` hook may go on once a second `down` has come.
 const STOP_GRACE: Duration = Duration::from_secs(2);
 
@@ -65,9 +61,11 @@ pub struct LaneActor {
     running: Option<Interrupt>,
     /// A verb has been cut short since the lane was last idle.
     has_interrupted: bool,
-    stack: StackState,
-    watched: HashSet<Identity>,
-    watchers: JoinSet<()>,
+    /// The running verb has only a wait for health left, and that has been long.
+    is_stalled: bool,
+    /// The callers of `up`s that the running one replaced. Its result is theirs too.
+    replaced: Vec<oneshot::Sender<Result<Reply>>>,
+    sight: Sight,
     awaiting_recovery: Vec<ReplySender<Seen>>,
 }
 
@@ -79,13 +77,13 @@ impl Actor for LaneActor {
         let (host, id) = (seed.host.clone(), seed.id);
         let is_newborn = seed.is_newborn;
         let mut actor = Self {
+            sight: Sight::new(id, host.clone(), me.clone()),
             me,
             lifecycle: Lifecycle::new(),
             running: None,
             has_interrupted: false,
-            stack: StackState::Down,
-            watched: HashSet::new(),
-            watchers: JoinSet::new(),
+            is_stalled: false,
+            replaced: Vec::new(),
             awaiting_recovery: Vec::new(),
             seed,
         };
@@ -94,6 +92,8 @@ impl Actor for LaneActor {
         let has_journal = host.store.read(|tables| tables.unfinished(id)).is_ok_and(|entry| entry.is_some());
         if !is_newborn && (has_processes || has_journal || actor.seed.mutex.is_locked()) {
             actor.submit(Order::new(Op::Recover, host.own_requester()).0);
+        } else if !is_newborn {
+            actor.sight.look();
         }
         Ok(actor)
     }
@@ -117,6 +117,7 @@ impl LaneActor {
         let is_from_own_hook = order.requester.is_started_by(&host.owner(self.seed.id));
         let effects = self.lifecycle.submit(verb, order, is_from_own_hook);
         self.apply(effects);
+        self.give_way();
     }
 
     fn apply(&mut self, effects: Vec<Effect<Order>>) {
@@ -138,18 +139,18 @@ impl LaneActor {
                 }
             }
         }
-        if let Some(state) = self.lifecycle.stack_in_motion() {
-            self.announce(state);
-        }
     }
 
     fn start(&mut self, Order { op, requester, reply }: Order) {
         let (Seed { id, host, allocator, mutex, .. }, me) = (self.seed.clone(), self.me.clone());
         let interrupt = Interrupt::new().to("make a pipe");
         self.running = interrupt.clone().ok();
-        if matches!(&op, Op::Add(work) if work.boots()) {
-            self.announce(StackState::Starting);
+        let boots = matches!(&op, Op::Add(work) if work.boots());
+        if let Some(state) = self.lifecycle.stack_in_motion().or(boots.then_some(StackState::Starting)) {
+            self.sight.declare(state);
         }
+        let hearer = me.clone();
+        let reach = Arc::new(move |step: Step| hearer.tell(step).try_send().unwrap_or_default());
         let (in_flight, follows_interrupt) = (host.in_flight(), self.has_interrupted);
         tokio::task::spawn_blocking(move || {
             let verb = Verb::from(&op);
@@ -162,6 +163,7 @@ impl LaneActor {
                     interrupt,
                     follows_interrupt,
                     allocator,
+                    reach,
                     notices: Mutex::default(),
                     chores: chores.clone(),
                 };
@@ -186,43 +188,15 @@ impl LaneActor {
         });
     }
 
-    /// Looks at the lane's services, and starts to watch any that are new.
-    fn observe(&mut self) {
-        let Ok(record) = self.seed.host.record(self.seed.id) else { return };
-        let (state, services) = runtime::at_rest(&self.seed.host, &record.lane);
-        while self.watchers.try_join_next().is_some() {}
-        for service in &services {
-            let Some(identity) = &service.identity else { continue };
-            if service.alive && self.watched.insert(identity.clone()) {
-                let process = identity.clone();
-                self.look_again_after(async move { process.exited().await });
-            } else if !service.alive && self.watched.remove(identity) {
-                let exit_status = service.exit.map(|exit| exit.status());
-                self.seed.host.publish(Event::ServiceExit {
-                    lane: self.seed.id,
-                    service: service.name.clone(),
-                    exit_status,
-                });
-            }
-        }
-        self.watched.retain(|watched| services.iter().any(|service| service.identity.as_ref() == Some(watched)));
-        if services.iter().any(|service| service.restarting) {
-            self.look_again_after(tokio::time::sleep(RESTART_CHECK));
-        }
-        self.announce(state);
+    fn is_at_rest(&self) -> bool {
+        matches!(self.lifecycle.phase(), Phase::Idle | Phase::Busy(Verb::Hook))
     }
 
-    fn look_again_after(&mut self, event: impl Future<Output = ()> + Send + 'static) {
-        let me = self.me.clone();
-        self.watchers.spawn(async move {
-            event.await;
-            let _ = me.tell(LookAgain).await;
-        });
-    }
-
-    fn announce(&mut self, stack: StackState) {
-        if std::mem::replace(&mut self.stack, stack) != stack {
-            self.seed.host.publish(Event::LaneStack { lane: self.seed.id, stack });
+    /// A wait that has stalled gives way to what would mend the stack. A test or a migration needs it healthy, and waits.
+    fn give_way(&mut self) {
+        let mends = |next: &Order| matches!(next.op, Op::Up { .. } | Op::Hook { hook: Hook::Bootstrap, .. });
+        if self.is_stalled && self.lifecycle.next().is_some_and(mends) {
+            self.running.iter().for_each(Interrupt::raise);
         }
     }
 }
@@ -272,28 +246,64 @@ impl Message<Finished> for LaneActor {
 
     async fn handle(&mut self, Finished { result, reply }: Finished, _: &mut Context<Self, ()>) {
         // An interrupted `stop` hook is only a warning.
-        let was_cut_short = result.as_ref().is_err_and(|error| error.code == Code::Interrupted)
-            || self.lifecycle.phase() == Phase::Busy(Verb::Down);
+        let was_interrupted = result.as_ref().is_err_and(|error| error.code == Code::Interrupted);
+        let was_cut_short = was_interrupted || self.lifecycle.phase() == Phase::Busy(Verb::Down);
+        let was_stalled_up = std::mem::take(&mut self.is_stalled) && self.lifecycle.phase() == Phase::Busy(Verb::Up);
         self.has_interrupted |= self.running.take().is_some_and(|it| it.is_raised()) && was_cut_short;
         let is_gone = self.seed.host.record(self.seed.id).is_err_and(|error| error.code == Code::NoLane);
-        self.observe();
-        self.awaiting_recovery.drain(..).for_each(|reader| reader.send(Seen(self.stack)));
+        self.sight.look();
+        self.awaiting_recovery.drain(..).for_each(|reader| reader.send(self.sight.seen().clone()));
         let effects = self.lifecycle.finish(is_gone);
         self.has_interrupted &= self.lifecycle.phase() != Phase::Idle;
         self.apply(effects);
+        if was_stalled_up && was_interrupted && self.lifecycle.phase() == Phase::Busy(Verb::Up) {
+            self.replaced.retain(|caller| !caller.is_closed());
+            return self.replaced.push(reply);
+        }
+        self.replaced.drain(..).for_each(|caller| drop(caller.send(result.clone())));
         let _ = reply.send(result);
     }
 }
 
-struct LookAgain;
+impl Message<Step> for LaneActor {
+    type Reply = ();
+
+    async fn handle(&mut self, step: Step, _: &mut Context<Self, ()>) {
+        match step {
+            Step::Running(hook) => self.sight.hook_began(hook, self.lifecycle.phase() == Phase::Busy(Verb::Hook)),
+            Step::Stalled => {
+                self.is_stalled = true;
+                self.give_way();
+            }
+        }
+    }
+}
+
+pub struct PortsSeen {
+    pub ports: Arc<Ports>,
+    pub state: StackState,
+}
+
+impl Message<PortsSeen> for LaneActor {
+    type Reply = ();
+
+    async fn handle(&mut self, seen: PortsSeen, _: &mut Context<Self, ()>) {
+        // A reset or a removal closes the ports itself.
+        if self.is_at_rest() {
+            self.sight.hear(seen);
+        }
+    }
+}
+
+pub struct LookAgain;
 
 impl Message<LookAgain> for LaneActor {
     type Reply = ();
 
     async fn handle(&mut self, _: LookAgain, _: &mut Context<Self, ()>) {
         // A verb that stops the stack causes exits itself, and the actor looks when it finishes.
-        if matches!(self.lifecycle.phase(), Phase::Idle | Phase::Busy(Verb::Hook)) {
-            self.observe();
+        if self.is_at_rest() {
+            self.sight.look();
         }
     }
 }
@@ -301,15 +311,12 @@ impl Message<LookAgain> for LaneActor {
 /// Answered from memory, at once, unless the lane is still being recovered.
 pub struct Look;
 
-#[derive(kameo::Reply)]
-pub struct Seen(pub StackState);
-
 impl Message<Look> for LaneActor {
     type Reply = DelegatedReply<Seen>;
 
     async fn handle(&mut self, _: Look, context: &mut Context<Self, Self::Reply>) -> Self::Reply {
         if self.lifecycle.phase() != Phase::Busy(Verb::Recover) {
-            return context.reply(Seen(self.stack));
+            return context.reply(if self.is_at_rest() { self.sight.seen().clone() } else { self.sight.announced() });
         }
         let (delegated, reader) = context.reply_sender();
         self.awaiting_recovery.extend(reader);

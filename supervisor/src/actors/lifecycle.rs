@@ -57,6 +57,11 @@ impl<T> Lifecycle<T> {
         self.phase
     }
 
+    /// The order that starts when the running one finishes.
+    pub fn next(&self) -> Option<&T> {
+        self.queue.front().map(|(_, order)| order)
+    }
+
     /// What the running verb makes of the stack, whatever its processes look like at this moment.
     pub fn stack_in_motion(&self) -> Option<StackState> {
         match self.phase {

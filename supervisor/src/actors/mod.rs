@@ -5,6 +5,7 @@ mod expiry;
 mod lane;
 mod lifecycle;
 mod registry;
+mod sight;
 
 pub use lane::Ticket;
 pub use registry::Lanes;

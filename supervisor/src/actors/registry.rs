@@ -13,6 +13,7 @@ use kameo::message::{Context, Message};
 use kameo::{Actor, mailbox};
 
 use super::lane::{LaneActor, Look, Order, Seed, Ticket};
+use super::sight::{self, Seen};
 use super::{allocation, expiry};
 use crate::failure::{Result, internal};
 use crate::host::{Host, no_such_lane};
@@ -56,22 +57,31 @@ impl Lanes {
         Ok(ticket)
     }
 
-    /// The state of the lane's stack, once whatever a crash left in the lane has been put right.
-    pub async fn settled(&self, lane: LaneId) -> Result<StackState> {
+    /// What was last seen of the lane's stack, once whatever a crash left in the lane has been put right.
+    pub async fn settled(&self, lane: LaneId) -> Result<Seen> {
         self.look(lane, self.0.ask(Find(lane)).await.map_err(undelivered)?).await
     }
 
     /// An actor that has just retired has no stack; one that has just panicked has a successor.
-    async fn look(&self, lane: LaneId, actor: ActorRef<LaneActor>) -> Result<StackState> {
+    async fn look(&self, lane: LaneId, actor: ActorRef<LaneActor>) -> Result<Seen> {
         if let Ok(seen) = actor.ask(Look).await {
-            return Ok(seen.0);
+            return Ok(seen);
         }
         actor.wait_for_shutdown().await;
-        let Ok(successor) = self.0.ask(Find(lane)).await else { return Ok(StackState::Down) };
-        Ok(successor.ask(Look).await.map(|seen| seen.0).unwrap_or_default())
+        let Ok(successor) = self.0.ask(Find(lane)).await else { return Ok(Seen::default()) };
+        Ok(successor.ask(Look).await.unwrap_or_default())
     }
 
-    pub async fn all_settled(&self) -> Result<BTreeMap<LaneId, StackState>> {
+    /// The state of the lane's stack now, ports and all.
+    pub async fn observed(&self, lane: LaneId) -> Result<StackState> {
+        Ok(sight::observe([(lane, self.settled(lane).await?)].into()).await.remove(&lane).unwrap_or_default())
+    }
+
+    pub async fn all_observed(&self) -> Result<BTreeMap<LaneId, StackState>> {
+        Ok(sight::observe(self.all_settled().await?).await)
+    }
+
+    pub async fn all_settled(&self) -> Result<BTreeMap<LaneId, Seen>> {
         let mut states = BTreeMap::new();
         for (id, actor) in self.0.ask(All).await.map_err(undelivered)? {
             states.insert(id, self.look(id, actor).await?);

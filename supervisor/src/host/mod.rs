@@ -142,6 +142,10 @@ impl Host {
         self.events.subscribe()
     }
 
+    pub fn has_subscribers(&self) -> bool {
+        self.events.receiver_count() > 0
+    }
+
     pub fn publish(&self, event: Event) {
         let _ = self.events.send(event.into());
     }

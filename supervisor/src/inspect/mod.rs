@@ -5,6 +5,7 @@ pub mod compose;
 pub mod counts;
 pub mod data;
 pub mod follow;
+pub mod health;
 pub mod inventory;
 pub mod logs;
 pub mod preflight;

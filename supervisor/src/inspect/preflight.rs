@@ -58,7 +58,7 @@ pub struct Subject<'a> {
 
 pub fn report(host: &Host, requester: &Requester, subject: &Subject) -> Result<Preflight> {
     let mut report = without_warnings(host, requester, subject)?;
-    add_warnings(&mut report, requester, subject).map(|()| report)
+    add_warnings(&mut report, host, requester, subject).map(|()| report)
 }
 
 /// All that a verb needs to decide whether it may go ahead.
@@ -94,7 +94,7 @@ pub fn without_warnings(host: &Host, requester: &Requester, subject: &Subject) -
     let services = host.stack(&record.lane).map(|stack| stack.services()).transpose().to("read the lane's services")?;
     report.stops.extend(services.into_iter().flatten().filter(|it| it.alive).map(|it| format!("service {}", it.name)));
     let runs = runs::alive_apart_from(host, &record.lane, requester);
-    report.stops.extend(runs.iter().map(|run| format!("run (pid {})", run.pid)));
+    report.stops.extend(runs.iter().filter_map(|run| Some(format!("run {} (pid {})", run.name()?, run.pid))));
     if action == Action::Remove {
         match trust::unasked(host, &record.lane, Hook::Teardown) {
             Ok(Unasked::Absent) => {}
@@ -161,6 +161,7 @@ fn blockers(report: &mut Preflight, Subject { record, checkout, survey, purpose 
 
 pub fn add_warnings(
     report: &mut Preflight,
+    host: &Host,
     requester: &Requester,
     subject @ Subject { record, checkout, survey, purpose }: &Subject,
 ) -> Result<()> {
@@ -169,7 +170,9 @@ pub fn add_warnings(
         warn(report, Warning::NoRemote, "the repository has no remote".into());
     }
     let family = requester.family();
-    let is_bystander = |found: &Identity| !family.contains(found) && !found.is_ours();
+    let runs = runs::alive_apart_from(host, &record.lane, requester);
+    let is_of_a_run = |found: &Identity| runs.iter().any(|run| run == found || found.ancestors().contains(run));
+    let is_bystander = |found: &Identity| !family.contains(found) && !found.is_ours() && !is_of_a_run(found);
     let mut inside = process::processes_inside(&checkout.path);
     inside.retain(|occupant| Identity::of(occupant.pid).as_ref().is_some_and(is_bystander));
     if !inside.is_empty() {

@@ -1,8 +1,8 @@
 //! What is alive and what is listening, observed now.
 
-use ccam_protocol::{Code, Hook, Lane, LaneId, Owner, PortReport, Runtime, ServiceReport, StackState};
+use ccam_protocol::{Lane, LaneId, Owner, PortReport, Runtime, ServiceReport};
 
-use super::compose;
+use super::{compose, health};
 use crate::failure::{Context, Result};
 use crate::host::Host;
 use crate::last_error;
@@ -46,10 +46,13 @@ pub fn observe(host: &Host, requester: &Requester, id: LaneId) -> Result<Runtime
             port.owner = Some(Owner::Lane);
         }
     }
-    runtime.last_error = last_error::read(&dir);
     runtime.healthy = stack.was_booted()
         && runtime.services.iter().all(|service| service.alive)
         && runtime.ports.iter().all(|port| port.owner == Some(Owner::Lane));
+    runtime.last_error = last_error::read(&dir);
+    if runtime.healthy && runtime.last_error.take_if(|it| health::is_of_the_wait(it)).is_some() {
+        last_error::clear(&dir);
+    }
     Ok(runtime)
 }
 
@@ -61,23 +64,4 @@ fn port_report(lane: &Lane, name: String, port: u16, listener: Listener) -> Port
     };
     let (pid, process) = occupant.map(|occupant| (occupant.pid, occupant.name)).unzip();
     PortReport { name, port, url: lane.url(port), listening: owner.is_some(), owner, pid, process }
-}
-
-/// The stack in one word, when no operation is changing it, and the services behind that word.
-pub fn at_rest(host: &Host, lane: &Lane) -> (StackState, Vec<Service>) {
-    let Some(dir) = host.slot_dir(lane) else { return Default::default() };
-    let stack = host.stack_in(&dir, lane.id);
-    let services = stack.services().unwrap_or_default();
-    let up_failed =
-        || last_error::read(&dir).is_some_and(|it| it.code == Code::Unhealthy || it.hook == Some(Hook::Boot));
-    // Services that all went without a word went with the machine.
-    let rebooted = !services.is_empty() && services.iter().all(|service| !service.alive && service.exit.is_none());
-    let state = if rebooted || services.is_empty() && !stack.was_booted() {
-        StackState::Down
-    } else if services.iter().any(|service| !service.alive) || up_failed() {
-        StackState::Unhealthy
-    } else {
-        StackState::Up
-    };
-    (state, services)
 }

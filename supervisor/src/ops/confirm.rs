@@ -96,7 +96,7 @@ fn count(job: &Job, lane: &Destroyable, purpose: Purpose, consent: &Consent, fet
     let mut report = preflight::without_warnings(&job.host, &job.requester, &subject)?;
     // Only a refusal shows them.
     if objection(&report, consent).is_some() {
-        preflight::add_warnings(&mut report, &job.requester, &subject)?;
+        preflight::add_warnings(&mut report, &job.host, &job.requester, &subject)?;
     }
     check(report, consent).map(|()| survey)
 }

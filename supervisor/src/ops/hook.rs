@@ -7,7 +7,7 @@ use ccam_protocol::{Code, Environment, Error, Event, Hook, HookRan, Lane, Reply}
 use strum::IntoEnumIterator;
 
 use super::env::{self, Equipped};
-use super::{Job, setup};
+use super::{Job, Step, setup};
 use crate::failure::{Context, Result};
 use crate::host::{SlotDir, label};
 use crate::inspect::logs;
@@ -78,6 +78,7 @@ impl<'a> Hooks<'a> {
         let Some(script) = self.profile.script(hook) else { return Ok(()) };
         check_line_ends(&script)?;
         let (name, job) = (hook.to_string(), self.job);
+        (job.reach)(Step::Running(hook));
         job.progress(format!("running {name}"));
         let restart_on_failure = self.profile.keys.restart_on_failure;
         let run = HookRun {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ccam_protocol::{Code, Error, Event, Lane, LaneId, Notice, Ports, Status};
+use ccam_protocol::{Code, Error, Event, Hook, Lane, LaneId, Notice, Ports, Status};
 use ccam_state::{Entry, Intent, Record, StoreError, Tables};
 use parking_lot::Mutex;
 
@@ -26,6 +26,14 @@ pub trait Allocator: Send + Sync {
     fn allocate(&self, lane: LaneId, need: Need) -> Result<()>;
 }
 
+/// How far an operation has come, where that matters to the lane's actor.
+#[derive(Clone, Copy)]
+pub enum Step {
+    Running(Hook),
+    /// All that is left is a wait for health, which has already been long.
+    Stalled,
+}
+
 pub type Chore = Box<dyn FnOnce(&Host) -> Result<()> + Send>;
 
 pub struct Job {
@@ -37,6 +45,7 @@ pub struct Job {
     /// It waited for a verb that was interrupted.
     pub follows_interrupt: bool,
     pub allocator: Arc<dyn Allocator>,
+    pub reach: Arc<dyn Fn(Step) + Send + Sync>,
     pub notices: Mutex<Vec<Notice>>,
     /// What is done once the reply has gone, outside the lane's mutex.
     pub chores: Arc<Mutex<Vec<Chore>>>,
@@ -52,6 +61,7 @@ impl Job {
             interrupt,
             follows_interrupt: self.follows_interrupt,
             allocator,
+            reach: self.reach.clone(),
             notices: Mutex::default(),
             chores: self.chores.clone(),
         }

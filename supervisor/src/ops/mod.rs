@@ -16,6 +16,7 @@ pub mod env;
 mod fetched;
 mod forget;
 pub mod gc;
+mod health;
 pub mod hook;
 mod job;
 pub mod list;
@@ -41,7 +42,7 @@ mod up;
 pub mod vacuum;
 
 use ccam_protocol::{Hook, Reply, Runtime, UndoId, request};
-pub use job::{Allocator, Job, Need};
+pub use job::{Allocator, Job, Need, Step};
 
 use crate::failure::Result;
 

@@ -4,7 +4,7 @@
 
 use std::path::PathBuf;
 
-use ccam_protocol::{Code, Error, Lane, LaneId, Launch};
+use ccam_protocol::{Code, Error, Lane, LaneId, Launch, Notice, StackState};
 
 use super::{Allocator, env};
 use crate::failure::{Context, Result};
@@ -13,14 +13,21 @@ use crate::host::{Host, SlotDir};
 use crate::inspect::runs;
 use crate::requester::Requester;
 
-pub fn run(host: &Host, requester: &Requester, allocator: &dyn Allocator, id: LaneId) -> Result<Launch> {
-    let (variables, notices) = env::run(host, requester, allocator, id)?;
+pub fn run(
+    host: &Host,
+    requester: &Requester,
+    allocator: &dyn Allocator,
+    id: LaneId,
+    stack: StackState,
+) -> Result<Launch> {
+    let (variables, mut notices) = env::run(host, requester, allocator, id)?;
     let Lane { cwd, slot, .. } = host.lane(id)?;
     let caller = requester.identity().ok_or_else(|| {
         Error::new(Code::Io, "the daemon cannot see the calling process")
             .hint("run it in the daemon's container, or use `ccamctl env`")
     })?;
     let dir = SlotDir::of(&host.root, slot.unwrap_or_default());
+    notices.extend(unfinished_setup(id, stack).map(|message| Notice { warning: true, message }));
     files::create_private_dir(&dir.runs())?;
     let ended: Vec<PathBuf> =
         runs::recorded(&dir).into_iter().filter(|(_, run)| !run.is_alive()).map(|(path, _)| path).collect();
@@ -32,4 +39,13 @@ pub fn run(host: &Host, requester: &Requester, allocator: &dyn Allocator, id: La
     // Someone in a subfolder of the lane means to run it there.
     let here = requester.resolve(None).ok().filter(|here| here.starts_with(&cwd) && here.is_dir());
     Ok(Launch { cwd: here.unwrap_or(cwd), unset: requester.dropped.to_vec(), variables, notices })
+}
+
+fn unfinished_setup(id: LaneId, stack: StackState) -> Option<String> {
+    let (fact, way_out) = match stack {
+        StackState::Installing => ("is still running", format!("`ccamctl events {id}` follows it")),
+        StackState::Failed => ("failed", format!("`ccamctl show {id}` says how, and `ccamctl up {id}` tries again")),
+        _ => return None,
+    };
+    Some(format!("the set-up of lane {id} {fact}, so its dependencies or data may be missing; {way_out}"))
 }

@@ -17,8 +17,6 @@ use crate::profile::{self, Keys, Profile, lane_env, variables};
 use crate::seed::env_files::EnvFiles;
 use crate::seed::{self, include};
 
-const STEPS: [Hook; 3] = [Hook::Bootstrap, Hook::Migrate, Hook::Seed];
-
 /// Part of making the worktree, and safe to repeat. It needs no trust, since it runs nothing.
 pub fn copy_included(job: &Job, lane: &Lane, from: &Path) -> Result<()> {
     let source = seed::checkout(trust::repository_of(lane), from);
@@ -48,7 +46,7 @@ type Precaution<'a> = &'a mut dyn FnMut() -> Result<()>;
 /// Whether a hook could run in the lane once the files in `overlay` are laid over it.
 pub fn has_steps(lane: &Lane, overlay: &Path) -> bool {
     let mut places = profile::places(&lane.cwd, lane.source_repo.as_deref()).chain(profile::places(overlay, None));
-    places.any(|dir| STEPS.iter().any(|hook| dir.join(format!("{hook}.sh")).exists()))
+    places.any(|dir| Hook::SETUP.iter().any(|hook| dir.join(format!("{hook}.sh")).exists()))
 }
 
 pub fn unasked_after(job: &Job, precaution: Precaution) -> Result<()> {
@@ -58,20 +56,20 @@ pub fn unasked_after(job: &Job, precaution: Precaution) -> Result<()> {
     let Some(profile) = found.ok().flatten().filter(|it| has_keys || needs_setting_up(it)) else { return Ok(()) };
     let hooks = Hooks::prepare(job, lane, profile, false)?;
     let waits_for_trust = || {
-        STEPS.iter().any(|hook| hooks.profile.script(*hook).is_some())
+        Hook::SETUP.iter().any(|hook| hooks.profile.script(*hook).is_some())
             || hooks.profile.dir.join(lane_env::FILE).exists()
             || hooks.profile.keys.names_a_variable()
     };
     if !hooks.is_trusted && waits_for_trust() {
         job.warn([untrusted("set-up was skipped", &hooks.profile, &hooks.lane)]);
     }
-    advance(job, hooks, &STEPS, precaution).map(drop)
+    advance(job, hooks, &Hook::SETUP, precaution).map(drop)
 }
 
 /// Without any of these, the lane needs no slot yet.
 fn needs_setting_up(profile: &Profile) -> bool {
     let Keys { env_files, database, redis, .. } = &profile.keys;
-    let has_steps = STEPS.iter().any(|hook| profile.script(*hook).is_some());
+    let has_steps = Hook::SETUP.iter().any(|hook| profile.script(*hook).is_some());
     has_steps
         || !env_files.is_empty()
         || database.is_some()
@@ -100,7 +98,7 @@ pub fn after_crash(job: &Job) -> Result<()> {
 /// Does whatever is still to do. The hooks that it returns know of any database that was made.
 pub fn complete<'a>(job: &'a Job, hooks: Hooks<'a>) -> Result<Hooks<'a>> {
     let mut backup = None;
-    let outcome = advance(job, hooks, &STEPS, &mut || back_up_restored_work(job).map(|taken| backup = taken));
+    let outcome = advance(job, hooks, &Hook::SETUP, &mut || back_up_restored_work(job).map(|taken| backup = taken));
     backup::conclude(job, backup, outcome)
 }
 
@@ -173,7 +171,7 @@ fn reason_not_to_migrate(hooks: &Hooks, files: &EnvFiles) -> Option<String> {
 /// A step that the user ran by hand counts too.
 pub fn succeeded(job: &Job, hook: Hook) -> Result<()> {
     update(&job.host, job.lane, |setup| {
-        setup.done.extend(Some(hook).filter(|hook| STEPS.contains(hook) && !setup.done.contains(hook)))
+        setup.done.extend(Some(hook).filter(|hook| Hook::SETUP.contains(hook) && !setup.done.contains(hook)))
     })
 }
 

@@ -5,6 +5,7 @@ use ccam_protocol::{Holdings, Kind, LaneId, Listed, LiveAgent, StackState};
 use crate::agents::{Presence, status};
 use crate::failure::Result;
 use crate::host::{Host, shown};
+use crate::last_error;
 
 pub fn run(host: &Host, id: LaneId, stack: StackState) -> Result<Listed> {
     let record = host.record(id)?;
@@ -18,7 +19,9 @@ pub fn run(host: &Host, id: LaneId, stack: StackState) -> Result<Listed> {
         redis_db: redis.map(|held| held.number()),
         agents: status::live(host, id)?.iter().map(describe).collect(),
     };
+    let stack_error = host.slot_dir(&record.lane).and_then(|dir| last_error::read(&dir));
     Ok(Listed {
+        stack_error,
         lane: shown(record),
         stack,
         git: None,

@@ -58,6 +58,11 @@ impl Identity {
         self.entry().is_some()
     }
 
+    /// That of its program, while it runs.
+    pub fn name(&self) -> Option<String> {
+        self.entry().map(|entry| entry.name)
+    }
+
     /// A keeper, or something that one holds.
     pub fn is_ours(&self) -> bool {
         std::iter::once(self).chain(&self.ancestors()).any(|it| it.entry().is_some_and(|entry| entry.is_keeper()))

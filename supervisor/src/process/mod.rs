@@ -37,7 +37,7 @@ pub use identity::Identity;
 pub use interrupt::Interrupt;
 pub use keeper::keep_if_asked;
 pub use log::LOG_CAP;
-pub use ports::{Listener, Occupant, occupant};
+pub use ports::{Listener, Listening, Occupant, occupant};
 pub use readiness::Readiness;
 pub use run::{find, run};
 pub use stack::{Service, Stack};

@@ -1,6 +1,6 @@
 //! Who listens on which TCP port, on IPv4 or IPv6. Nothing here binds or connects.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::io;
 
 use super::table::Family;
@@ -31,6 +31,22 @@ pub enum Listener {
 pub(super) struct Socket {
     pub port: u16,
     pub id: u64,
+}
+
+/// The listening sockets on some ports at one moment. A server that is started again has another socket.
+#[derive(Debug, PartialEq)]
+pub struct Listening(Vec<Socket>);
+
+impl Listening {
+    pub fn now(ports: &[u16]) -> io::Result<Self> {
+        let mut sockets = Search::new(ports)?.sockets;
+        sockets.sort_unstable();
+        Ok(Self(sockets))
+    }
+
+    pub fn on(&self, ports: &[u16]) -> Self {
+        Self(self.0.iter().filter(|socket| ports.contains(&socket.port)).copied().collect())
+    }
 }
 
 pub fn occupant(port: u16) -> Option<Occupant> {
@@ -94,6 +110,14 @@ pub(super) fn marked_listeners(ports: &[u16], marks: &[String]) -> io::Result<Ve
 }
 
 impl Stack {
+    /// The ports other than `known` on which the lane's own processes listen, lowest first.
+    pub fn other_ports(&self, known: &[u16]) -> io::Result<Vec<u16>> {
+        let members = self.family(&record::all(&self.run_dir)?).members()?;
+        let held: HashSet<u64> = members.iter().flat_map(|entry| sys::sockets_of(entry.pid)).collect();
+        let others = sys::all_listeners()?.into_iter().filter(|it| held.contains(&it.id) && !known.contains(&it.port));
+        Ok(others.map(|socket| socket.port).collect::<BTreeSet<_>>().into_iter().collect())
+    }
+
     /// Whose listener is on each port, in the order given.
     pub fn listeners(&self, ports: &[u16]) -> io::Result<Vec<Listener>> {
         let mut search = Search::new(ports)?;

@@ -1,6 +1,6 @@
 //! Which code answers which request. A read is answered here or on a thread; a change goes to the lane's actor.
 
-use ccam_protocol::{Code, DaemonStatus, Error, LaneId, Listed, Prepared, Reply, Request, request, wire};
+use ccam_protocol::{Code, DaemonStatus, Error, LaneId, Listed, Prepared, Reply, Request, StackState, request, wire};
 
 use super::Server;
 use super::stream::Stream;
@@ -47,7 +47,7 @@ impl Dispatch {
             Request::List(request) => Reply::List(self.list(request).await?),
             Request::Show(target) => {
                 let id = self.select(&target.lane).await?;
-                Reply::Show(ops::show::run(host, id, lanes.settled(id).await?)?.into())
+                Reply::Show(ops::show::run(host, id, lanes.observed(id).await?)?.into())
             }
             Request::Path(target) => Reply::Path { path: host.record(self.select(&target.lane).await?)?.lane.cwd },
             Request::Set(request) => {
@@ -76,9 +76,9 @@ impl Dispatch {
             Request::Down(request) => self.down(request).await?,
             Request::Runtime(target) => {
                 let id = self.select(&target.lane).await?;
-                Reply::Runtime(
-                    self.on_thread(move |host, requester| runtime::observe(host, requester, id)).await?.into(),
-                )
+                let runtime = self.on_thread(move |host, requester| runtime::observe(host, requester, id)).await?;
+                lanes.settled(id).await?.compare(runtime.healthy);
+                Reply::Runtime(runtime.into())
             }
             Request::Logs(request) => return self.logs(request).await,
             Request::Hook(request::Hook { name, lane, args, no_wait }) => {
@@ -93,7 +93,11 @@ impl Dispatch {
             }
             Request::Run(target) => {
                 let (id, lanes) = (self.select(&target.lane).await?, lanes.clone());
-                Reply::Launch(self.on_thread(move |host, requester| ops::run::run(host, requester, &lanes, id)).await?)
+                let seen = lanes.settled(id).await?;
+                let stack = if seen.is_installing { StackState::Installing } else { seen.state };
+                Reply::Launch(
+                    self.on_thread(move |host, requester| ops::run::run(host, requester, &lanes, id, stack)).await?,
+                )
             }
             Request::Trust(request::Trust { lane, revoke }) => {
                 let id = if lane.is_some() { Some(self.select(&lane).await?) } else { self.select(&None).await.ok() };
@@ -192,7 +196,7 @@ impl Dispatch {
     }
 
     async fn list(&self, request: request::List) -> Result<Vec<Listed>> {
-        let stacks = self.server.lanes.all_settled().await?;
+        let stacks = self.server.lanes.all_observed().await?;
         let listed = self.server.host.records()?.into_iter().map(shown).map(|lane| Listed {
             stack: stacks.get(&lane.id).copied().unwrap_or_default(),
             lane,
@@ -200,6 +204,7 @@ impl Dispatch {
             git_error: None,
             stages: None,
             holdings: None,
+            stack_error: None,
         });
         let listed = listed.collect();
         if request.git {

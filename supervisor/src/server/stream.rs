@@ -40,8 +40,8 @@ impl Server {
     pub(super) async fn is_starting_in_a_slot(&self, id: LaneId, events: &mut Events) -> Result<bool> {
         loop {
             let lane = self.host.lane(id)?;
-            let is_starting =
-                lane.status == Status::Provisioning || self.lanes.settled(id).await? == StackState::Starting;
+            let is_starting = lane.status == Status::Provisioning
+                || matches!(self.lanes.settled(id).await?.state, StackState::Installing | StackState::Starting);
             if !is_starting || lane.slot.is_some() {
                 return Ok(is_starting);
             }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use ccam_protocol::{Listed, Runtime, Session, StackState, Stage, Tokens};
+use ccam_protocol::{Listed, Runtime, Session, Stage, Tokens};
 use ratatui::Frame;
 use ratatui::layout::Rect;
 
@@ -57,9 +57,9 @@ fn stack(row: &Listed, report: &Runtime) -> Vec<Field> {
     ));
     let width = report.ports.iter().map(|port| port.name.len()).max().unwrap_or(0);
     all.extend(report.ports.iter().map(|port| {
-        let url = Line::toned(if row.stack == StackState::Down { Tone::Dim } else { Tone::Accent }, &port.url);
+        let url = Line::toned(if row.stack.is_down() { Tone::Dim } else { Tone::Accent }, &port.url);
         // The usual goes without saying.
-        let is_usual = if row.stack == StackState::Down { !port.listening } else { report.healthy };
+        let is_usual = if row.stack.is_down() { !port.listening } else { report.healthy };
         let state = if is_usual { Line::default() } else { runtime::port_state(port).indented(2) };
         ("urls", Line::from(format!("{:width$} ", port.name)).then(url).then(state))
     }));

@@ -135,7 +135,7 @@ fn git(row: &Listed) -> Line {
 }
 
 fn urls(Listed { lane, stack, .. }: &Listed, is_whole: bool) -> Line {
-    let tone = if *stack == StackState::Down { Tone::Dim } else { Tone::Accent };
+    let tone = if stack.is_down() { Tone::Dim } else { Tone::Accent };
     let text = |(place, port)| if is_whole && place == 0 { lane.url(port) } else { format!(":{port}") };
     let shown = lane.ports.values().copied().enumerate().take(if is_whole { usize::MAX } else { 1 });
     Line::join(shown.map(|port| Line::toned(tone, text(port))), " ")

@@ -21,7 +21,7 @@ const PORT_AT: usize = 4;
 const INODE_AT: usize = 68;
 
 pub fn listeners(ports: &[u16]) -> io::Result<Vec<Socket>> {
-    Ok(all()?.into_iter().filter(|socket| ports.contains(&socket.port)).collect())
+    Ok(all_listeners()?.into_iter().filter(|socket| ports.contains(&socket.port)).collect())
 }
 
 /// The sockets that a process holds; none if we may not look.
@@ -33,7 +33,7 @@ pub fn sockets_of(pid: i32) -> Vec<u64> {
     fs::read_dir(format!("/proc/{pid}/fd")).into_iter().flatten().filter_map(inode).collect()
 }
 
-fn all() -> io::Result<Vec<Socket>> {
+pub fn all_listeners() -> io::Result<Vec<Socket>> {
     from_netlink().or_else(|_| from_proc())
 }
 
@@ -106,6 +106,6 @@ mod tests {
         let port = listener.local_addr().unwrap().port();
         let ours = sockets_of(std::process::id().cast_signed());
         let find = |sockets: Vec<Socket>| sockets.into_iter().find(|it| it.port == port && ours.contains(&it.id));
-        assert_eq!(find(all().unwrap()).unwrap(), find(from_proc().unwrap()).unwrap());
+        assert_eq!(find(all_listeners().unwrap()).unwrap(), find(from_proc().unwrap()).unwrap());
     }
 }

@@ -20,7 +20,7 @@ use nix::unistd::Pid;
 
 pub use changes::{Changes, FolderWatch};
 pub use processes::{boot_id, cwd, entry, environment, pids, runs_as, started_at};
-pub use sockets::{listeners, sockets_of};
+pub use sockets::{all_listeners, listeners, sockets_of};
 
 /// Whether a keeper becomes the parent of its orphaned descendants.
 pub const ADOPTS_ORPHANS: bool = false;

@@ -41,7 +41,7 @@ pub fn listeners(ports: &[u16]) -> io::Result<Vec<Socket>> {
     if before.as_ref().is_some_and(|listening| !ports.iter().any(|port| listening.contains(port))) {
         return Ok(Vec::new());
     }
-    let mut sockets = visible()?;
+    let mut sockets = all_listeners()?;
     // Listening both before and after the walk, so it was not missed for opening or closing meanwhile.
     for &port in before.unwrap_or_default().intersection(&ports_in_table().unwrap_or_default()) {
         if !sockets.iter().any(|socket| socket.port == port) {
@@ -57,7 +57,8 @@ pub fn sockets_of(pid: i32) -> Vec<u64> {
     held_by(pid).iter().map(|socket| socket.id).collect()
 }
 
-fn visible() -> io::Result<Vec<Socket>> {
+/// Less those of other users.
+pub fn all_listeners() -> io::Result<Vec<Socket>> {
     let mut sockets: Vec<Socket> = pids()?.into_iter().flat_map(held_by).collect();
     sockets.sort_unstable();
     sockets.dedup();
