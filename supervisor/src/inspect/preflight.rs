@@ -171,8 +171,15 @@ pub fn add_warnings(
     }
     let family = requester.family();
     let runs = runs::alive_apart_from(host, &record.lane, requester);
-    let is_of_a_run = |found: &Identity| runs.iter().any(|run| run == found || found.ancestors().contains(run));
-    let is_bystander = |found: &Identity| !family.contains(found) && !found.is_ours() && !is_of_a_run(found);
+    let daemon = Identity::of(std::process::id().cast_signed());
+    let is_accounted_for = |it: &Identity| runs.contains(it) || daemon.as_ref() == Some(it);
+    // Life is checked last, since one that exits meanwhile has no ancestors to be known by.
+    let is_bystander = |found: &Identity| {
+        !family.contains(found)
+            && !found.is_ours()
+            && !found.ancestors().iter().chain([found]).any(is_accounted_for)
+            && found.is_alive()
+    };
     let mut inside = process::processes_inside(&checkout.path);
     inside.retain(|occupant| Identity::of(occupant.pid).as_ref().is_some_and(is_bystander));
     if !inside.is_empty() {
