@@ -116,9 +116,12 @@ fn a_new_up_replaces_one_that_has_stalled_and_both_callers_get_its_result() {
 #[test]
 fn bootstrap_cuts_a_stalled_wait_short() {
     let world = World::with_lane("HEALTH_TIMEOUT=900", &[("boot", WATCHER), ("bootstrap", "true")]);
+    let events = subscribe(&world);
     world.data(&["up", "a", "--no-wait"]);
     world.background(&["hook", "bootstrap", "a"]).finish().data();
     assert_eq!(stack(&world), "unhealthy");
+    events.await_output("unhealthy");
+    assert!(events.json_lines().iter().all(|event| event["stack"] != "up"), "{}", events.stdout());
 }
 
 #[test]

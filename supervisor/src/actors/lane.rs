@@ -251,7 +251,7 @@ impl Message<Finished> for LaneActor {
         let was_stalled_up = std::mem::take(&mut self.is_stalled) && self.lifecycle.phase() == Phase::Busy(Verb::Up);
         self.has_interrupted |= self.running.take().is_some_and(|it| it.is_raised()) && was_cut_short;
         let is_gone = self.seed.host.record(self.seed.id).is_err_and(|error| error.code == Code::NoLane);
-        self.sight.look();
+        self.sight.look_after(was_interrupted);
         self.awaiting_recovery.drain(..).for_each(|reader| reader.send(self.sight.seen().clone()));
         let effects = self.lifecycle.finish(is_gone);
         self.has_interrupted &= self.lifecycle.phase() != Phase::Idle;

@@ -109,6 +109,11 @@ impl Sight {
 
     /// Looks at the lane's services, and starts to watch any that are new.
     pub fn look(&mut self) {
+        self.look_after(false);
+    }
+
+    /// An `up` that `was_cut_short` leaves no error, and has not shown that the stack is well either.
+    pub fn look_after(&mut self, was_cut_short: bool) {
         let Ok(record) = self.host.record(self.id) else { return };
         let AtRest { state, services, ports } = health::at_rest(&self.host, &record.lane);
         while self.watchers.try_join_next().is_some() {}
@@ -126,8 +131,12 @@ impl Sight {
         if services.iter().any(|service| service.restarting) {
             self.look_again_after(tokio::time::sleep(RESTART_CHECK));
         }
-        // What the ports last showed is a better guess than the processes, until they have been looked at.
-        self.declare(if ports.is_some() && self.seen.ports.is_some() { self.seen.state } else { state });
+        // Until the ports have been looked at, what they last showed is a better guess than the processes.
+        self.declare(match (&ports, &self.seen.ports) {
+            (Some(_), Some(_)) => self.seen.state,
+            (Some(_), None) if was_cut_short => StackState::Unhealthy,
+            _ => state,
+        });
         if let Some(check) = ports {
             let ports = Arc::new(Ports { check, bell: Notify::new() });
             self.seen.ports = Some(ports.clone());
