@@ -16,10 +16,16 @@ pub fn run(
 ) -> Result {
     let details = match cx.call(request(yes, expect)) {
         Err(Error { code: Code::Confirm, details: Some(details), .. }) if cx.ui.can_ask() => details,
+        // The daemon's hint is for clients of the socket.
+        Err(error) if error.code == Code::Confirm => return Err(error.hint("add --yes")),
         outcome => return outcome.map(|reply| cx.ui.answer(reply, print)),
     };
     let (question, fingerprint) = match &*details {
         Details::Preflight(facts) => (preflight::question(facts), Some(facts.fingerprint.clone())),
+        // The fingerprint sees to it that there is still nothing to lose.
+        Details::Purge(facts) if facts.counts.sessions == 0 => {
+            return cx.run(request(true, Some(facts.fingerprint.clone())), print);
+        }
         Details::Purge(facts) => (history::question(facts), Some(facts.fingerprint.clone())),
         Details::Records { records } if records.is_empty() => (Line::from("Drop every spare checkout?"), None),
         _ => (Line::from("These cannot be brought back. Drop them all?"), None),

@@ -56,8 +56,7 @@ impl Context {
     pub fn call(&mut self, request: Request) -> Result<Reply> {
         let call = self.prepare(request);
         let mut connection = client::send(&self.site()?, &call)?;
-        let output_is_answer = matches!(call.request, Request::Hook(_));
-        client::reply(&mut connection, &mut Progress::new(&mut self.ui, output_is_answer))
+        client::reply(&mut connection, &mut Progress::new(&mut self.ui, &call.request))
     }
 
     pub fn call_quietly(&self, request: Request) -> Result<Reply> {

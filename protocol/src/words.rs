@@ -15,12 +15,16 @@ pub fn short(commit: &str) -> &str {
 
 /// "3 hours ago", "in 2 days".
 pub fn relative(moment: Timestamp, now: Timestamp) -> String {
-    let seconds = moment.abs_diff(now);
-    let unit = [(86_400, "day"), (3_600, "hour"), (60, "minute")].into_iter().find(|(length, _)| seconds >= *length);
-    match unit.map(|(length, name)| count((seconds + length / 2) / length, name)) {
+    match span(moment.abs_diff(now)) {
         None if moment > now + 1 => "in a moment".into(),
         None => "just now".into(),
         Some(span) if moment > now => format!("in {span}"),
         Some(span) => format!("{span} ago"),
     }
+}
+
+/// Such as "4 minutes". Less than a minute is none.
+pub fn span(seconds: u64) -> Option<String> {
+    let unit = [(86_400, "day"), (3_600, "hour"), (60, "minute")].into_iter().find(|(length, _)| seconds >= *length);
+    unit.map(|(length, name)| count((seconds + length / 2) / length, name))
 }

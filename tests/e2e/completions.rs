@@ -17,12 +17,19 @@ fn commands_lanes_services_and_hooks_complete() {
     let world = World::new();
     world.profile("", &[("boot", SERVE)]);
     world.ctl(&["add", "Fix login", "--up"]).succeeded();
+    write(world.root.join("app__fix-login/only-here"), "");
     let cases = [
         ("ccamctl pref", "preflight"),
         ("ccamctl up fi", "fix-login"),
         ("ccamctl hook mi", "migrate"),
         ("ccamctl logs fix-login --service w", "web"),
         ("lane f", "fix-login"),
+        ("lane feat/", "feat/fix-login"),
+        ("ccamctl up feat/", "feat/fix-login"),
+        ("ccamctl add --base ma", "main"),
+        ("ccamctl run -- ccamct", "ccamctl"),
+        ("ccamctl run fix-login -- ccamct", "ccamctl"),
+        ("ccamctl run fix-login -- cat only-", "only-here"),
     ];
     let bash = r#"eval "$(ccamctl shell-init bash)"; COMP_WORDS=($0); COMP_CWORD=$((${#COMP_WORDS[@]} - 1))
                   $(complete -p "$COMP_WORDS" | sed 's/.*-F \([^ ]*\).*/\1/') "$COMP_WORDS" "${0##* }"; echo "${COMPREPLY[@]}""#;
@@ -36,6 +43,25 @@ fn commands_lanes_services_and_hooks_complete() {
                 "{shell}: {line}"
             );
         }
+    }
+}
+
+#[test]
+fn only_what_fits_is_offered_after_an_equals_sign_in_bash_and_after_lane_in_fish() {
+    let world = World::new();
+    world.add("Long");
+    // The words as bash splits them, and the text that it would replace.
+    for (words, current) in [("--force =", "''"), ("--force = lo", "lo")] {
+        let script = format!(
+            r#"eval "$(ccamctl shell-init bash)"; COMP_WORDS=(ccamctl remove {words}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1))
+               _ccam_complete ccamctl {current}; printf '%s\n' "${{COMPREPLY[@]}}""#
+        );
+        let offered = Outcome::of(world.program("bash").args(["-c", &script])).succeeded();
+        assert!(offered.lines().any(|it| it == "locked") && !offered.contains("long"), "{offered}");
+    }
+    if is_installed_or_left_out("fish", "the test of completion") {
+        let script = "ccamctl shell-init fish | source; complete --do-complete 'lane ' | cut -f1";
+        assert_eq!(Outcome::of(world.program("fish").args(["-c", script])).succeeded(), "long");
     }
 }
 

@@ -218,6 +218,82 @@ fn it_waits_for_a_stopped_daemon_and_starts_one_only_for_a_key() {
     terminal.keys(&["d"]);
     terminal.sees("Stopped lane 1");
     terminal.sees("none running");
+    terminal.keys(&["d"]);
+    terminal.sees("Nothing was running in lane 1");
+}
+
+#[test]
+fn a_new_lanes_hook_is_shown_once() {
+    let world = World::new();
+    let hook = r#"echo early; until [ -e "$HOME/go" ]; do sleep 0.05; done; echo late"#;
+    world.profile("", &[("bootstrap", hook), ("boot", SERVE)]);
+    world.data(&["trust"]);
+    let Some(terminal) = Terminal::with_dashboard(&world) else { return };
+    terminal.keys(&["a", "Work", "Enter"]);
+    terminal.sees("│ bootstrap | early");
+    terminal.keys(&["C-l"]);
+    write(world.home.join("go"), "");
+    terminal.sees("Ready: lane 1");
+    terminal.keys(&["u"]);
+    terminal.sees("Started lane 1");
+    terminal.sees("│ bootstrap | late");
+    let screen = terminal.screen();
+    assert_eq!(["| early", "| late"].map(|line| screen.matches(line).count()), [1, 1]);
+}
+
+#[test]
+fn a_key_opens_a_shell_in_the_lane_and_another_quits_into_it() {
+    let world = World::new();
+    let lane = world.add("Work");
+    let Some(terminal) = Terminal::with_dashboard(&world) else { return };
+    terminal.sees("feat/work");
+    terminal.keys(&["c"]);
+    terminal.sees("needs `ccamctl shell-init`");
+    terminal.keys(&["q"]);
+    terminal.is_restored(0);
+
+    terminal.keys(&[r#"eval "$(ccamctl shell-init bash)"; export SHELL=/bin/sh; ccamctl dash"#, "Enter"]);
+    terminal.sees("feat/work");
+    terminal.keys(&["!"]);
+    eventually("the shell has the screen", || !terminal.screen().contains("q quit"));
+    terminal.keys(&["echo quxdz >inner; exit", "Enter"]);
+    terminal.sees("q quit");
+    assert_eq!(read(lane.join("inner")), "quxdz\n");
+    terminal.keys(&["c"]);
+    terminal.is_restored(0);
+    terminal.keys(&["touch outer; ccamctl dash", "Enter"]);
+    terminal.sees("q quit");
+    assert!(lane.join("outer").exists());
+
+    terminal.keys(&["C-z"]);
+    terminal.sees("Stopped");
+    terminal.sees("command ccamctl dash");
+    terminal.keys(&["fg", "Enter"]);
+    terminal.sees("feat/work");
+    terminal.keys(&["c"]);
+    terminal.sees("your shell cannot follow");
+}
+
+#[test]
+fn ctrl_c_says_that_a_verb_goes_on_and_how_to_stop_it() {
+    let world = World::new();
+    world.profile("", &[("bootstrap", r#"echo $$ >"$HOME/hook.pid"; exec sleep 600"#), ("boot", SERVE)]);
+    let Some(terminal) = Terminal::with_dashboard(&world) else { return };
+    terminal.keys(&["q"]);
+    terminal.is_restored(0);
+    terminal.keys(&["ccamctl add Work --up", "Enter"]);
+    let hook = world.await_pid("hook.pid");
+    terminal.sees("running bootstrap");
+    terminal.keys(&["C-c"]);
+    terminal.sees("note: lane 1 is still being set up; `ccamctl down 1` stops it");
+    terminal.is_restored(128 + Signal::SIGINT as i32);
+    assert!(is_alive(hook));
+    world.data(&["down", "1"]);
+    assert!(!is_alive(hook));
+    assert_eq!(world.data(&["show", "1"])["stack"], "down");
+
+    terminal.keys(&["ccamctl purge 1", "Enter"]);
+    terminal.sees("Purged lane 1 (work): 0 sessions");
 }
 
 #[test]

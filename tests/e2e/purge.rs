@@ -38,6 +38,7 @@ fn purge_deletes_what_preflight_counted_and_spares_the_live_and_other_lanes() {
     let report = world.data(&["preflight", "purge"]);
     assert_eq!(counted(&report), json!([2, 5, 4, true]));
     assert_eq!(world.json(&["purge"]).error("ECONFIRM", 3)["details"], report);
+    assert!(world.ctl(&["purge"]).stderr.trim_end().ends_with("hint: add --yes"));
     world.json(&["purge", "--yes", "--expect", early["fingerprint"].as_str().unwrap()]).error("ESTALE", 3);
     assert_eq!(rows(&world), [4, 10, 8]);
 

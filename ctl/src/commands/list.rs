@@ -13,7 +13,7 @@ Examples:
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// Also count each lane's dirty files, untracked files and unpushed commits
+    /// Also count each lane's dirty files (~), untracked files (+) and unpushed commits (↑)
     #[arg(long)]
     git: bool,
 }
@@ -29,7 +29,7 @@ fn print(ui: &mut Ui, reply: Reply) {
     if lanes.is_empty() {
         return ui.err.line(Line::from("No lanes yet. In a git repository, run: ccamctl add \"Fix login\""));
     }
-    ui.out.lines(lane::table(&lanes).lines(ui.out.width()));
+    ui.out.lines(lane::table(&lanes, ui.out.width()));
     for listed in &lanes {
         if let Some(cause) = &listed.git_error {
             ui.err.lines(message::warning(&format!("cannot count the work in lane {}: {cause}", listed.lane.id)));

@@ -1,4 +1,4 @@
-use ccam_protocol::{Reply, Request};
+use ccam_protocol::{Code, Error, Reply, Request};
 
 use super::LaneArg;
 use crate::Result;
@@ -16,11 +16,20 @@ Examples:
 pub struct Args {
     #[command(flatten)]
     target: LaneArg,
+    /// Print the checkout that the lane was made from instead
+    #[arg(long)]
+    source: bool,
 }
 
 impl Args {
     pub fn run(self, cx: &mut Context) -> Result {
-        cx.run(Request::Path(self.target.into()), print)
+        if !self.source {
+            return cx.run(Request::Path(self.target.into()), print);
+        }
+        let Reply::Show(shown) = cx.call(Request::Show(self.target.into()))? else { return Ok(()) };
+        let none = || Error::new(Code::NotWorktree, format!("lane {} is in no git repository", shown.lane.id));
+        cx.ui.answer(Reply::Path { path: shown.lane.source_repo.clone().ok_or_else(none)? }, print);
+        Ok(())
     }
 }
 

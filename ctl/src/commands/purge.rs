@@ -12,9 +12,10 @@ Examples:
 
 /// Delete a lane's finished agent sessions, with their events and token counts
 ///
-/// This cannot be undone. A live session is kept, even with --force, and so are the agents' own transcripts.
+/// This cannot be undone. A live session is kept, and so are the agents' own transcripts.
 #[derive(Debug, clap::Args)]
-#[command(after_help = EXAMPLES)]
+// Nothing blocks a purge, so --force is taken and changes nothing.
+#[command(after_help = EXAMPLES, mut_arg("force", |force| force.hide(true)))]
 pub struct Args {
     #[command(flatten)]
     target: LaneArg,

@@ -60,6 +60,11 @@ impl Confirm {
         self.is_forced = self.offers_force() && !self.is_forced;
     }
 
+    /// A `y` that is held down must not confirm new counts either.
+    pub fn takes_yes(&self) -> bool {
+        self.request().is_some() && !(self.is_recount && self.is_on_cancel)
+    }
+
     /// `None` while Confirm is disabled.
     pub fn request(&self) -> Option<Request> {
         let fingerprint = match &self.facts {

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use ccam_protocol::{LaneId, LogLine};
+use ccam_protocol::{LaneId, LogLine, Logs};
 
 use super::message::Inspection;
 use crate::render::{self, Line};
@@ -14,6 +14,8 @@ pub struct Detail {
     pub lane: LaneId,
     pub inspection: Option<Box<Inspection>>,
     pub is_following: bool,
+    /// A lane with no service is followed through its hooks' logs, whose lines also come as events.
+    followed: Vec<String>,
     pub log: VecDeque<Entry>,
     /// How many of the newest lines are scrolled out of sight.
     pub back: usize,
@@ -21,26 +23,31 @@ pub struct Detail {
 
 pub struct Entry {
     pub line: Line,
-    is_from_hook: bool,
+    /// Set if it came as a hook's event, and not from a log.
+    hook: Option<String>,
 }
 
 impl Detail {
     pub fn of(lane: LaneId) -> Self {
-        Self { lane, inspection: None, is_following: false, log: VecDeque::new(), back: 0 }
+        Self { lane, inspection: None, is_following: false, followed: Vec::new(), log: VecDeque::new(), back: 0 }
     }
 
-    /// A tail repeats what services wrote, but not what hooks did.
-    pub fn restart_log(&mut self, tail: &[LogLine]) {
-        self.log.retain(|entry| entry.is_from_hook);
-        (self.is_following, self.back) = (true, 0);
-        tail.iter().for_each(|LogLine { service, line }| self.append(service, line, false));
+    /// A tail replaces all but the lines of hooks whose logs it leaves out.
+    pub fn restart_log(&mut self, tail: Logs) {
+        self.log.retain(|entry| entry.hook.as_ref().is_some_and(|hook| !tail.services.contains(hook)));
+        (self.is_following, self.followed, self.back) = (true, tail.services, 0);
+        tail.lines.iter().for_each(|LogLine { service, line }| self.append(service, line, false));
     }
 
     pub fn append(&mut self, source: &str, line: &str, is_from_hook: bool) {
+        if is_from_hook && self.followed.iter().any(|name| name == source) {
+            return;
+        }
         if self.log.len() == LOG_LINES {
             self.log.pop_front();
         }
-        self.log.push_back(Entry { line: render::quoted(source, line).truncated(LOG_COLUMNS), is_from_hook });
+        let line = render::quoted(source, line).truncated(LOG_COLUMNS);
+        self.log.push_back(Entry { line, hook: is_from_hook.then(|| source.into()) });
         // Whoever has scrolled back is reading, so the text stays where it is.
         if self.back > 0 {
             self.scroll(-1);

@@ -92,7 +92,11 @@ impl Dialog {
             (Self::Add(form), Up) => form.repositories.step(-1),
             (Self::Add(form), Down) => form.repositories.step(1),
             (Self::Add(form), _) => drop(form.title.handle_event(&Event::Key(key))),
-            (_, Char('q')) | (Self::Failure { .. } | Self::Help { .. }, Enter | Char('?')) => return Verdict::Cancel,
+            (_, Char('q' | 'n')) | (Self::Failure { .. } | Self::Help { .. }, Enter | Char('?')) => {
+                return Verdict::Cancel;
+            }
+            (Self::Confirm(confirm), Char('y')) if confirm.takes_yes() => return Verdict::Accept,
+            (Self::Undo(_), Char('y')) => return Verdict::Accept,
             (Self::Confirm(confirm), Enter) if confirm.is_on_cancel => return Verdict::Cancel,
             (Self::Confirm(confirm), Enter) if confirm.request().is_some() => return Verdict::Accept,
             (Self::Confirm(confirm), Tab | BackTab | Left | Right) => confirm.is_on_cancel = !confirm.is_on_cancel,

@@ -1,6 +1,8 @@
 //! The keys outside dialogs: one table for what they do, when they are offered, and how they are explained.
 
-use ccam_protocol::{Action, Kind};
+use std::path::PathBuf;
+
+use ccam_protocol::{Action, Kind, Status};
 use ratatui::crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
 use tui_input::InputRequest;
 use tui_input::backend::crossterm::EventHandler;
@@ -44,7 +46,9 @@ pub const VERBS: [Verb; 8] = [
     verb('z', "undo", "undo a reset or remove", Needs::Nothing, State::begin_undo),
 ];
 
-pub const OTHER_KEYS: [(&str, &str); 8] = [
+pub const OTHER_KEYS: [(&str, &str); 10] = [
+    ("!", "open a shell in it; exit comes back here"),
+    ("c", "quit, and leave your shell in it"),
     ("↑ ↓ j k", "move; also PgUp, PgDn, g and G"),
     ("enter", "the lane alone, where those keys scroll its logs"),
     ("w", "the next lane whose agent is waiting"),
@@ -139,6 +143,8 @@ impl State {
         }
         match key.code {
             KeyCode::Char('q') => self.cause(Effect::Quit),
+            KeyCode::Char('!') => self.go_to_lane(Effect::Shell),
+            KeyCode::Char('c') => self.go_to_lane(Effect::Enter),
             KeyCode::Char('?') => self.dialogs.push_back(Dialog::Help { scroll: 0 }),
             KeyCode::Char('/') => self.focus = Focus::Filter,
             KeyCode::Char('s') if self.is_offline() => self.start_daemon(),
@@ -150,6 +156,14 @@ impl State {
             KeyCode::Enter if self.detail.is_some() => self.focus = Focus::Lane,
             KeyCode::Esc => self.lanes.filter.reset(),
             _ => {}
+        }
+    }
+
+    fn go_to_lane(&mut self, effect: fn(PathBuf) -> Effect) {
+        match self.lanes.selected().map(|row| &row.lane) {
+            None => self.remark("There is no lane to go to."),
+            Some(lane) if lane.status == Status::Missing => self.remark("This lane's folder is missing."),
+            Some(lane) => self.cause(effect(lane.cwd.clone())),
         }
     }
 

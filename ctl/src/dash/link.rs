@@ -86,8 +86,8 @@ impl<'a> Link<'a> {
                 });
             }
             Ask::Open(url) => drop(self.outbox.spawn(move |outbox| {
-                if let Err(cause) = open::that(&url) {
-                    let error = Error::new(Code::Io, format!("cannot open a browser: {cause}"));
+                if open::that(&url).is_err() {
+                    let error = Error::new(Code::Io, "the system has no browser to open, or it failed to start");
                     outbox.tell(Message::Failed(error.hint(format!("open {url} yourself"))));
                 }
             })),
@@ -169,7 +169,7 @@ impl Following {
         let mut connection = client::send_if_running(site, call).ok()?;
         let socket = connection.socket().ok()?;
         let Reply::Logs(logs) = client::watch(&mut connection, drop).ok()? else { return None };
-        outbox.tell(Message::Tail(lane, logs.lines));
+        outbox.tell(Message::Tail(lane, logs));
         let reader = outbox.spawn(move |outbox| {
             while let Ok(Some(Frame::Event(event @ Event::Log { .. }))) = connection.frame() {
                 outbox.tell(Message::Event(event));

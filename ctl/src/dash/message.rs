@@ -1,6 +1,8 @@
 //! All that the state is told, and all that it can ask for.
 
-use ccam_protocol::{Error, Event, LaneId, Listed, LogLine, Reply, Request, Runtime, Session, Stage};
+use std::path::PathBuf;
+
+use ccam_protocol::{Error, Event, LaneId, Listed, Logs, Reply, Request, Runtime, Session, Stage};
 use ratatui::crossterm::event::KeyEvent;
 
 use crate::Result;
@@ -21,7 +23,7 @@ pub enum Message {
     Counted(Result<Vec<Listed>>),
     Inspected(LaneId, Box<Inspection>),
     /// The end of a lane's logs. Its new lines follow as events.
-    Tail(LaneId, Vec<LogLine>),
+    Tail(LaneId, Logs),
     Step(Ticket, Event),
     Answered(Ticket, Result<Reply>),
     Failed(Error),
@@ -39,6 +41,10 @@ pub enum Effect {
     Quit,
     Suspend,
     Repaint,
+    /// Lend the terminal to a shell in this folder.
+    Shell(PathBuf),
+    /// Quit, and send the shell that started us to this folder.
+    Enter(PathBuf),
     Ask(Ask),
 }
 

@@ -1,5 +1,6 @@
 //! The dashboard. Threads turn keys, signals and the daemon's words into messages; [`State`] takes them and asks for
-//! effects, with no I/O of its own; the views draw it. With no message and no verb running, nothing wakes.
+//! effects, with no I/O of its own; the views draw it. With no message, no verb running and no wait to
+//! count, nothing wakes.
 
 mod confirm;
 mod detail;
@@ -27,11 +28,13 @@ use self::link::Link;
 use self::message::{Effect, Message};
 use self::screen::Screen;
 use self::state::State;
-use crate::Result;
 use crate::context::Context;
 use crate::render::units;
+use crate::{Result, shell};
 
 const TICK: Duration = Duration::from_millis(100);
+/// A wait is shown in minutes.
+const SLOW_TICK: Duration = Duration::from_secs(30);
 /// However fast a log is written, it is drawn only this often.
 const FRAME: Duration = Duration::from_millis(30);
 
@@ -53,13 +56,16 @@ fn show(cx: &Context) -> Result<Option<i32>> {
     let mut screen = Screen::take(&outbox, cx.ui.out.paint().colour)?;
     let mut state = State::new(checkout_around_us(), cx.variable("HOME").map(PathBuf::from));
     let mut ticked = Instant::now();
+    // The function that `shell-init` defines does not wait for a job that was stopped.
+    let mut was_suspended = false;
     loop {
         state.now = units::now();
         screen.draw(&mut state)?;
         let next_frame = Instant::now() + FRAME;
         let mut is_changed = false;
         while !is_changed || Instant::now() < next_frame {
-            let deadline = if is_changed { Some(next_frame) } else { state.is_busy().then_some(ticked + TICK) };
+            let tick = state.is_busy().then_some(TICK).or(state.shows_a_wait().then_some(SLOW_TICK));
+            let deadline = if is_changed { Some(next_frame) } else { tick.map(|tick| ticked + tick) };
             let message = match inbox.next(deadline) {
                 Some(Input::Message(message)) => message,
                 Some(Input::Signal(signal)) => return Ok(Some(signal)),
@@ -71,12 +77,26 @@ fn show(cx: &Context) -> Result<Option<i32>> {
             for effect in state.take_effects() {
                 match effect {
                     Effect::Quit => return Ok(None),
-                    Effect::Suspend => screen.suspend()?,
+                    Effect::Suspend => {
+                        was_suspended = true;
+                        screen.suspend()?;
+                    }
+                    Effect::Shell(dir) => {
+                        screen.lend(|| shell::open_in(cx, &dir))?.unwrap_or_else(|error| state.remark(error.message));
+                    }
+                    Effect::Enter(_) if was_suspended => {
+                        state.remark("After a suspend, your shell cannot follow. Press ! for a new one in the lane.");
+                    }
+                    Effect::Enter(dir) if shell::send_to(cx, &dir) => return Ok(None),
+                    Effect::Enter(_) => {
+                        state.remark("Your shell needs `ccamctl shell-init` for that. Press ! for a new one.");
+                    }
                     Effect::Repaint => screen.repaint()?,
                     Effect::Ask(ask) => link.ask(ask),
                 }
             }
             if is_from_person {
+                screen.listen_again();
                 break;
             }
         }

@@ -3,6 +3,7 @@
 use std::io::{self, Stdout, StdoutLock};
 use std::mem::ManuallyDrop;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{self, Receiver, Sender};
 
 use ccam_protocol::{Code, Error};
 use nix::sys::signal::{Signal, killpg};
@@ -28,6 +29,7 @@ pub struct Screen {
     /// Its own `drop` prints when the terminal has hung up, and so panics.
     terminal: ManuallyDrop<Terminal<CrosstermBackend<Stdout>>>,
     has_colour: bool,
+    key_is_handled: Sender<()>,
 }
 
 impl Screen {
@@ -40,9 +42,10 @@ impl Screen {
             report(panic);
         }));
         let terminal = Terminal::new(CrosstermBackend::new(io::stdout())).map_err(failed)?;
-        let screen = Self { terminal: ManuallyDrop::new(terminal), has_colour };
+        let (key_is_handled, handled) = mpsc::channel();
+        let screen = Self { terminal: ManuallyDrop::new(terminal), has_colour, key_is_handled };
         enter()?;
-        outbox.spawn(listen);
+        outbox.spawn(move |outbox| listen(outbox, &handled));
         Ok(screen)
     }
 
@@ -68,10 +71,20 @@ impl Screen {
 
     /// Stops our job, as the terminal does on Ctrl-Z when it is not raw. Returns when the job is resumed.
     pub fn suspend(&mut self) -> Result {
+        self.lend(|| killpg(nix::unistd::getpgrp(), Signal::SIGTSTP))?.map_err(|cause| failed(cause.into()))
+    }
+
+    /// Gives the terminal back while `work` runs. Only for a key that is being handled, when nothing else reads it.
+    pub fn lend<T>(&mut self, work: impl FnOnce() -> T) -> Result<T> {
         leave();
-        killpg(nix::unistd::getpgrp(), Signal::SIGTSTP).map_err(|cause| failed(cause.into()))?;
+        let outcome = work();
         enter()?;
-        self.repaint()
+        self.repaint().map(|()| outcome)
+    }
+
+    /// After a key, the terminal is not read until this is called.
+    pub fn listen_again(&self) {
+        let _ = self.key_is_handled.send(());
     }
 }
 
@@ -103,10 +116,15 @@ fn leave() {
     }
 }
 
-fn listen(outbox: &Outbox) {
+fn listen(outbox: &Outbox, handled: &Receiver<()>) {
     loop {
         match event::read() {
-            Ok(Event::Key(key)) if key.is_press() => outbox.tell(Message::Key(key)),
+            Ok(Event::Key(key)) if key.is_press() => {
+                outbox.tell(Message::Key(key));
+                if handled.recv().is_err() {
+                    return;
+                }
+            }
             Ok(Event::Paste(text)) => outbox.tell(Message::Paste(text)),
             Ok(Event::Resize(..)) => outbox.tell(Message::Resized),
             Ok(_) => {}

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::path::PathBuf;
 
-use ccam_protocol::{Error, Timestamp};
+use ccam_protocol::{Error, Status, Timestamp};
 
 use super::detail::Detail;
 use super::dialog::Dialog;
@@ -69,6 +69,12 @@ impl State {
     /// Whether a spinner is showing.
     pub fn is_busy(&self) -> bool {
         !self.jobs.is_empty() || self.dialog().is_some_and(|dialog| dialog.awaits().is_some())
+    }
+
+    /// Whether the screen says how long an agent has waited.
+    pub fn shows_a_wait(&self) -> bool {
+        let inspection = self.detail.as_ref().and_then(|detail| detail.inspection.as_ref());
+        inspection.is_some_and(|it| it.sessions.iter().any(|session| session.status == Status::Waiting))
     }
 
     pub fn cause(&mut self, effect: Effect) {

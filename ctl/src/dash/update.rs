@@ -24,7 +24,7 @@ impl State {
             }
             Message::Counted(counted) => self.lanes.set_counts(counted),
             Message::Inspected(lane, it) => return self.change_detail(lane, |detail| detail.inspection = Some(it)),
-            Message::Tail(lane, lines) => return self.change_detail(lane, |detail| detail.restart_log(&lines)),
+            Message::Tail(lane, logs) => return self.change_detail(lane, |detail| detail.restart_log(logs)),
             Message::Step(ticket, event) => self.on_step(ticket, &event),
             Message::Answered(ticket, answer) => self.on_answer(ticket, answer),
             Message::Failed(error) => self.dialogs.push_back(Dialog::failure("Failed".into(), error)),

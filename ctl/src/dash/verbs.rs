@@ -178,7 +178,8 @@ fn outcome(reply: &Reply) -> Vec<Line> {
         }
         Reply::Runtime(stack) => with(lane::did("Started", stack.lane, &stack.slug), &stack.notices),
         Reply::Down { lanes } => {
-            lanes.iter().flat_map(|it| with(lane::did("Stopped", it.lane, &it.slug), &it.notices)).collect()
+            let verb = |was_running| if was_running { "Stopped" } else { "Nothing was running in" };
+            lanes.iter().flat_map(|it| with(lane::did(verb(it.was_running), it.lane, &it.slug), &it.notices)).collect()
         }
         Reply::Discarded(discarded) => {
             let done = preflight::discarded(discarded).into_iter().next().unwrap_or_default();

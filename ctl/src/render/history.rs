@@ -49,15 +49,22 @@ pub fn last_tool(session: &Session) -> String {
 }
 
 pub fn report(facts: &PurgePreflight) -> Vec<Line> {
-    fields([
+    fields(rows(facts).into_iter().chain([("fingerprint", facts.fingerprint.as_str().into())]))
+}
+
+pub fn brief(facts: &PurgePreflight) -> Vec<Line> {
+    fields(rows(facts))
+}
+
+fn rows(facts: &PurgePreflight) -> [(&'static str, Line); 6] {
+    [
         ("lane", format!("{} ({})", facts.lane, facts.slug).into()),
         ("sessions", facts.counts.sessions.to_string().into()),
         ("events", facts.counts.events.to_string().into()),
         ("token rows", facts.counts.token_rows.to_string().into()),
         ("size", format!("about {}", units::size(facts.counts.bytes_estimate)).into()),
         ("skipped", if facts.active_session_skipped { LIVE_IS_KEPT } else { "" }.into()),
-        ("fingerprint", facts.fingerprint.as_str().into()),
-    ])
+    ]
 }
 
 pub fn question(facts: &PurgePreflight) -> Line {

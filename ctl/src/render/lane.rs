@@ -1,5 +1,7 @@
 //! Lanes: many in a table, one in full, or one in a sentence.
 
+use std::path::Path;
+
 use ccam_protocol::{
     GitCounts, Holdings, Lane, LaneId, Listed, LiveAgent, Plan, Prepared, Slug, StackState, Stage, Status, Timestamp,
     words,
@@ -8,21 +10,26 @@ use ccam_protocol::{
 use super::table::{Fit, Table, fields};
 use super::{Line, Tone, units};
 
-pub fn table(lanes: &[Listed]) -> Table<'_, Listed> {
+/// `width` is that of the terminal. A pipe gets each count in a column of its own.
+pub fn table(lanes: &[Listed], width: Option<usize>) -> Vec<Line> {
     let counted = |pick: fn(GitCounts) -> u64| {
         move |row: &Listed| match (row.git, &row.git_error) {
+            _ if width.is_some() => String::new(),
             (Some(counts), _) => pick(counts).to_string(),
             (None, Some(_)) => "?".into(),
             (None, None) => String::new(),
         }
     };
+    let has_several = span_repositories(lanes);
     Table::new(lanes)
         .column("ID", Fit::Essential, |row| row.lane.id.to_string())
         .column("SLUG", Fit::Essential, |row| Line::toned(Tone::Strong, row.lane.slug.as_str()))
+        .column("REPO", Fit::Essential, |row| if has_several { repository(&row.lane) } else { Line::default() })
         .column("KIND", Fit::Optional, |row| row.lane.kind.to_string())
         .column("BRANCH", Fit::Filler, |row| optional(&row.lane.branch))
         .column("STATUS", Fit::Essential, |row| status(row.lane.status))
         .column("STAGE", Fit::Essential, |row| optional(&row.lane.stage))
+        .column("GIT", Fit::Essential, |row| width.and_then(|_| git(row)).unwrap_or_default())
         .column("DIRTY", Fit::Essential, counted(|counts| counts.dirty))
         .column("UNTRACKED", Fit::Essential, counted(|counts| counts.untracked))
         .column("UNPUSHED", Fit::Essential, counted(|counts| counts.unpushed))
@@ -31,6 +38,28 @@ pub fn table(lanes: &[Listed]) -> Table<'_, Listed> {
             row.lane.ports.values().map(|port| format!(":{port}")).collect::<Vec<_>>().join(" ").into()
         })
         .column("TITLE", Fit::Filler, |row| row.lane.title.as_str())
+        .lines(width)
+}
+
+pub fn span_repositories<'a>(lanes: impl IntoIterator<Item = &'a Listed>) -> bool {
+    let mut sources = lanes.into_iter().filter_map(|row| row.lane.source_repo.as_ref());
+    sources.next().is_some_and(|first| sources.any(|other| other != first))
+}
+
+pub fn repository(lane: &Lane) -> Line {
+    let name = lane.source_repo.as_deref().and_then(Path::file_name);
+    name.map(|name| Path::new(name).into()).unwrap_or_default()
+}
+
+/// Such as "~3 +1 ↑2", once it has been counted.
+pub fn git(row: &Listed) -> Option<Line> {
+    let Some(GitCounts { dirty, untracked, unpushed }) = row.git else {
+        return row.git_error.as_ref().map(|_| Line::toned(Tone::Bad, "error"));
+    };
+    let counts = [("~", dirty, Tone::Caution), ("+", untracked, Tone::Caution), ("↑", unpushed, Tone::Accent)];
+    let some = counts.into_iter().filter(|(_, number, _)| *number > 0);
+    let line = Line::join(some.map(|(sign, number, tone)| Line::toned(tone, format!("{sign}{number}"))), " ");
+    Some(if line.is_empty() { Line::toned(Tone::Dim, "clean") } else { line })
 }
 
 /// Enough to tell apart lanes that share a name.

@@ -22,6 +22,9 @@ pub fn error(error: &Error, width: Option<usize>, now: Timestamp) -> Vec<Line> {
 
 pub fn details(details: &Details, width: Option<usize>, now: Timestamp) -> Vec<Line> {
     match details {
+        // Only what reads a pipe has a use for the fingerprint.
+        Details::Preflight(facts) if width.is_some() => preflight::brief(facts),
+        Details::Purge(facts) if width.is_some() => history::brief(facts),
         Details::Preflight(facts) => preflight::report(facts),
         Details::Purge(facts) => history::report(facts),
         Details::Lanes { lanes } => lane::candidates(lanes).lines(width),

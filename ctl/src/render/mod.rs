@@ -2,6 +2,7 @@
 
 pub mod checks;
 pub mod event;
+mod farewell;
 #[cfg(test)]
 pub mod fixtures;
 pub mod history;

@@ -8,15 +8,30 @@ use super::{Line, Tone, lane, records};
 const SAMPLES: usize = 5;
 
 pub fn report(facts: &Preflight) -> Vec<Line> {
+    fields(rows(facts, true).into_iter().chain([("fingerprint", facts.fingerprint.as_str().into())]))
+}
+
+/// For a person who is about to decide: no zeros and no fingerprint.
+pub fn brief(facts: &Preflight) -> Vec<Line> {
+    fields(rows(facts, false))
+}
+
+fn rows(facts: &Preflight, has_zeros: bool) -> Vec<(&'static str, Line)> {
     let Preflight { counts, samples, .. } = facts;
     let subject = Line::from(format!("{} ({}){}", facts.lane, facts.slug, lane::position(&facts.branch, &facts.head)));
     let mut all = vec![("lane", subject)];
+    if !has_zeros && *counts == Counts::default() {
+        all.push(("work", "nothing dirty, untracked or unpushed".into()));
+    }
     for (name, number, noun, names) in [
         ("dirty", counts.dirty, "file", &samples.dirty),
         ("untracked", counts.untracked, "file", &samples.untracked),
         ("unpushed", counts.unpushed, "commit", &samples.unpushed),
         ("ignored", counts.ignored, "file", &samples.ignored),
     ] {
+        if number == 0 && !has_zeros {
+            continue;
+        }
         all.push((
             name,
             Line::toned(if number == 0 { Tone::Plain } else { Tone::Caution }, words::count(number, noun)),
@@ -28,8 +43,7 @@ pub fn report(facts: &Preflight) -> Vec<Line> {
     }
     all.extend(facts.warnings.iter().map(|warning| ("warning", finding(facts, Tone::Caution, warning.to_string()))));
     all.extend(facts.blocked.iter().map(|blocker| ("blocked", finding(facts, Tone::Bad, blocker.to_string()))));
-    all.push(("fingerprint", facts.fingerprint.as_str().into()));
-    fields(all)
+    all
 }
 
 fn first_few(names: &[String], total: u64) -> impl Iterator<Item = Line> {

@@ -3,9 +3,10 @@
 use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
-use ccam_protocol::{Details, Error, Event};
+use ccam_protocol::{Details, Error, Event, LaneId, Request};
 use indicatif::{ProgressBar, ProgressStyle};
 
+use super::farewell::{self, Farewell};
 use super::text::{self, Paint};
 use super::{Line, Tone, Ui, event, message};
 
@@ -21,12 +22,14 @@ pub struct Progress<'a> {
     step: String,
     /// The hooks and services whose output has been shown.
     quoted: HashSet<String>,
+    farewell: Option<Farewell>,
+    lane: Option<LaneId>,
 }
 
 impl<'a> Progress<'a> {
-    /// With `output_is_answer`, what hooks print goes to stdout.
-    pub fn new(ui: &'a mut Ui, output_is_answer: bool) -> Self {
-        let output_is_answer = output_is_answer && !ui.json;
+    /// What a hook prints goes to stdout if the request was to run it.
+    pub fn new(ui: &'a mut Ui, request: &Request) -> Self {
+        let output_is_answer = matches!(request, Request::Hook(_)) && !ui.json;
         // The reader of a piped answer may be drawing on the same terminal.
         let spins = ui.err.is_terminal() && (!output_is_answer || ui.out.is_terminal());
         Self {
@@ -36,6 +39,8 @@ impl<'a> Progress<'a> {
             spinner: None,
             step: "working".into(),
             quoted: HashSet::new(),
+            farewell: Farewell::of(request),
+            lane: None,
         }
     }
 
@@ -50,9 +55,19 @@ impl<'a> Progress<'a> {
         let spinner = ProgressBar::new_spinner().with_style(style).with_message(self.step.clone());
         spinner.enable_steady_tick(TICK);
         (self.due, self.spinner) = (None, Some(spinner));
+        self.prepare_farewell();
+    }
+
+    fn prepare_farewell(&self) {
+        if let (Some(farewell), Some(spinner)) = (self.farewell, &self.spinner) {
+            farewell.prepare(self.lane, spinner);
+        }
     }
 
     pub fn show(&mut self, event: &Event) {
+        if event.lane().is_some_and(|lane| self.lane.replace(lane) != Some(lane)) {
+            self.prepare_farewell();
+        }
         match event {
             Event::LaneHookOutput { hook, .. } => drop(self.quoted.insert(hook.to_string())),
             Event::Log { service, .. } => drop(self.quoted.insert(service.clone())),
@@ -101,6 +116,7 @@ impl<'a> Progress<'a> {
 
 impl Drop for Progress<'_> {
     fn drop(&mut self) {
+        farewell::withdraw();
         self.spinner.iter().for_each(ProgressBar::finish_and_clear);
     }
 }

@@ -56,6 +56,11 @@ impl<'a, T> Table<'a, T> {
         (!cells[1..].iter().all(Line::is_empty)).then_some(Column { brief: None, width, cells, fit })
     }
 
+    /// With nothing cut.
+    pub fn width(&self) -> usize {
+        self.columns.iter().map(|column| column.width + GAP).sum::<usize>().saturating_sub(GAP)
+    }
+
     pub fn lines(mut self, width: Option<usize>) -> Vec<Line> {
         if let Some(width) = width {
             self.fit(width);
@@ -67,8 +72,7 @@ impl<'a, T> Table<'a, T> {
     fn fit(&mut self, width: usize) {
         for fit in [Fit::Filler, Fit::Optional, Fit::Essential] {
             for place in (0..self.columns.len()).rev() {
-                let needed: usize = self.columns.iter().map(|column| column.width + GAP).sum();
-                let excess = needed.saturating_sub(width + GAP);
+                let excess = self.width().saturating_sub(width);
                 let column = &mut self.columns[place];
                 if excess == 0 || column.fit != fit {
                     continue;

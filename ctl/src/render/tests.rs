@@ -20,7 +20,7 @@ fn lanes() -> [Listed; 2] {
 
 #[test]
 fn a_piped_table_is_aligned_and_whole() {
-    assert_snapshot!(plain(lane::table(&lanes()).lines(None)), @r"
+    assert_snapshot!(plain(lane::table(&lanes(), None)), @r"
     ID  SLUG       KIND     BRANCH          STATUS  STAGE   STACK  URL                              TITLE
     1   fix-login  managed  feat/fix-login  idle            up     http://fix-login.localhost:3001  Fix login
     12  deng-lu    managed  feat/deng-lu    idle    审查中  up     http://deng-lu.localhost:3012    登录登录登录登录登录登录登录登录登录
@@ -30,9 +30,9 @@ fn a_piped_table_is_aligned_and_whole() {
 #[test]
 fn a_table_fits_every_width() {
     for width in 1..140 {
-        assert!(lane::table(&lanes()).lines(Some(width)).iter().all(|line| line.width() <= width), "{width}");
+        assert!(lane::table(&lanes(), Some(width)).iter().all(|line| line.width() <= width), "{width}");
     }
-    assert_snapshot!(plain(lane::table(&lanes()).lines(Some(80))), @r"
+    assert_snapshot!(plain(lane::table(&lanes(), Some(80))), @r"
     ID  SLUG       KIND     STATUS  STAGE   STACK  URL
     1   fix-login  managed  idle            up     http://fix-login.localhost:3001
     12  deng-lu    managed  idle    审查中  up     http://deng-lu.localhost:3012
@@ -40,8 +40,32 @@ fn a_table_fits_every_width() {
 }
 
 #[test]
+fn a_terminal_gets_the_counts_in_one_column_and_repositories_are_named_when_there_are_several() {
+    let mut lanes = [listed(1, "Fix login"), listed(2, "Rate limit the checkout API")];
+    lanes[0].git = Some(GitCounts { dirty: 1, untracked: 1, unpushed: 2 });
+    lanes[1].lane.source_repo = Some("/home/me/notes".into());
+    assert_snapshot!(plain([Some(80), None].map(|width| lane::table(&lanes, width)).concat()), @r"
+    ID  SLUG                         REPO   STATUS  GIT       STACK  URL
+    1   fix-login                    shop   idle    ~1 +1 ↑2  down   :3001
+    2   rate-limit-the-checkout-api  notes  idle    clean     down   :3002
+    ID  SLUG                         REPO   KIND     BRANCH                            STATUS  DIRTY  UNTRACKED  UNPUSHED  STACK  URL                                                TITLE
+    1   fix-login                    shop   managed  feat/fix-login                    idle    1      1          2         down   http://fix-login.localhost:3001                    Fix login
+    2   rate-limit-the-checkout-api  notes  managed  feat/rate-limit-the-checkout-api  idle    0      0          0         down   http://rate-limit-the-checkout-api.localhost:3002  Rate limit the checkout API
+    ");
+}
+
+#[test]
+fn the_question_for_a_clean_lane_has_no_zeros_and_no_fingerprint() {
+    let clean = Preflight { counts: Counts::default(), samples: Samples::default(), ..facts(&[], "f00d") };
+    assert_snapshot!(plain(preflight::brief(&clean)), @r"
+    lane  1 (fix-login) on feat/fix-login at 1a2b3c4d
+    work  nothing dirty, untracked or unpushed
+    ");
+}
+
+#[test]
 fn a_url_that_does_not_fit_gives_way_to_its_port() {
-    assert!(plain(lane::table(&lanes()).lines(Some(50))).ends_with(":3012"));
+    assert!(plain(lane::table(&lanes(), Some(50))).ends_with(":3012"));
 }
 
 #[test]
@@ -52,7 +76,7 @@ fn no_text_can_drive_the_terminal() {
         Lane { branch: hostile.clone(), stage: hostile.clone(), notes: hostile, cwd: HOSTILE.into(), ..row.lane };
     let log = Details::Log { log: HOSTILE.into(), lines: vec![HOSTILE.into()] };
     let error = Error::new(Code::Git, HOSTILE).hint(HOSTILE).details(log);
-    let views = [lane::details(&row, 0), message::error(&error, None, 0), lane::table(&[row]).lines(None)];
+    let views = [lane::details(&row, 0), message::error(&error, None, 0), lane::table(&[row], None)];
     for line in views.concat() {
         assert!(!line.paint(Paint::default()).contains(is_harmful), "{line:?}");
     }

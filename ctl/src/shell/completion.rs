@@ -1,11 +1,13 @@
 //! Completion. The shell calls `ccamctl` back with the words so far, so lanes, logs and records are the present ones.
 
-use std::ffi::OsString;
+use std::collections::BTreeSet;
+use std::ffi::{OsStr, OsString};
 
 use ccam_protocol::{Hook, Reply, Request, request};
 use clap::{Arg, Command};
+use clap_complete::engine::{PathCompleter, ValueCompleter};
 use clap_complete::env::Shells;
-use clap_complete::{ArgValueCandidates, CompleteEnv, CompletionCandidate};
+use clap_complete::{ArgValueCandidates, ArgValueCompleter, CompleteEnv, CompletionCandidate};
 use strum::IntoEnumIterator;
 
 use super::Shell;
@@ -25,15 +27,21 @@ pub fn registration(shell: Shell) -> String {
         // Writing to memory cannot fail.
         let _ = completer.write_registration(VARIABLE, "ccamctl", "ccamctl", "ccamctl", &mut script);
     }
-    if shell == Shell::Zsh {
-        script.extend(include_bytes!("autoloaded.zsh"));
+    match shell {
+        Shell::Bash => script.extend(include_bytes!("equals.bash")),
+        Shell::Zsh => script.extend(include_bytes!("autoloaded.zsh")),
+        Shell::Fish => {}
     }
     String::from_utf8_lossy(&script).into()
 }
 
 fn with_candidates(command: Command) -> Command {
     let is_hook = command.get_name() == "hook";
+    let is_in_command = command.get_name() == "run" && words_after("run").contains(&"--".into());
     let complete = |arg: Arg| match arg.get_id().as_str() {
+        // With no lane named, clap takes the word after `--` for one.
+        "lane" | "command" if is_in_command => arg.add(ArgValueCompleter::new(command_word)),
+        "base" | "branch" => arg.add(ArgValueCandidates::new(branches)),
         "lane" => arg.add(ArgValueCandidates::new(lanes)),
         "service" => arg.add(ArgValueCandidates::new(logs)),
         "record" => arg.add(ArgValueCandidates::new(records)),
@@ -58,7 +66,53 @@ fn lanes() -> Vec<CompletionCandidate> {
     let is_shared = |slug: &ccam_protocol::Slug| all.iter().filter(|other| other.lane.slug == *slug).count() > 1;
     let name =
         |lane: &ccam_protocol::Lane| if is_shared(&lane.slug) { lane.id.to_string() } else { lane.slug.to_string() };
-    all.iter().map(|it| described(name(&it.lane), &it.lane.title)).collect()
+    // Hidden ones are offered only when no other fits.
+    let branches = all.iter().filter_map(|it| Some(described(it.lane.branch.as_ref()?, &it.lane.title).hide(true)));
+    let all = all.iter().map(|it| described(name(&it.lane), &it.lane.title)).chain(branches);
+    all.filter(|it| is_printable(it.get_value())).collect()
+}
+
+fn is_printable(name: &OsStr) -> bool {
+    name.to_str().is_some_and(|name| !name.contains(crate::render::is_harmful))
+}
+
+/// Those between the verb and the word that is being completed.
+fn words_after(verb: &str) -> Vec<String> {
+    let all = std::env::args_os().map(|word| word.to_string_lossy().into_owned());
+    // Fish sends nothing beyond the cursor.
+    let cursor = std::env::var("_CLAP_COMPLETE_INDEX").ok().and_then(|index| index.parse().ok());
+    let mut line: Vec<_> = all.skip_while(|word| word != "--").skip(1).collect();
+    line.truncate(cursor.unwrap_or(line.len().saturating_sub(1)));
+    line.into_iter().skip_while(|word| word != verb).skip(1).collect()
+}
+
+/// For `run`: a program first, then the lane's files.
+fn command_word(current: &OsStr) -> Vec<CompletionCandidate> {
+    let words = words_after("run");
+    let (ours, theirs) = words.split_at(words.iter().position(|word| word == "--").unwrap_or(0));
+    let start = current.to_string_lossy();
+    if theirs.len() == 1 && !start.contains('/') {
+        let folders = std::env::var_os("PATH").unwrap_or_default();
+        let entries = std::env::split_paths(&folders).flat_map(std::fs::read_dir).flatten().flatten();
+        let fitting = entries.filter(|it| it.file_name().to_string_lossy().starts_with(&*start));
+        let names = fitting.filter(|it| which::which(it.path()).is_ok()).map(|it| it.file_name());
+        return BTreeSet::from_iter(names.filter(|it| is_printable(it))).into_iter().map(Into::into).collect();
+    }
+    let lane = ours.iter().find(|word| !word.starts_with('-')).cloned();
+    let Some(Reply::Path { path }) = ask(Request::Path(request::Target { lane })) else { return Vec::new() };
+    let files = PathCompleter::any().current_dir(path).complete(current);
+    files.into_iter().filter(|it| is_printable(it.get_value())).collect()
+}
+
+/// Of the repository around us, and of its origin.
+fn branches() -> Vec<CompletionCandidate> {
+    let mut git = std::process::Command::new("git");
+    let listed = git.args(["for-each-ref", "--format=%(refname)", "refs/heads", "refs/remotes/origin"]).output();
+    let refs = listed.map(|it| String::from_utf8_lossy(&it.stdout).into_owned()).unwrap_or_default();
+    let names =
+        refs.lines().filter_map(|it| it.strip_prefix("refs/heads/").or(it.strip_prefix("refs/remotes/origin/")));
+    let names = names.filter(|name| *name != "HEAD" && is_printable(name.as_ref()));
+    BTreeSet::from_iter(names).into_iter().map(Into::into).collect()
 }
 
 /// Of the lane that the line names, else of the current one.
@@ -71,7 +125,7 @@ fn logs() -> Vec<CompletionCandidate> {
         _ => None,
     };
     let names = named.filter_map(services).next().unwrap_or_default().into_iter();
-    names.filter(|name| !name.contains(crate::render::is_harmful)).map(CompletionCandidate::new).collect()
+    names.filter(|name| is_printable(name.as_ref())).map(CompletionCandidate::new).collect()
 }
 
 fn records() -> Vec<CompletionCandidate> {

@@ -4,24 +4,37 @@ function ccamctl
         command ccamctl $argv
         return
     end
-    set -l note (mktemp); or return
-    CCAM_CD_FILE=$note command ccamctl $argv
+    set -lx CCAM_CD_FILE (mktemp); or return
+    if test "$argv" = dash
+        # Written out, since `jobs` shows this line.
+        command ccamctl dash
+    else
+        command ccamctl $argv
+    end
     set -l code $status
-    set -l destination (string collect <$note)
-    command rm -f -- $note
+    set -l destination (string collect <$CCAM_CD_FILE)
+    command rm -f -- $CCAM_CD_FILE
     if test -n "$destination"
         cd $destination; or return
     end
     return $code
 end
 
-function lane --description 'Go to a lane, or list them' --wraps 'ccamctl path'
+function lane --description 'Go to a lane, or list them'
     if test (count $argv) -eq 0
         command ccamctl list
         return
+    else if test "$argv[1]" = -
+        set argv --source
     else if string match --quiet -- '-*' $argv[1]
-        echo "usage: lane [NAME]    goes to that lane, or lists them" >&2
+        echo "usage: lane [NAME | -]    goes to that lane or to this one's source, or lists them" >&2
         return 2
     end
-    set -l destination (command ccamctl path $argv); and cd $destination
+    set -l destination (command ccamctl path $argv); and cd $destination; or return
+    if test -n "$CCAM_LANE_VARS" -a "$LANE_DIR" != "$destination"
+        echo "warning: this shell still has the variables of $LANE_DIR" >&2
+    end
 end
+
+complete --command lane --no-files --arguments \
+    '(CCAM_COMPLETE=fish command ccamctl -- ccamctl path (commandline --current-token) | string match --invert -- "-*")'

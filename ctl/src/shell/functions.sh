@@ -9,30 +9,40 @@ ccamctl() {
       return
       ;;
   esac
-  local note destination code=0
-  note=$(mktemp) || return
-  CCAM_CD_FILE=$note command ccamctl "$@" || code=$?
-  destination=$(<"$note")
-  command rm -f -- "$note"
+  local destination code=0
+  local -x CCAM_CD_FILE
+  CCAM_CD_FILE=$(mktemp) || return
+  if [[ $* == dash ]]; then
+    # Written out, since `jobs` shows this line.
+    command ccamctl dash || code=$?
+  else
+    command ccamctl "$@" || code=$?
+  fi
+  destination=$(<"$CCAM_CD_FILE")
+  command rm -f -- "$CCAM_CD_FILE"
   if [[ -n $destination ]]; then
     builtin cd -- "$destination" || return
   fi
   return "$code"
 }
 
-# `lane NAME` goes to a lane; `lane` alone lists them.
+# `lane NAME` goes to a lane, and `lane -` to its source; `lane` alone lists them.
 lane() {
   local destination
   if (($# == 0)); then
     command ccamctl list
-  elif [[ $1 == -* ]]; then
-    echo "usage: lane [NAME]    goes to that lane, or lists them" >&2
+  elif [[ $1 == -?* ]]; then
+    echo "usage: lane [NAME | -]    goes to that lane or to this one's source, or lists them" >&2
     return 2
   else
+    [[ $1 == - ]] && set -- --source
     destination=$(command ccamctl path "$@") && builtin cd -- "$destination" || return
+    if [[ -n ${CCAM_LANE_VARS-} && ${LANE_DIR-} != "$destination" ]]; then
+      echo "warning: this shell still has the variables of ${LANE_DIR-another lane}" >&2
+    fi
   fi
 }
 
 _ccam_lane_names() {
-  CCAM_COMPLETE=fish command ccamctl -- ccamctl path "" | cut -f1 | grep -v '^-'
+  CCAM_COMPLETE=fish command ccamctl -- ccamctl path "$1" | cut -f1 | grep -v '^-'
 }

@@ -9,9 +9,10 @@ pub mod exports;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
+use std::process::Command;
 
 use ccam_protocol::request::Target;
-use ccam_protocol::{Reply, Request, Status, settings};
+use ccam_protocol::{Code, Error, Reply, Request, Status, settings};
 
 use crate::Result;
 use crate::context::Context;
@@ -48,12 +49,22 @@ pub fn run_and_enter(cx: &mut Context, request: Request, print: impl FnOnce(&mut
     Ok(())
 }
 
-/// Does nothing unless the shell's function is listening.
-fn send_to(cx: &Context, dir: &Path) {
-    if let Some(file) = cx.env().get(OsStr::new(settings::CD_FILE)) {
-        // The verb has succeeded, and has printed the path.
-        let _ = std::fs::write(file, dir.as_os_str().as_bytes());
+/// Whether the shell's function is listening. The first folder that it is told stands.
+pub fn send_to(cx: &Context, dir: &Path) -> bool {
+    let Some(note) = cx.env().get(OsStr::new(settings::CD_FILE)) else { return false };
+    std::fs::metadata(note).is_ok_and(|it| it.len() == 0) && std::fs::write(note, dir.as_os_str().as_bytes()).is_ok()
+}
+
+/// Runs the user's shell in `dir` until it ends, without the variables of any other lane.
+pub fn open_in(cx: &Context, dir: &Path) -> Result {
+    let program = cx.variable("SHELL").filter(|shell| !shell.is_empty()).unwrap_or_else(|| "/bin/sh".into());
+    let mut command = Command::new(&program);
+    let inherited = cx.variable(settings::LANE_VARIABLES).unwrap_or_default();
+    for name in inherited.split_whitespace().chain([settings::LANE_VARIABLES, settings::CD_FILE]) {
+        command.env_remove(name);
     }
+    let failed = |cause| Error::new(Code::Io, format!("cannot run {program} in {}: {cause}", dir.display()));
+    command.current_dir(dir).env("PWD", dir).status().map(drop).map_err(failed)
 }
 
 /// If `command` deletes the folder that the shell stands in, sends the shell up within the lane, or to its source.
@@ -70,7 +81,7 @@ pub fn keep_on_firm_ground(cx: &mut Context, command: impl FnOnce(&mut Context) 
     {
         let mut refuges =
             before.ancestors().filter(|dir| dir.starts_with(&lane.cwd)).chain(lane.source_repo.as_deref());
-        refuges.find(|dir| dir.is_dir()).inspect(|dir| send_to(cx, dir));
+        refuges.find(|dir| dir.is_dir()).inspect(|dir| _ = send_to(cx, dir));
     }
     result
 }

@@ -13,7 +13,7 @@ use crate::inspect::preflight::{self, Subject};
 use crate::inspect::survey::{Fetch, Purpose, Survey};
 use crate::watcher::Tree;
 
-pub const HOW_TO_CONFIRM: &str = "add --yes; on the socket, send `confirm: true`";
+pub const HOW_TO_CONFIRM: &str = "send `confirm: true`";
 
 pub struct Consent<'a> {
     pub confirm: bool,

@@ -19,7 +19,7 @@ fn nothing_can_be_confirmed_while_it_loads() {
     let mut state = State::with(three_lanes());
     state.press("x");
     state.sent();
-    state.press(" \n");
+    state.press(" \ny");
     assert_eq!(state.sent(), []);
     assert_snapshot!(state.popup(), @r"
     ╭─ Remove lane 1 (fix-login)? ─────────────────────────────────────────────╮
@@ -27,7 +27,7 @@ fn nothing_can_be_confirmed_while_it_loads() {
     │                                                                          │
     │ ▸( Remove )   [ Cancel ]                                                 │
     ╰──────────────────────────────────────────────────────────────────────────╯
-    enter choose  tab switch  esc cancel
+    n no  enter choose  tab switch
     ");
 }
 
@@ -36,18 +36,14 @@ fn confirming_sends_back_the_fingerprint_that_was_shown() {
     let mut state = asked_to_remove(&[]);
     assert_snapshot!(state.popup(), @r"
     ╭─ Remove lane 1 (fix-login)? ─────────────────────────────────────────────╮
-    │ lane         1 (fix-login) on feat/fix-login at 1a2b3c4d                 │
-    │ dirty        1 file                                                      │
-    │                src/login.rs                                              │
-    │ untracked    0 files                                                     │
-    │ unpushed     0 commits                                                   │
-    │ ignored      0 files                                                     │
-    │ fingerprint  first                                                       │
+    │ lane   1 (fix-login) on feat/fix-login at 1a2b3c4d                       │
+    │ dirty  1 file                                                            │
+    │          src/login.rs                                                    │
     │                                                                          │
     │ Undo can bring back 1 dirty.                                             │
     │ ▸[ Remove ]   [ Cancel ]                                                 │
     ╰──────────────────────────────────────────────────────────────────────────╯
-    enter choose  tab switch  esc cancel
+    y yes  n no  enter choose  tab switch
     ");
     state.press("\n");
     assert_eq!(state.sent()[0].1, removal(&[], "first"));
@@ -60,38 +56,30 @@ fn force_lifts_only_the_blockers_that_were_shown() {
     assert_eq!(state.sent(), []);
     assert_snapshot!(state.popup(), @r"
     ╭─ Remove lane 1 (fix-login)? ─────────────────────────────────────────────╮
-    │ lane         1 (fix-login) on feat/fix-login at 1a2b3c4d                 │
-    │ dirty        1 file                                                      │
-    │                src/login.rs                                              │
-    │ untracked    0 files                                                     │
-    │ unpushed     0 commits                                                   │
-    │ ignored      0 files                                                     │
-    │ blocked      unpushed-commits                                            │
-    │ fingerprint  first                                                       │
+    │ lane     1 (fix-login) on feat/fix-login at 1a2b3c4d                     │
+    │ dirty    1 file                                                          │
+    │            src/login.rs                                                  │
+    │ blocked  unpushed-commits                                                │
     │                                                                          │
     │ [ ] Force, despite unpushed-commits                                      │
     │ Undo can bring back 1 dirty.                                             │
     │ ▸( Remove )   [ Cancel ]                                                 │
     ╰──────────────────────────────────────────────────────────────────────────╯
-    enter choose  tab switch  space force  esc cancel
+    n no  enter choose  tab switch  space force
     ");
     state.press(" ");
     assert_snapshot!(state.popup(), @r"
     ╭─ Remove lane 1 (fix-login)? ─────────────────────────────────────────────╮
-    │ lane         1 (fix-login) on feat/fix-login at 1a2b3c4d                 │
-    │ dirty        1 file                                                      │
-    │                src/login.rs                                              │
-    │ untracked    0 files                                                     │
-    │ unpushed     0 commits                                                   │
-    │ ignored      0 files                                                     │
-    │ blocked      unpushed-commits                                            │
-    │ fingerprint  first                                                       │
+    │ lane     1 (fix-login) on feat/fix-login at 1a2b3c4d                     │
+    │ dirty    1 file                                                          │
+    │            src/login.rs                                                  │
+    │ blocked  unpushed-commits                                                │
     │                                                                          │
     │ [x] Force, despite unpushed-commits                                      │
     │ Undo can bring back 1 dirty.                                             │
     │ ▸[ Remove ]   [ Cancel ]                                                 │
     ╰──────────────────────────────────────────────────────────────────────────╯
-    enter choose  tab switch  space force  esc cancel
+    y yes  n no  enter choose  tab switch  space force
     ");
     state.press("\n");
     assert_eq!(state.sent()[0].1, removal(&[Blocker::UnpushedCommits], "first"));
@@ -104,20 +92,16 @@ fn a_final_blocker_has_no_force_box() {
     assert_eq!(state.sent(), []);
     assert_snapshot!(state.popup(), @r"
     ╭─ Remove lane 1 (fix-login)? ─────────────────────────────────────────────╮
-    │ lane         1 (fix-login) on feat/fix-login at 1a2b3c4d                 │
-    │ dirty        1 file                                                      │
-    │                src/login.rs                                              │
-    │ untracked    0 files                                                     │
-    │ unpushed     0 commits                                                   │
-    │ ignored      0 files                                                     │
-    │ blocked      missing                                                     │
-    │              locked                                                      │
-    │ fingerprint  first                                                       │
+    │ lane     1 (fix-login) on feat/fix-login at 1a2b3c4d                     │
+    │ dirty    1 file                                                          │
+    │            src/login.rs                                                  │
+    │ blocked  missing                                                         │
+    │          locked                                                          │
     │                                                                          │
     │ Blocked, and force cannot lift it: missing, locked                       │
     │ ▸( Remove )   [ Cancel ]                                                 │
     ╰──────────────────────────────────────────────────────────────────────────╯
-    enter choose  tab switch  esc cancel
+    n no  enter choose  tab switch
     ");
 }
 
@@ -136,20 +120,17 @@ fn stale_counts_are_replaced_and_must_be_confirmed_anew() {
     assert_snapshot!(recounted().popup(), @r"
     ╭─ Remove lane 1 (fix-login)? ─────────────────────────────────────────────╮
     │  The lane has changed, so nothing was done; these counts are new.        │
-    │ lane         1 (fix-login) on feat/fix-login at 1a2b3c4d                 │
-    │ dirty        1 file                                                      │
-    │                src/login.rs                                              │
-    │ untracked    4 files                                                     │
-    │ unpushed     0 commits                                                   │
-    │ ignored      0 files                                                     │
-    │ blocked      locked                                                      │
-    │ fingerprint  second                                                      │
+    │ lane       1 (fix-login) on feat/fix-login at 1a2b3c4d                   │
+    │ dirty      1 file                                                        │
+    │              src/login.rs                                                │
+    │ untracked  4 files                                                       │
+    │ blocked    locked                                                        │
     │                                                                          │
     │ [ ] Force, despite locked                                                │
     │ Undo can bring back 1 dirty, 4 untracked.                                │
     │  ( Remove )  ▸[ Cancel ]                                                 │
     ╰──────────────────────────────────────────────────────────────────────────╯
-    enter choose  tab switch  space force  esc cancel
+    n no  enter choose  tab switch  space force
     ");
     for (keys, requests) in
         [(" \n\n", vec![]), ("\t\n", vec![]), (" \t\n", vec![removal(&[Blocker::Locked], "second")])]
@@ -200,18 +181,17 @@ fn an_adopted_lane_is_offered_purge_but_no_reset_or_remove() {
     })));
     assert_snapshot!(state.popup(), @r"
     ╭─ Purge lane 2 (shop)? ───────────────────────────────────────────────────╮
-    │ lane         2 (shop)                                                    │
-    │ sessions     2                                                           │
-    │ events       40                                                          │
-    │ token rows   9                                                           │
-    │ size         about 4.9 KiB                                               │
-    │ skipped      a live session is kept                                      │
-    │ fingerprint  past                                                        │
+    │ lane        2 (shop)                                                     │
+    │ sessions    2                                                            │
+    │ events      40                                                           │
+    │ token rows  9                                                            │
+    │ size        about 4.9 KiB                                                │
+    │ skipped     a live session is kept                                       │
     │                                                                          │
     │ This cannot be undone.                                                   │
     │  [ Purge ]  ▸[ Cancel ]                                                  │
     ╰──────────────────────────────────────────────────────────────────────────╯
-    enter choose  tab switch  esc cancel
+    y yes  n no  enter choose  tab switch
     ");
     state.press("\t\n");
     let purge = request::Purge { lane: Some("2".into()), confirm: true, expect: Some("past".into()) };
@@ -305,4 +285,24 @@ fn a_failure_waits_for_typing_to_end_and_keeps_its_hint_in_sight() {
     ╰────────────────────────────────────────────────────────────── ↓ 11 more ─╯
     esc close  ↑↓ scroll
     ");
+}
+
+#[test]
+fn y_confirms_only_what_the_button_would_and_n_cancels() {
+    for (blocked, keys, is_sent) in [
+        (&[][..], "y", true),
+        (&[], "ny\n", false),
+        (&[Blocker::Locked], "y", false),
+        (&[Blocker::Locked], " y", true),
+        (&[Blocker::Missing], " y", false),
+    ] {
+        let mut state = asked_to_remove(blocked);
+        state.press(keys);
+        assert_eq!(state.sent().len(), usize::from(is_sent), "{blocked:?} {keys:?}");
+    }
+    let mut state = asked_to_remove(&[]);
+    state.press("y");
+    state.answer(Err(Error::new(Code::Stale, "changed").details(Details::Preflight(facts(&[], "second").into()))));
+    state.press("yy");
+    assert_eq!(state.sent(), []);
 }

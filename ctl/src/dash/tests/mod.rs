@@ -24,6 +24,12 @@ fn three_lanes() -> Vec<Listed> {
     vec![login, shop, wide]
 }
 
+/// Of lane 1.
+fn tail(followed: &[&str], lines: Vec<LogLine>) -> Message {
+    let services: Vec<_> = followed.iter().map(|name| name.to_string()).collect();
+    Message::Tail(LaneId(1), Logs { available: services.clone(), services, lines })
+}
+
 impl State {
     fn with(lanes: Vec<Listed>) -> Self {
         let mut state = Self::new(None, Some("/home/me".into()));

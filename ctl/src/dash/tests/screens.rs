@@ -56,7 +56,7 @@ fn inspected(text: &str) -> State {
         Inspection { runtime: Ok(runtime), sessions: vec![session; 2], stages }.into(),
     ));
     let lines = (1..=40).map(|number| LogLine { service: "web".into(), line: format!("GET /{number} {text}") });
-    state.update(Message::Tail(lane, lines.collect()));
+    state.update(tail(&["web"], lines.collect()));
     state
 }
 
@@ -64,12 +64,12 @@ fn inspected(text: &str) -> State {
 fn a_small_screen_shows_lanes_facts_logs_and_keys() {
     assert_snapshot!(inspected("登录.rs").screen(80, 24), @r"
     ╭─ Lanes ─────────────────────────────────────────────────  1 waiting  · 1 up ─╮
-    │ ID  LANE                 KIND     STATUS   STAGE      GIT       STACK  PORT  │
-    │▌1   feat/fix-login       managed  waiting  review     ~3 +1 ↑2  up     :3001 │
-    │ 2   shop on main         adopted  idle                clean     down   :3002 │
-    │ 3   feat/deng-lu-ye-mi…  managed  idle     审查中审…  clean     down   :3003 │
-    ╰─ / filter  enter zoom ────────────────────────────────────────────── 1 of 3 ─╯
-    ╭─ Fix login ──────────────────────────────────────────────────────────────────╮
+    │ ID  LANE             K  STATUS   STAGE               GIT       STACK  PORT   │
+    │▌1   fix-login        M  waiting  review              ~3 +1 ↑2  up     :3001  │
+    │ 2   shop on main     A  idle                         clean     down   :3002  │
+    │ 3   deng-lu-ye-mian  M  idle     审查中审查中审查中  clean     down   :3003  │
+    ╰─ / filter  enter zoom  ! shell  c cd ─────────────────────────────── 1 of 3 ─╯
+    ╭─ Fix login ──────────────────────────────────────────────────────── managed ─╮
     │ services  web alive · jobs exited with 1                                     │
     │ urls      web http://fix-login.localhost:3001  listening                     │
     │ agent     claude waiting  Edit 登录.rs                                       │
@@ -94,12 +94,12 @@ fn a_small_screen_shows_lanes_facts_logs_and_keys() {
 fn a_wide_screen_adds_urls_and_titles() {
     assert_snapshot!(inspected("login.rs").screen(130, 18), @r"
     ╭─ Lanes ───────────────────────────────────────────────────────────────────────────────────────────────────  1 waiting  · 1 up ─╮
-    │ ID  LANE                  KIND     STATUS   STAGE            GIT       STACK  URL                                    TITLE     │
-    │▌1   feat/fix-login        managed  waiting  review           ~3 +1 ↑2  up     http://fix-login.localhost:3001        Fix login │
-    │ 2   shop on main          adopted  idle                      clean     down   http://shop.localhost:3002             shop      │
-    │ 3   feat/deng-lu-ye-mian  managed  idle     审查中审查中审…  clean     down   http://deng-lu-ye-mian.localhost:3003  登录页面  │
-    ╰─ / filter  enter zoom ──────────────────────────────────────────────────────────────────────────────────────────────── 1 of 3 ─╯
-    ╭─ Fix login ──────────────────────────────────────────────────╮╭─ Logs ─────────────────────────────────────────────────────────╮
+    │ ID  LANE                  KIND     STATUS   STAGE               GIT       STACK  URL                                           │
+    │▌1   feat/fix-login        managed  waiting  review              ~3 +1 ↑2  up     http://fix-login.localhost:3001               │
+    │ 2   shop on main          adopted  idle                         clean     down   http://shop.localhost:3002                    │
+    │ 3   feat/deng-lu-ye-mian  managed  idle     审查中审查中审查中  clean     down   http://deng-lu-ye-mian.localhost:3003         │
+    ╰─ / filter  enter zoom  ! shell  c cd ───────────────────────────────────────────────────────────────────────────────── 1 of 3 ─╯
+    ╭─ Fix login ──────────────────────────────────────── managed ─╮╭─ Logs ─────────────────────────────────────────────────────────╮
     │ services  web alive · jobs exited with 1                     ││ web | GET /32 login.rs                                         │
     │ urls      web http://fix-login.localhost:3001  listening     ││ web | GET /33 login.rs                                         │
     │ agent     claude waiting  Edit login.rs                      ││ web | GET /34 login.rs                                         │
@@ -133,8 +133,8 @@ fn the_selection_stays_in_sight_among_99_lanes() {
     │ 97  feat/task-97  managed  idle    clean  down   :3097  Task 97              │
     │ 98  feat/task-98  managed  idle    clean  down   :3098  Task 98              │
     │▌99  feat/task-99  managed  idle    clean  down   :3099  Task 99              │
-    ╰─ / filter  enter zoom ──────────────────────────────────────────── 99 of 99 ─╯
-    ╭─ Task 99 ────────────────────────────────────────────────────────────────────╮
+    ╰─ / filter  enter zoom  ! shell  c cd ───────────────────────────── 99 of 99 ─╯
+    ╭─ Task 99 ────────────────────────────────────────────────────────── managed ─╮
     │ branch  feat/task-99 from main                                               │
     │ path    ~/lanes/shop__task-99                                                │
     ╰──────────────────────────────────────────────────────────────────────────────╯
@@ -178,7 +178,7 @@ fn logs_that_are_scrolled_back_stay_put_while_more_arrive() {
     assert!(state.screen(80, 24).contains("GET /1 x"));
     state.update(Message::Event(Event::Log { lane: LaneId(1), service: "web".into(), line: "newest".into() }));
     assert_snapshot!(state.screen(80, 24), @r"
-    ╭─ Fix login ──────────────────────────────────────────────────────────────────╮
+    ╭─ Fix login ──────────────────────────────────────────────────────── managed ─╮
     │ services  web alive · jobs exited with 1                                     │
     │ urls      web http://fix-login.localhost:3001  listening                     │
     │ agent     claude waiting  Edit x                                             │
@@ -225,4 +225,40 @@ fn no_text_drives_the_terminal_and_no_size_breaks_a_view() {
             assert!(!state.screen(width, height).replace('\n', "").contains(is_harmful), "{keys:?}");
         }
     }
+}
+
+#[test]
+fn a_narrow_list_keeps_the_repository_the_badge_and_the_stack() {
+    let mut lanes = three_lanes();
+    lanes[2] = listed(3, "Rate limit the checkout API JIRA 1234 so");
+    (lanes[2].lane.source_repo, lanes[2].lane.stage) = (Some("/home/me/notes".into()), Some("writing tests".into()));
+    let mut state = State::with(lanes);
+    let list = |width| state.screen(width, 24).lines().skip(1).take(4).collect::<Vec<_>>().join("\n");
+    assert_snapshot!([120, 80, 50].map(list).join("\n"), @r"
+    │ ID  LANE                                           REPO   KIND     STATUS   STAGE          GIT       STACK  PORT     │
+    │▌1   feat/fix-login                                 shop   managed  waiting  review         ~3 +1 ↑2  up     :3001    │
+    │ 2   shop on main                                   shop   adopted  idle                    clean     down   :3002    │
+    │ 3   feat/rate-limit-the-checkout-api-jira-1234-so  notes  managed  idle     writing tests  clean     down   :3003    │
+    │ ID  LANE               REPO   K  STATUS   STAGE       GIT       STACK  PORT  │
+    │▌1   fix-login          shop   M  waiting  review      ~3 +1 ↑2  up     :3001 │
+    │ 2   shop on main       shop   A  idle                 clean     down   :3002 │
+    │ 3   rate-limit-the-c…  notes  M  idle     writing t…  clean     down   :3003 │
+    │ ID  LANE              REPO   K  STATUS   STACK │
+    │▌1   fix-login         shop   M  waiting  up    │
+    │ 2   shop on main      shop   A  idle     down  │
+    │ 3   rate-limit-the-…  notes  M  idle     down  │
+    ");
+    for width in 50..200 {
+        let screen = state.screen(width, 24);
+        assert!(screen.contains(" down ") && (screen.contains(" A ") || screen.contains(" adopted ")), "{screen}");
+    }
+}
+
+#[test]
+fn a_url_that_is_cut_keeps_its_port_and_a_wait_is_counted() {
+    let mut state = inspected("x");
+    state.now = 250;
+    let screen = state.screen(50, 24);
+    assert!(screen.contains("…:3001  listening") && screen.contains("waiting for 4 minutes"), "{screen}");
+    assert!(state.shows_a_wait());
 }

@@ -40,7 +40,7 @@ fn what_changes_nothing_on_the_screen_draws_nothing() {
 #[test]
 fn a_reconnect_reads_everything_again_and_sends_no_verb() {
     let mut state = State::with(three_lanes());
-    state.update(Message::Tail(LaneId(1), vec![]));
+    state.update(tail(&[], vec![]));
     state.update(Message::Offline(None));
     state.update(Message::Listed(three_lanes()));
     assert_eq!(state.take_effects(), [Ask::Count, Ask::Inspect(LaneId(1)), Ask::Follow(LaneId(1))].map(Effect::Ask));
@@ -98,4 +98,19 @@ fn a_stack_that_has_started_shows_its_warnings() {
     };
     state.answer(Ok(Reply::Runtime(runtime.into())));
     assert!(state.screen(80, 24).contains("warning: the database was made afresh"));
+}
+
+#[test]
+fn a_hooks_line_is_shown_once_whether_its_log_or_its_event_comes_first() {
+    let heard = |line: &str| Event::LaneHookOutput { lane: LaneId(1), hook: Hook::Bootstrap, line: line.into() };
+    let mut state = State::with(three_lanes());
+    event(&mut state, heard("one"));
+    let logged = ["one", "two"].map(|line| LogLine { service: "bootstrap".into(), line: line.into() });
+    state.update(tail(&["bootstrap"], logged.into()));
+    event(&mut state, heard("two"));
+    event(&mut state, heard("three"));
+    event(&mut state, Event::Log { lane: LaneId(1), service: "bootstrap".into(), line: "three".into() });
+    event(&mut state, Event::LaneHookOutput { lane: LaneId(1), hook: Hook::Boot, line: "four".into() });
+    let screen = state.screen(80, 24);
+    assert_eq!(["| one", "| two", "| three", "| four"].map(|line| screen.matches(line).count()), [1; 4], "{screen}");
 }

@@ -1,22 +1,25 @@
 //! The selected lane's facts, the most pressing first, since a small screen shows only the first few.
 
-use std::path::Path;
-
-use ccam_protocol::{Listed, Runtime, Session, Stage, Tokens};
+use ccam_protocol::{Listed, Runtime, Session, Stage, Status, Timestamp, Tokens, words};
 use ratatui::Frame;
 use ratatui::layout::Rect;
 
-use super::lanes::agent_status;
 use super::paint::{self, Pane};
+use super::table::{agent_status, badge};
 use crate::dash::detail::Detail;
+use crate::dash::state::State;
 use crate::render::table::fields;
 use crate::render::{Line, Tone, history, runtime};
+
+/// The borders and their padding, then the longest label and its gap.
+const BESIDE_VALUES: usize = 4 + "services  ".len();
 
 type Field = (&'static str, Line);
 
 pub fn draw(frame: &mut Frame, area: Rect, row: &Listed, facts: Vec<Line>) {
     let hidden = facts.len().saturating_sub(area.height.saturating_sub(2).into());
     let pane = Pane {
+        top_right: badge(row.lane.kind, true),
         bottom_right: if hidden > 0 { Line::toned(Tone::Dim, format!("{hidden} more")) } else { Line::default() },
         ..Pane::new(Line::toned(Tone::Strong, &row.lane.title), Tone::Dim)
     };
@@ -24,14 +27,15 @@ pub fn draw(frame: &mut Frame, area: Rect, row: &Listed, facts: Vec<Line>) {
     paint::cut(frame, inside, facts);
 }
 
-pub fn facts(row: &Listed, detail: &Detail, home: Option<&Path>) -> Vec<Line> {
+/// For a pane of this width.
+pub fn facts(state: &State, row: &Listed, detail: &Detail, width: u16) -> Vec<Line> {
     let (lane, mut all) = (&row.lane, Vec::new());
     if let Some(inspection) = &detail.inspection {
         match &inspection.runtime {
-            Ok(runtime) => all.extend(stack(row, runtime)),
+            Ok(runtime) => all.extend(stack(row, runtime, usize::from(width).saturating_sub(BESIDE_VALUES))),
             Err(error) => all.push(("error", Line::toned(Tone::Bad, &error.message))),
         }
-        all.extend(inspection.sessions.iter().filter(|session| session.live).map(|it| ("agent", agent(it))));
+        all.extend(inspection.sessions.iter().filter(|session| session.live).map(|it| ("agent", agent(it, state.now))));
         all.extend(tokens(&inspection.sessions));
         all.push(("stages", stages(&inspection.stages)));
     }
@@ -39,11 +43,11 @@ pub fn facts(row: &Listed, detail: &Detail, home: Option<&Path>) -> Vec<Line> {
     all.extend(row.git_error.iter().map(|cause| ("git", Line::toned(Tone::Bad, cause))));
     let base = lane.base_branch.iter().map(|base| format!(" from {base}")).collect::<String>();
     all.extend(lane.branch.iter().map(|branch| ("branch", Line::from(branch.as_str()).with(Tone::Dim, &base))));
-    all.push(("path", paint::path(&lane.cwd, home)));
+    all.push(("path", paint::path(&lane.cwd, state.home.as_deref())));
     fields(all)
 }
 
-fn stack(row: &Listed, report: &Runtime) -> Vec<Field> {
+fn stack(row: &Listed, report: &Runtime, room: usize) -> Vec<Field> {
     let mut all = Vec::new();
     all.extend(report.last_error.iter().map(|error| ("error", Line::toned(Tone::Bad, &error.message))));
     let services = report.services.iter().map(|service| {
@@ -57,18 +61,21 @@ fn stack(row: &Listed, report: &Runtime) -> Vec<Field> {
     ));
     let width = report.ports.iter().map(|port| port.name.len()).max().unwrap_or(0);
     all.extend(report.ports.iter().map(|port| {
-        let url = Line::toned(if row.stack.is_down() { Tone::Dim } else { Tone::Accent }, &port.url);
+        let tone = if row.stack.is_down() { Tone::Dim } else { Tone::Accent };
         // The usual goes without saying.
         let is_usual = if row.stack.is_down() { !port.listening } else { report.healthy };
         let state = if is_usual { Line::default() } else { runtime::port_state(port).indented(2) };
+        let url = paint::url(tone, &port.url, room.saturating_sub(width + 1 + state.width()));
         ("urls", Line::from(format!("{:width$} ", port.name)).then(url).then(state))
     }));
     all
 }
 
-fn agent(session: &Session) -> Line {
+fn agent(session: &Session, now: Timestamp) -> Line {
+    let waited = words::span(now.abs_diff(session.last_event_at)).filter(|_| session.status == Status::Waiting);
+    let status = agent_status(session.status).plain(waited.map(|span| format!(" for {span}")).unwrap_or_default());
     let tool = Line::toned(Tone::Dim, history::last_tool(session));
-    Line::from(format!("{} ", session.agent)).then(agent_status(session.status)).then(tool.indented(2))
+    Line::from(format!("{} ", session.agent)).then(status).then(tool.indented(2))
 }
 
 fn tokens(sessions: &[Session]) -> impl Iterator<Item = Field> {

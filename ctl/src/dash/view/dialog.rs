@@ -36,8 +36,10 @@ pub fn draw(frame: &mut Frame, screen: Rect, state: &mut State) {
             popup("Undo").choice(frame, table, vec![Line::default(), force], choice.place);
         }
         Dialog::Open(choice) => {
+            let names = choice.items.iter().map(|(name, _)| name.len()).fold("PORT".len(), usize::max);
+            let room = usize::from(Popup::width(screen)).saturating_sub(names + 2);
             let table = Table::new(&choice.items).column("PORT", Fit::Essential, |(name, _)| name.as_str());
-            let table = table.column("URL", Fit::Essential, |(_, url)| Line::url(url));
+            let table = table.column("URL", Fit::Essential, |(_, url)| paint::url(Tone::Accent, url, room));
             popup("Open").choice(frame, table.lines(width), vec![], choice.place);
         }
         Dialog::Failure { title, error, scroll } => {
@@ -63,7 +65,8 @@ pub fn keys(dialog: &Dialog) -> Line {
         }
         Dialog::Confirm(confirm) => {
             let force = confirm.offers_force().then_some(("space", "force"));
-            [("enter", "choose"), ("tab", "switch")].into_iter().chain(force).chain([("esc", "cancel")]).collect()
+            let yes = confirm.takes_yes().then_some(("y", "yes"));
+            yes.into_iter().chain([("n", "no"), ("enter", "choose"), ("tab", "switch")]).chain(force).collect()
         }
         Dialog::Undo(form) if !form.records.items.is_empty() => {
             vec![("enter", "bring back"), ("↑↓", "choose"), ("space", "force"), ("esc", "cancel")]
@@ -91,8 +94,8 @@ fn add(frame: &mut Frame, popup: Popup, form: &AddForm, home: Option<&Path>) {
 fn counts(confirm: &Confirm, spinner: Line) -> Vec<Line> {
     let report = match &confirm.facts {
         Facts::Loading(_) => vec![spinner.plain(" Counting…")],
-        Facts::Work(facts) => preflight::report(facts),
-        Facts::History(facts) => history::report(facts),
+        Facts::Work(facts) => preflight::brief(facts),
+        Facts::History(facts) => history::brief(facts),
     };
     let changed = Line::toned(Tone::Alert, " The lane has changed, so nothing was done; these counts are new. ");
     confirm.is_recount.then_some(changed).into_iter().chain(report).collect()
@@ -117,6 +120,7 @@ fn consent(confirm: &Confirm) -> Vec<Line> {
         Line::toned(Tone::Accent, if is_on { "▸" } else { " " }).with(tone, text)
     };
     let promise = match &confirm.facts {
+        Facts::History(facts) if facts.counts.sessions == 0 => Line::toned(Tone::Dim, "There is nothing to purge."),
         Facts::History(_) => Line::toned(Tone::Bad, "This cannot be undone."),
         Facts::Work(facts) if confirm.request().is_some() || confirm.offers_force() => {
             match preflight::summary(&facts.counts) {
@@ -144,5 +148,6 @@ fn help() -> Vec<Line> {
     let verbs = VERBS.iter().map(|verb| line(&verb.key.to_string(), verb.help));
     let others = OTHER_KEYS.iter().map(|(key, does)| line(key, does));
     let legend = Line::toned(Tone::Dim, "GIT      ").plain("~ dirty files   + untracked files   ↑ unpushed commits");
-    verbs.chain([Line::default()]).chain(others).chain([Line::default(), legend]).collect()
+    let kinds = Line::toned(Tone::Dim, "K        ").plain("M managed   A adopted");
+    verbs.chain(others).chain([Line::default(), legend, kinds]).collect()
 }

@@ -7,6 +7,7 @@ mod lanes;
 mod logs;
 mod paint;
 mod popup;
+mod table;
 
 use ratatui::Frame;
 use ratatui::layout::Constraint::{Fill, Length};
@@ -18,8 +19,8 @@ use super::state::{Focus, State};
 /// From this width on, a lane's facts and its logs stand side by side.
 const WIDE: u16 = 120;
 const FACTS_WIDTH: u16 = 64;
-/// Two borders and two lines.
-const LEAST_LOGS: u16 = 4;
+/// Two borders and three lines.
+const LEAST_LOGS: u16 = 5;
 
 pub fn draw(frame: &mut Frame, state: &mut State) {
     let screen = frame.area();
@@ -47,8 +48,9 @@ pub fn draw(frame: &mut Frame, state: &mut State) {
 
 fn draw_selected(frame: &mut Frame, area: Rect, state: &mut State) {
     let (Some(row), Some(detail)) = (state.lanes.selected(), &state.detail) else { return };
-    let facts = detail::facts(row, detail, state.home.as_deref());
-    let [facts_area, logs_area] = if area.width >= WIDE && state.focus != Focus::Lane {
+    let is_side_by_side = area.width >= WIDE && state.focus != Focus::Lane;
+    let facts = detail::facts(state, row, detail, if is_side_by_side { FACTS_WIDTH } else { area.width });
+    let [facts_area, logs_area] = if is_side_by_side {
         Layout::horizontal([Length(FACTS_WIDTH), Fill(1)]).areas(area)
     } else {
         let most =

@@ -119,6 +119,12 @@ pub fn keys<'a>(keys: impl IntoIterator<Item = (&'a str, &'a str)>) -> Line {
     Line::join(keys.into_iter().map(|(key, does)| Line::toned(Tone::Accent, key).plain(" ").plain(does)), "  ")
 }
 
+/// One that is too long loses the end of its host, and keeps its port.
+pub fn url(tone: Tone, url: &str, width: usize) -> Line {
+    let (start, port) = url.split_at(url.rfind(':').unwrap_or(url.len()));
+    Line::toned(tone, start).truncated(width.saturating_sub(port.len())).with(tone, port)
+}
+
 pub fn spinner(spin: usize) -> Line {
     Line::toned(Tone::Accent, SPINNER[spin % SPINNER.len()])
 }
