@@ -171,6 +171,14 @@ fn a_live_agent_blocks_reset_and_undo_until_force_is_ticked() {
     terminal.keys(&["Space", "Enter"]);
     terminal.sees("Ready: lane 1");
     assert_eq!(read(lane.join("notes.txt")), "mine");
+
+    agent.says(&["SessionEnd"]);
+    terminal.keys(&["r", "t", "Next one", "Enter"]);
+    terminal.sees("Next task: Next one");
+    terminal.sees("y yes");
+    terminal.keys(&["y"]);
+    terminal.sees("Reset lane 1 (next-one) on feat/next-one");
+    assert_eq!(world.data(&["show", "1"])["title"], "Next one");
 }
 
 #[test]

@@ -3,6 +3,7 @@
 use ccam_protocol::{
     Action, Blocker, Details, Error, Force, LaneId, Preflight, PurgePreflight, Request, Slug, request,
 };
+use tui_input::Input;
 
 use super::message::Ticket;
 
@@ -33,18 +34,47 @@ pub struct Confirm {
     pub is_forced: bool,
     pub is_on_cancel: bool,
     pub scroll: usize,
+    /// Of the work that follows a reset. With none, the lane keeps its title and its branch.
+    pub title: Input,
+    pub is_typing: bool,
 }
 
 impl Confirm {
     /// A purge cannot be undone, so Enter alone does not confirm it.
     pub fn new(action: Action, lane: LaneId, slug: Slug, facts: Facts) -> Self {
         let is_on_cancel = action == Action::Purge;
-        Self { action, lane, slug, facts, is_recount: false, is_forced: false, is_on_cancel, scroll: 0 }
+        Self {
+            action,
+            lane,
+            slug,
+            facts,
+            is_recount: false,
+            is_forced: false,
+            is_on_cancel,
+            scroll: 0,
+            title: Input::default(),
+            is_typing: false,
+        }
     }
 
     /// It starts on Cancel and unforced, so that a second Enter cannot confirm counts that nobody has read.
     pub fn again(self, facts: Facts) -> Self {
-        Self { is_recount: true, is_on_cancel: true, ..Self::new(self.action, self.lane, self.slug, facts) }
+        Self {
+            is_recount: true,
+            is_on_cancel: true,
+            title: self.title,
+            ..Self::new(self.action, self.lane, self.slug, facts)
+        }
+    }
+
+    pub fn next_title(&self) -> Option<&str> {
+        Some(self.title.value().trim()).filter(|title| !title.is_empty())
+    }
+
+    /// `preflight` takes no title, and what blocks depends on it. Unconfirmed, this is refused with the counts.
+    pub fn unconfirmed_reset(&self) -> request::Reset {
+        let (lane, title) = (Some(self.lane.to_string()), self.next_title().map(Into::into));
+        request::Reset { lane, title, ..Default::default() }
     }
 
     pub fn blockers(&self) -> &[Blocker] {
@@ -76,7 +106,7 @@ impl Confirm {
         let force = Force(self.blockers().into());
         (self.blockers().is_empty() || self.is_forced).then_some(match self.action {
             Action::Reset => {
-                Request::Reset(request::Reset { lane, confirm: true, force, expect, ..Default::default() })
+                Request::Reset(request::Reset { confirm: true, force, expect, ..self.unconfirmed_reset() })
             }
             Action::Remove => Request::Remove(request::Remove { lane, confirm: true, force, expect }),
             Action::Purge => Request::Purge(request::Purge { lane, confirm: true, expect }),

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use ccam_protocol::{Error, UndoRecord};
+use ccam_protocol::{Action, Error, Request, UndoRecord};
 use ratatui::crossterm::event::{Event, KeyCode, KeyEvent};
 use tui_input::Input;
 use tui_input::backend::crossterm::EventHandler;
@@ -66,6 +66,7 @@ enum Verdict {
     Stay,
     Cancel,
     Accept,
+    Recount,
 }
 
 impl Dialog {
@@ -92,6 +93,9 @@ impl Dialog {
             (Self::Add(form), Up) => form.repositories.step(-1),
             (Self::Add(form), Down) => form.repositories.step(1),
             (Self::Add(form), _) => drop(form.title.handle_event(&Event::Key(key))),
+            (Self::Confirm(confirm), Enter) if confirm.is_typing => return Verdict::Recount,
+            (Self::Confirm(confirm), _) if confirm.is_typing => drop(confirm.title.handle_event(&Event::Key(key))),
+            (Self::Confirm(confirm), Char('t')) => confirm.is_typing = confirm.action == Action::Reset,
             (_, Char('q' | 'n')) | (Self::Failure { .. } | Self::Help { .. }, Enter | Char('?')) => {
                 return Verdict::Cancel;
             }
@@ -125,6 +129,13 @@ impl State {
         let Some(mut dialog) = self.dialogs.pop_front() else { return };
         match dialog.on_key(key) {
             Verdict::Stay => self.dialogs.push_front(dialog),
+            Verdict::Recount => {
+                if let Dialog::Confirm(confirm) = &mut dialog {
+                    confirm.facts = Facts::Loading(self.send(Request::Reset(confirm.unconfirmed_reset())));
+                    (confirm.is_typing, confirm.is_forced) = (false, false);
+                }
+                self.dialogs.push_front(dialog);
+            }
             Verdict::Cancel => {}
             Verdict::Accept => self.accept(dialog),
         }

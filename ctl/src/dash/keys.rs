@@ -40,7 +40,9 @@ pub const VERBS: [Verb; 8] = [
     verb('u', "up", "start its stack, or restart it", Needs::Lane, State::up),
     verb('d', "down", "stop its stack", Needs::Lane, State::down),
     verb('o', "open", "open its URL in the browser", Needs::Lane, State::open),
-    verb('r', "reset", "reset it to its base", Needs::ManagedLane, |state| state.preflight(Action::Reset)),
+    verb('r', "reset", "reset it to its base, or for the next task", Needs::ManagedLane, |state| {
+        state.preflight(Action::Reset)
+    }),
     verb('x', "remove", "remove it", Needs::ManagedLane, |state| state.preflight(Action::Remove)),
     verb('p', "purge", "purge its finished agent sessions", Needs::Lane, |state| state.preflight(Action::Purge)),
     verb('z', "undo", "undo a reset or remove", Needs::Nothing, State::begin_undo),
@@ -108,6 +110,7 @@ impl State {
         let input = match self.dialogs.front_mut() {
             _ if self.focus == Focus::Filter => &mut self.lanes.filter,
             Some(Dialog::Add(form)) => &mut form.title,
+            Some(Dialog::Confirm(confirm)) if confirm.is_typing => &mut confirm.title,
             _ => return,
         };
         for c in text.trim().chars().take(LONGEST_PASTE) {

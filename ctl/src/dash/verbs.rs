@@ -142,7 +142,10 @@ impl State {
             (Ok(Reply::Records(records)), dialog) => {
                 *dialog = Dialog::Undo(UndoForm { records: Choice::among(records), is_forced: false })
             }
-            (Err(error), dialog) => *dialog = Dialog::failure("Nothing was changed".into(), error),
+            (Err(error), dialog) => match (Facts::of_refusal(&error), dialog) {
+                (Some(facts), Dialog::Confirm(confirm)) => confirm.facts = facts,
+                (_, dialog) => *dialog = Dialog::failure("Nothing was changed".into(), error),
+            },
             (Ok(_), _) => {}
         }
     }

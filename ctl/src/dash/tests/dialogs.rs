@@ -306,3 +306,18 @@ fn y_confirms_only_what_the_button_would_and_n_cancels() {
     state.press("yy");
     assert_eq!(state.sent(), []);
 }
+
+#[test]
+fn a_reset_with_a_title_is_counted_again_and_its_letters_confirm_nothing() {
+    let mut state = State::with(three_lanes());
+    state.press("r");
+    state.answer(Ok(Reply::Preflight(facts(&[Blocker::BorrowedBranch], "first").into())));
+    state.press(" ttiny query\ny");
+    let asked = request::Reset { lane: Some("1".into()), title: Some("tiny query".into()), ..Default::default() };
+    let refusal = Error::new(Code::Confirm, "unconfirmed").details(Details::Preflight(facts(&[], "second").into()));
+    assert_eq!(state.answer(Err(refusal)), Request::Reset(asked.clone()));
+    assert!(state.popup().contains("Next task: tiny query"));
+    state.press("y");
+    let confirmed = request::Reset { confirm: true, expect: Some("second".into()), ..asked };
+    assert_eq!(state.sent()[0].1, Request::Reset(confirmed));
+}

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use ccam_protocol::Action;
 use ratatui::Frame;
 use ratatui::layout::Rect;
 
@@ -21,6 +22,10 @@ pub fn draw(frame: &mut Frame, screen: Rect, state: &mut State) {
     let Some(dialog) = state.dialogs.front_mut() else { return };
     match dialog {
         Dialog::Add(form) => add(frame, popup("Add a lane"), form, state.home.as_deref()),
+        Dialog::Confirm(confirm) if confirm.is_typing => {
+            let inside = popup("The next task, on a new branch").open(frame, 1);
+            inside.rows().for_each(|row| paint::input(frame, row, Line::toned(Tone::Dim, "title  "), &confirm.title));
+        }
         Dialog::Confirm(confirm) => {
             let title = lane::did(preflight::verb(confirm.action), confirm.lane, &confirm.slug).plain("?");
             let (body, foot) = (counts(confirm, loading), consent(confirm));
@@ -63,10 +68,16 @@ pub fn keys(dialog: &Dialog) -> Line {
             let choose = (form.repositories.items.len() > 1).then_some(("↑↓", "repository"));
             [("enter", "add"), ("tab", "toggle stack")].into_iter().chain(choose).chain([("esc", "cancel")]).collect()
         }
+        Dialog::Confirm(confirm) if confirm.is_typing => vec![("enter", "done"), ("esc", "cancel the reset")],
         Dialog::Confirm(confirm) => {
+            let title = (confirm.action == Action::Reset).then_some(("t", "next task's title"));
             let force = confirm.offers_force().then_some(("space", "force"));
             let yes = confirm.takes_yes().then_some(("y", "yes"));
-            yes.into_iter().chain([("n", "no"), ("enter", "choose"), ("tab", "switch")]).chain(force).collect()
+            yes.into_iter()
+                .chain([("n", "no"), ("enter", "choose"), ("tab", "switch")])
+                .chain(force)
+                .chain(title)
+                .collect()
         }
         Dialog::Undo(form) if !form.records.items.is_empty() => {
             vec![("enter", "bring back"), ("↑↓", "choose"), ("space", "force"), ("esc", "cancel")]
@@ -105,6 +116,7 @@ fn counts(confirm: &Confirm, spinner: Line) -> Vec<Line> {
 fn consent(confirm: &Confirm) -> Vec<Line> {
     let blockers = Line::join(confirm.blockers().iter().map(|it| Line::toned(Tone::Bad, it.to_string())), ", ");
     let mut lines = vec![Line::default()];
+    lines.extend(confirm.next_title().map(|title| Line::from("Next task: ").with(Tone::Strong, title)));
     if confirm.offers_force() {
         lines.push(check_box(confirm.is_forced).plain(" Force, despite ").then(blockers));
     } else if !blockers.is_empty() {
