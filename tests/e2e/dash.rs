@@ -298,7 +298,7 @@ fn ctrl_c_says_that_a_verb_goes_on_and_how_to_stop_it() {
     assert!(is_alive(hook));
     world.data(&["down", "1"]);
     assert!(!is_alive(hook));
-    assert_eq!(world.data(&["show", "1"])["stack"], "down");
+    assert!(!is_listening(world.port("1", "web")));
 
     terminal.keys(&["ccamctl purge 1", "Enter"]);
     terminal.sees("Purged lane 1 (work): 0 sessions");
