@@ -22,7 +22,7 @@ fn the_branch_that_is_checked_out_is_shown_and_names_the_lane() {
     assert_eq!(world.records()[0]["branch"], "fix/cart");
     assert_eq!(world.data(&["undo"])["branch"], "fix/cart");
     world.git(&lane, &["switch", "--quiet", "--detach"]);
-    assert!(world.data(&["show", "feat/review"])["branch"].is_null());
+    assert_eq!(world.data(&["show", "feat/review"])["branch"], "feat/review");
 }
 
 #[test]

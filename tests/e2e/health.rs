@@ -176,21 +176,3 @@ fn a_port_that_moves_is_noted_with_its_cause() {
     assert!(said.contains(&format!("{note} from {old} to {}", world.port("a", "web"))), "{said}");
     assert!(said.contains(&format!("(pid {}) holds {old}", stranger.pid())), "{said}");
 }
-
-#[test]
-fn clear_or_a_forced_reset_ends_a_session_without_a_pid_until_it_speaks_again() {
-    let world = World::new();
-    let lane = world.add("a");
-    let (mut unknown, known) = (world.agent("unknown", &lane), world.agent("known", &lane));
-    unknown.process = None;
-    let is_blocked = || world.data(&["preflight", "remove", "a"])["blocked"] == json!(["agent-active"]);
-    for way in [&["clear", "a"][..], &["reset", "a", "--yes", "--force=agent-active"]] {
-        unknown.says(&["PreToolUse"]);
-        assert!(is_blocked());
-        world.data(way);
-        assert!(!is_blocked());
-    }
-    known.says(&["SessionStart"]);
-    world.data(&["clear", "a"]);
-    assert!(is_blocked());
-}

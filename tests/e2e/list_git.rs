@@ -31,6 +31,9 @@ fn after_any_change_the_counts_are_those_of_a_full_scan() {
         ("mkdir node_modules; touch node_modules/m", [1, 3, 0]),
         (": > .gitignore", [2, 4, 0]),
         ("touch node_modules/n", [2, 5, 0]),
+        ("git config extensions.worktreeConfig true; git config --worktree core.excludesFile ~/own", [2, 5, 0]),
+        ("echo n > ~/own", [2, 4, 0]),
+        ("git replace HEAD^{tree} $(git mktree </dev/null)", [3, 4, 0]),
     ];
     for (step, expected) in steps {
         Outcome::of(world.program("sh").args(["-c", step]).current_dir(&lane)).succeeded();

@@ -187,3 +187,54 @@ fn a_refusal_names_the_remote_branch_that_its_own_fetch_pruned_or_moved() {
         assert!(!refusal().to_string().contains("fetch"));
     }
 }
+
+#[test]
+fn what_is_done_during_a_slow_fetch_is_counted() {
+    for (during, blocker) in [
+        ("git switch -q --detach; echo new >index.html; git commit -qam Work", Some("EUNPUSHED")),
+        ("git worktree lock .", Some("EBLOCKED")),
+        ("git switch -qc other; echo new >index.html; git commit -qam Work; git branch keep", None),
+        ("ln index.html ~/link; echo new >~/link", None),
+    ] {
+        let world = World::new();
+        world.add_origin();
+        let lane = world.add("fix");
+        write_script(world.home.join("slow"), &format!("{GATE}\nexec git-upload-pack \"$@\""));
+        world.git(&lane, &["config", "remote.origin.uploadpack", world.home.join("slow").to_str().unwrap()]);
+        let reset = world.background(&["reset", "fix", "--yes"]);
+        world.await_pid("arrived");
+        Outcome::of(world.program("sh").args(["-ec", during]).current_dir(&lane)).succeeded();
+        world.data(&["list", "--git"]);
+        world.open_gate();
+        match blocker {
+            Some(code) => drop(reset.finish().error(code, 3)),
+            None => {
+                reset.finish().data();
+                assert_eq!(world.git(&lane, &["status", "--short", "--branch"]), "## feat/fix", "{during}");
+            }
+        }
+    }
+}
+
+#[test]
+fn a_reset_leaves_nothing_of_odd_states_behind() {
+    for odd in [
+        "mkdir -p sub; echo x >sub/file",
+        "git sparse-checkout set none; git sparse-checkout disable; git update-index --skip-worktree index.html; \
+         rm index.html",
+        "echo message >$(git rev-parse --git-path SQUASH_MSG)",
+    ] {
+        let world = World::new();
+        let gitlink = format!("160000,{},sub", world.git(&world.repo, &["rev-parse", "HEAD"]));
+        if odd.contains("sub/") {
+            world.git(&world.repo, &["update-index", "--add", "--cacheinfo", &gitlink]);
+            world.git(&world.repo, &["commit", "--quiet", "--message", "A submodule that is never filled"]);
+        }
+        let lane = world.add("fix");
+        Outcome::of(world.program("sh").args(["-ec", odd]).current_dir(&lane)).succeeded();
+        world.force("reset", &lane);
+        assert_eq!(world.git(&lane, &["status", "--porcelain"]), "", "{odd}");
+        assert!(lane.join("index.html").exists(), "{odd}");
+        assert!(!world.repo.join(".git/worktrees/app__fix/SQUASH_MSG").exists());
+    }
+}

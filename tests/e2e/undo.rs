@@ -187,3 +187,26 @@ fn a_records_id_wins_over_a_slug_and_a_lane_is_found_by_its_new_slug() {
     assert_eq!(world.data(&["undo", "next"])["slug"], "u1");
     assert!(lane.join("first").exists());
 }
+
+#[test]
+fn bytes_that_a_filter_hides_come_back_even_in_a_file_older_than_the_checkout() {
+    for arrive in [
+        "rm -r notes; mv ~/old notes",
+        "rm -r notes; mv ~/old notes; git add notes",
+        "cp ~/old/a kept.nb; ccamctl reset --yes; git add -f kept.nb; git commit -qm Keep",
+    ] {
+        let world = World::new();
+        world.git(&world.repo, &["config", "filter.outputs.clean", "sed /^#/d"]);
+        write(world.repo.join(".git/info/exclude"), "*.nb");
+        write(world.repo.join(".gitattributes"), "notes/* filter=outputs\n*.nb filter=outputs\n");
+        write(world.repo.join("notes/a"), "code\n");
+        write(world.home.join("old/a"), "code\n#output\n");
+        world.commit(&world.repo, "Notes");
+        let lane = world.add("fix");
+        let arrive = arrive.replace("ccamctl", env!("CARGO_BIN_EXE_ccamctl"));
+        Outcome::of(world.program("sh").args(["-ec", &arrive]).current_dir(&lane)).succeeded();
+        world.round_trip("remove", &lane);
+        let file = if arrive.contains("kept.nb") { "kept.nb" } else { "notes/a" };
+        assert_eq!(read(lane.join(file)), "code\n#output\n", "{arrive}");
+    }
+}

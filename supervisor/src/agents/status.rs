@@ -46,14 +46,8 @@ pub(super) fn settle(host: &Host) -> Result<()> {
 }
 
 /// Makes the lane `idle` until one of its sessions next says otherwise.
-///
-/// No exit can show that a session without a pid is over, so it is taken to be, until it is heard from again.
 pub fn rest(tables: &Tables, lane: LaneId) -> Result<(), StoreError> {
     for mut presence in tables.presences::<Presence>()?.into_iter().filter(|presence| presence.lane == lane) {
-        if presence.deadline_ns().is_some() && presence.is_live(now_ns()) {
-            tables.delete_presence(lane, &presence.key())?;
-            continue;
-        }
         presence.turn(Status::Idle, now_ns());
         tables.put_presence(lane, &presence.key(), &presence)?;
     }
@@ -78,9 +72,7 @@ pub fn others_at_work(host: &Host, requester: &Requester, lane: LaneId) -> Resul
     let is_own =
         |it: &Presence| is_named(it) || it.identity().is_some_and(|it| family.contains(it)) && !has_named_sibling(it);
     let describe = |it: &Presence| {
-        let pid = it
-            .identity()
-            .map_or(format!(", pid unknown: `ccamctl clear {lane}` if it is gone"), |it| format!(", pid {}", it.pid));
+        let pid = it.identity().map(|process| format!(", pid {}", process.pid)).unwrap_or_default();
         format!("a {} session is live in it ({}{pid})", it.agent, it.status)
     };
     let others: Vec<_> = live.iter().filter(|it| !is_own(it)).map(describe).collect();

@@ -12,6 +12,7 @@ use crate::host::{Host, label, way_to_drop};
 use crate::inspect::Checkout;
 use crate::{files, parallel};
 
+#[derive(Clone)]
 pub struct Destroyable {
     record: Record,
     checkout: Checkout,

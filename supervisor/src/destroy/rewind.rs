@@ -18,7 +18,9 @@ use crate::inspect::survey::{OPERATIONS, Survey};
 use crate::{fault, files};
 
 /// What an operation leaves beside the file that shows it to be under way. A checkout clears the rest.
-const LEFTOVERS: [&str; 11] = [
+const LEFTOVERS: [&str; 13] = [
+    "SQUASH_MSG",
+    "MERGE_MSG",
     "MERGE_AUTOSTASH",
     "REBASE_HEAD",
     "BISECT_START",
@@ -83,6 +85,7 @@ pub fn check_out_surveyed(lane: &Destroyable, survey: &Survey, commit: &str) -> 
     let is_plain = survey.operation.is_none()
         && inventory.changes.iter().all(Change::is_unstaged_edit)
         && inventory.submodules.is_empty()
+        && !inventory.has_unfilled_submodules
         && [&inventory.absent, &inventory.flagged, &inventory.special, &inventory.nested_repositories]
             .iter()
             .all(|paths| paths.is_empty())

@@ -165,7 +165,9 @@ fn copy_files(lane: &Destroyable, Survey { inventory, .. }: &Survey, folder: &Pa
     mirror.finish()?;
     if let Some(admin_dir) = &lane.checkout().admin_dir {
         let mut mirror = Mirror::new(admin_dir, &saved_admin, Sharing::GitObjectsOnly);
-        bytes += mirror.tree(Path::new(""), |path| path.extension().is_none_or(|ending| ending != "lock"))?;
+        let of_checkout = checkout::index_path(Path::new(""));
+        let is_wanted = |path: &Path| path.extension().is_none_or(|it| it != "lock") && !path.ends_with(&of_checkout);
+        bytes += mirror.tree(Path::new(""), is_wanted)?;
         mirror.finish()?;
     }
     Ok(bytes)

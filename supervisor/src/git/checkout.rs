@@ -19,10 +19,19 @@ pub fn stamp_path(admin_dir: &Path) -> PathBuf {
     admin_dir.join("ccam-checkout")
 }
 
+/// The index as that checkout left it. Git replaces its index by a rename, so a second name keeps this one for free.
+pub fn index_path(admin_dir: &Path) -> PathBuf {
+    admin_dir.join("index.ccam-checkout")
+}
+
 /// File times move in ticks of a few milliseconds, and the stamp must fall in a later one than the index, which git
 /// writes last. Where they are coarser still, some files only count as changed and are saved needlessly.
 pub fn stamp(admin_dir: &Path) -> Result<()> {
-    stamp_after(admin_dir, files::lstat(&admin_dir.join("index"))?.as_ref().map(files::modified_ns))
+    let (index, kept) = (admin_dir.join("index"), index_path(admin_dir));
+    files::remove_file(&kept)?;
+    // Where there are no hard links, the stamp alone decides.
+    let _ = std::fs::hard_link(&index, kept);
+    stamp_after(admin_dir, files::lstat(&index)?.as_ref().map(files::modified_ns))
 }
 
 pub fn stamp_after(admin_dir: &Path, checked_out_at: Option<i64>) -> Result<()> {

@@ -24,10 +24,10 @@ const STRICTEST: stat::Options =
 
 pub struct Index {
     state: State,
-    /// Absent if there is no such file.
-    pub version: Option<Version>,
-    /// It holds HEAD's tree, and no other object.
-    pub is_head: bool,
+    /// The version of the file that was read, if it holds HEAD's tree and no other object.
+    pub of_head: Option<Version>,
+    /// For each entry, the inode of the file that the last checkout wrote at its path. Empty where that is not known.
+    checked_out: Vec<Option<u32>>,
 }
 
 #[derive(Clone, Copy)]
@@ -35,6 +35,7 @@ pub struct Entry<'a> {
     pub path: &'a Path,
     raw: &'a gix_index::Entry,
     state: &'a State,
+    checked_out: Option<&'a Option<u32>>,
 }
 
 impl Index {
@@ -45,7 +46,7 @@ impl Index {
         let hash = if format == "sha256" { Kind::Sha256 } else { Kind::Sha1 };
         let damaged = |cause| damaged(git, admin_dir, cause);
         let Some((mut state, version)) = decode(&admin_dir.join("index"), hash).map_err(damaged)? else {
-            return Ok(Self { state: State::new(hash), version: None, is_head: false });
+            return Ok(Self { state: State::new(hash), of_head: None, checked_out: Vec::new() });
         };
         if state.is_sparse() || state.link().is_some() {
             let copy = Scratch::of(admin_dir)?;
@@ -58,13 +59,35 @@ impl Index {
         }
         // Git keeps the id of the tree that the entries make, until one of them changes.
         let is_head = state.tree().is_some_and(|tree| tree.num_entries.is_some() && tree.id == head_tree);
-        Ok(Self { is_head: is_head && state.resolve_undo().is_none(), version: Some(version), state })
+        let of_head = (is_head && state.resolve_undo().is_none()).then_some(version);
+        Ok(Self { state, of_head, checked_out: Vec::new() })
+    }
+
+    /// `path` holds the index as the last checkout left it. One that is missing, damaged or split tells nothing.
+    pub fn compare_with(&mut self, path: &Path) {
+        let Ok(Some((then, _))) = decode(path, self.state.object_hash()) else { return };
+        if then.link().is_some() {
+            return;
+        }
+        // Both are sorted by path.
+        let mut written = then.entries().iter().peekable();
+        let inode = |entry: &gix_index::Entry| {
+            let path = entry.path(&self.state);
+            while written.next_if(|other| other.path(&then) < path).is_some() {}
+            written.peek().filter(|other| other.path(&then) == path).map(|other| other.stat.ino)
+        };
+        self.checked_out = self.state.entries().iter().map(inode).collect();
     }
 
     /// A path in conflict comes once for each side.
-    pub fn entries(&self) -> impl ExactSizeIterator<Item = Entry<'_>> {
-        let state = &self.state;
-        state.entries().iter().map(move |raw| Entry { path: to_path(raw.path(state)), raw, state })
+    pub fn entries(&self) -> impl Iterator<Item = Entry<'_>> {
+        let Self { state, checked_out, .. } = self;
+        state.entries().iter().enumerate().map(move |(place, raw)| Entry {
+            path: to_path(raw.path(state)),
+            raw,
+            state,
+            checked_out: checked_out.get(place),
+        })
     }
 }
 
@@ -118,6 +141,11 @@ impl Entry<'_> {
     /// Git was told not to look at it.
     pub fn is_flagged(&self) -> bool {
         self.raw.flags.intersects(Flags::SKIP_WORKTREE | Flags::ASSUME_VALID)
+    }
+
+    /// A file can be older than the checkout and yet not be its work: it came with a folder, or was ignored then.
+    pub fn is_from_elsewhere(&self, file: &Metadata) -> bool {
+        self.checked_out.is_some_and(|inode| *inode != Some(file.ino() as u32))
     }
 
     /// Whether `file` is still as git last saw it. This is git's own test at its strictest, so git would agree.

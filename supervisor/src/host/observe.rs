@@ -42,7 +42,9 @@ fn follow_head(lane: &mut Lane, admin_dir: &Path) {
         // The reftable format leaves this placeholder in the file.
         && !head.contains("/.invalid")
     {
-        lane.branch = head.strip_prefix("ref: refs/heads/").map(Into::into);
+        // While HEAD is detached, as in a rebase, a managed lane still has its own branch.
+        let own = lane.branch.take().filter(|_| lane.kind == Kind::Managed);
+        lane.branch = head.strip_prefix("ref: refs/heads/").map(Into::into).or(own);
     }
 }
 

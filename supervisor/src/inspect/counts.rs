@@ -3,7 +3,9 @@
 //! Nothing is taken on trust: git is asked for the refs and the configuration each time, the index and the rule files
 //! are examined, and the watcher vouches for the worktree. Preflight never comes here.
 
+use std::fmt::Debug;
 use std::path::Path;
+use std::sync::Arc;
 
 use ccam_protocol::{Environment, GitCounts};
 use ccam_state::Record;
@@ -27,33 +29,46 @@ pub struct Repository {
     refs: Refs,
     refs_digest: String,
     rules_digest: String,
+    /// Some of the configuration depends on the worktree or its branch.
+    has_local_rules: bool,
+    env: Arc<Environment>,
 }
 
 impl Repository {
-    pub fn read(host: &Host, git: &Git, env: &Environment) -> Result<Self> {
+    pub fn read(host: &Host, git: &Git, env: &Arc<Environment>) -> Result<Self> {
         let tree = Tree::Git(git.dir().into());
         if !host.watcher.is_quiet(&tree) {
             watch_refs_and_indexes(git.dir(), host.watcher.begin(&tree, git.dir()));
         }
-        let patterns = ["refs/heads", "refs/remotes", "refs/tags"].map(String::from);
+        let patterns = ["refs/heads", "refs/remotes", "refs/tags", "refs/replace"].map(String::from);
         let ((config, refs), worktrees) = parallel::both(
             || parallel::both(|| Config::read(git), || Refs::read(git, &patterns)),
             || Worktrees::read(git),
         );
         let (config, refs) = (config?, refs?);
-        let rule_files = [config.user_file("ignore", env), config.user_file("attributes", env)];
-        let rule_files =
-            rule_files.into_iter().chain(["info/exclude", "info/attributes"].map(|name| git.dir().join(name)));
-        let rules: Vec<_> = rule_files.map(|file| std::fs::read(file).ok()).collect();
-        let settings: Vec<_> = config.entries().filter(|(name, _)| !name.starts_with("branch.")).collect();
-        let digest = |text: String| format!("{:x}", Sha256::digest(text));
+        let replaced: Vec<_> =
+            refs.names().filter(|name| name.starts_with("refs/replace/")).map(|name| (name, refs.get(name))).collect();
         Ok(Self {
             worktrees: worktrees?,
-            refs_digest: digest(format!("{refs:?}")),
-            rules_digest: digest(format!("{settings:?}{rules:?}")),
+            refs_digest: digest(&refs),
+            rules_digest: digest(&(rules_digest(&config, git.dir(), env), replaced)),
+            has_local_rules: config.is_on("extensions.worktreeconfig") || config.each("includeif", "path").count() > 0,
+            env: env.clone(),
             refs,
         })
     }
+}
+
+fn rules_digest(config: &Config, git_dir: &Path, env: &Environment) -> String {
+    let files = [config.user_file("ignore", env), config.user_file("attributes", env)];
+    let files = files.into_iter().chain(["info/exclude", "info/attributes"].map(|name| git_dir.join(name)));
+    let rules: Vec<_> = files.map(|file| std::fs::read(file).ok()).collect();
+    let settings: Vec<_> = config.entries().filter(|(name, _)| !name.starts_with("branch.")).collect();
+    digest(&(settings, rules))
+}
+
+fn digest(facts: &impl Debug) -> String {
+    format!("{:x}", Sha256::digest(format!("{facts:?}")))
 }
 
 fn watch_refs_and_indexes(git_dir: &Path, watch: impl Fn(&Path)) {
@@ -77,7 +92,9 @@ pub fn of(
 
     let of_git = ["index", "config.worktree", "info/sparse-checkout"]
         .map(|name| checkout.admin_dir.as_ref().map(|dir| Version::at(&dir.join(name))));
-    let files_key = format!("{:?}", (head, &repository.rules_digest, of_git, Version::at(&checkout.path)));
+    let local_config = repository.has_local_rules.then(|| Config::read(&checkout.git())).transpose()?;
+    let local_rules = local_config.map(|config| rules_digest(&config, &checkout.git_dir, &repository.env));
+    let files_key = format!("{:?}", (head, &repository.rules_digest, local_rules, of_git, Version::at(&checkout.path)));
     let (dirty, untracked) = match entry.files.take() {
         Some((key, dirty, untracked)) if key == files_key && host.watcher.is_quiet(&tree) => (dirty, untracked),
         _ => {

@@ -75,9 +75,10 @@ pub struct Inventory {
     pub staged_objects: BTreeSet<String>,
     /// A tracked file has another name, perhaps outside the worktree.
     pub has_hard_links: bool,
-    /// The index as it was read, and whether it held HEAD's tree and no other object.
-    pub(super) index: Option<Version>,
-    pub(super) index_is_head: bool,
+    /// A submodule is not filled from a clone of the worktree's, so its folder is among the `folders`.
+    pub has_unfilled_submodules: bool,
+    /// The index as it was read, if it held HEAD's tree and no other object.
+    pub(super) index_of_head: Option<Version>,
 }
 
 impl Inventory {
@@ -146,12 +147,9 @@ impl Inventory {
         Ok(())
     }
 
-    pub fn index_is_unchanged(&self, admin_dir: &Path) -> bool {
-        self.index == Version::at(&admin_dir.join("index"))
-    }
-
+    /// The index named no object beyond HEAD's, and has not been written since.
     pub fn index_holds_only_head(&self, admin_dir: &Path) -> bool {
-        self.index_is_head && self.index_is_unchanged(admin_dir)
+        self.index_of_head.is_some() && self.index_of_head == Version::at(&admin_dir.join("index"))
     }
 
     pub fn is_in_submodule(&self, path: &Path) -> bool {

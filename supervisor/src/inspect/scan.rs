@@ -13,7 +13,7 @@ use super::inventory::{Class, File, Ignored, Inventory, Submodule};
 use super::walk::{Loose, Walked, Watch, examine, read_folder, walk_tracked};
 use crate::failure::Result;
 use crate::git::index_file::Index;
-use crate::git::{Git, Location, checkout, index};
+use crate::git::{Config, Git, Location, checkout, index};
 use crate::{files, parallel};
 
 const CACHE_NAMES: [&str; 5] = ["node_modules", ".venv", "__pycache__", ".next", ".turbo"];
@@ -49,15 +49,20 @@ impl<'a> Scan<'a> {
     /// The worktree itself, or the submodule at `prefix`.
     fn repository(&mut self, git: &Git, prefix: &Path, admin_dir: &Path, checked_out_at: i64) -> Result<()> {
         let root = git.dir();
-        let is_sparse = admin_dir.join("info/sparse-checkout").exists();
+        // The patterns stay behind when a sparse checkout is turned off.
+        let is_sparse =
+            admin_dir.join("info/sparse-checkout").exists() && Config::read(git)?.is_on("core.sparsecheckout");
         let checked_out_at = if self.only_counts { i64::MAX } else { checked_out_at };
-        let index = Index::read(git, admin_dir)?;
+        let mut index = Index::read(git, admin_dir)?;
+        if !self.only_counts {
+            index.compare_with(&checkout::index_path(admin_dir));
+        }
         let Walked { touched, mut doubtful, mut loose, absent, flagged, submodules, odd_folders, has_hard_links } =
             walk_tracked(root, &index, checked_out_at, is_sparse, self.watch)?;
         self.found.odd_folders.extend(odd_folders.iter().map(|path| prefix.join(path)));
         self.found.has_hard_links |= has_hard_links;
         doubtful.extend(absent.iter().chain(&submodules).cloned());
-        let ask_for_changes = || match (&flagged[..], index.is_head) {
+        let ask_for_changes = || match (&flagged[..], index.of_head.is_some()) {
             ([], true) => index::changes_among(git, &doubtful),
             ([], false) => index::changes(git),
             _ => index::changes_with_flagged(git, admin_dir, &flagged),
@@ -96,10 +101,11 @@ impl<'a> Scan<'a> {
         self.found.absent.extend(absent.iter().map(|path| prefix.join(path)));
         self.found.changes.extend(changes.iter().map(|it| index::Change { path: prefix.join(&it.path), ..it.clone() }));
         if prefix.as_os_str().is_empty() {
-            (self.found.flagged, self.found.index, self.found.index_is_head) = (flagged, index.version, index.is_head);
+            (self.found.flagged, self.found.index_of_head) = (flagged, index.of_head);
         }
         for path in submodules {
             if !self.submodule(git, &prefix.join(&path))? {
+                self.found.has_unfilled_submodules = true;
                 loose.extend(files::lstat(&root.join(&path))?.map(|metadata| Loose {
                     path,
                     metadata,

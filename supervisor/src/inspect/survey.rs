@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::time::Instant;
 
 use ccam_protocol::Counts;
 use ccam_state::Record;
@@ -54,6 +55,8 @@ pub struct Survey {
     pub submodule_commits: Vec<(PathBuf, Vec<String>)>,
     pub operation: Option<&'static str>,
     pub reftable: Reftable,
+    /// When the look at the files ended.
+    pub scanned_at: Instant,
 }
 
 pub struct History {
@@ -85,9 +88,9 @@ impl Survey {
             Purpose::Rewind { kept, .. } => Ignored::Kept(kept),
             Purpose::Reset { .. } => Ignored::Kept(&BTreeSet::new()),
         };
-        let (history, inventory) = parallel::both(
+        let (history, (inventory, scanned_at)) = parallel::both(
             || History::read(record, checkout, purpose, fetch),
-            || Inventory::take(checkout, ignored, watch),
+            || (Inventory::take(checkout, ignored, watch), Instant::now()),
         );
         let (history, mut inventory) = (history?, inventory?);
         let destination = match purpose {
@@ -110,6 +113,7 @@ impl Survey {
             submodule_commits: submodule_commits(record, checkout, &inventory, purpose)?,
             operation: OPERATIONS.into_iter().find(|(name, _)| is_under_way(name)).map(|(_, what)| what),
             reftable,
+            scanned_at,
             inventory,
             history,
         })

@@ -27,7 +27,7 @@ pub struct Loose {
 
 #[derive(Default)]
 pub struct Walked {
-    /// Tracked files that changed since the checkout.
+    /// Tracked files that the checkout did not write, or that have changed since.
     pub touched: Vec<(PathBuf, Metadata)>,
     /// Tracked files that the index cannot vouch for.
     pub doubtful: Vec<PathBuf>,
@@ -153,7 +153,8 @@ impl Walk<'_> {
         walked.flagged.extend(entry.is_flagged().then(path));
         walked.doubtful.extend((!found.as_ref().is_some_and(|file| entry.vouches_for(file))).then(path));
         walked.has_hard_links |= found.as_ref().is_some_and(|file| file.nlink() > 1);
-        let touched = found.filter(|file| files::changed_ns(file) >= self.checked_out_at);
+        let touched =
+            found.filter(|file| files::changed_ns(file) >= self.checked_out_at || entry.is_from_elsewhere(file));
         walked.touched.extend(touched.map(|metadata| (path(), metadata)));
         Ok(())
     }

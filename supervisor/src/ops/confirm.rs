@@ -1,6 +1,7 @@
 //! The steps that reset and remove share before they save: count, check, stop the stack, and count again.
 
 use std::sync::OnceLock;
+use std::time::Duration;
 
 use ccam_protocol::{Blocker, Code, Details, Error, Force, Lane, Preflight};
 
@@ -14,6 +15,9 @@ use crate::inspect::survey::{Fetch, Purpose, Survey};
 use crate::watcher::Tree;
 
 pub const HOW_TO_CONFIRM: &str = "send `confirm: true`";
+
+/// A reset looks at the lane while it fetches. If the fetch outlasts that by more than this, the look is taken again.
+const FRESH: Duration = Duration::from_millis(15);
 
 pub struct Consent<'a> {
     pub confirm: bool,
@@ -32,8 +36,12 @@ pub fn clear(job: &Job, lane: Destroyable, purpose: Purpose, consent: &Consent) 
         job.warn(fetched.warning);
         dropped.get_or_init(|| fetched.dropped);
     };
-    let survey = count(job, &lane, purpose, consent, fetches.then_some(&fetch))
-        .map_err(|refusal| after_fetch(refusal, dropped.into_inner().unwrap_or_default(), lane.lane()))?;
+    let counted = count(job, &lane, purpose, consent, fetches.then_some(&fetch));
+    let (lane, survey) = match counted {
+        Ok(survey) if fetches && survey.scanned_at.elapsed() > FRESH => recount(job, purpose, consent),
+        counted => counted.map(|survey| (lane.clone(), survey)),
+    }
+    .map_err(|refusal| after_fetch(refusal, dropped.into_inner().unwrap_or_default(), lane.lane()))?;
     let backup = match down::runs_hook_unasked(job, lane.lane()) {
         true => Backup::take(job, &lane, &survey, Before::Stop)?,
         false => None,
@@ -61,15 +69,17 @@ fn stop_and_recount(
     if !down::stop_everything(job)? {
         return Ok((lane, survey));
     }
+    recount(job, purpose, consent)
+        .map_err(|error| Error { message: format!("{error} (found after its stack was stopped)"), ..error })
+}
+
+fn recount(job: &Job, purpose: Purpose, consent: &Consent) -> Result<(Destroyable, Survey)> {
     let lane = job.guard()?;
-    let survey = count(job, &lane, purpose, consent, None)
-        .map_err(|error| Error { message: format!("{error} (found after its stack was stopped)"), ..error })?;
-    Ok((lane, survey))
+    count(job, &lane, purpose, consent, None).map(|survey| (lane, survey))
 }
 
 fn count(job: &Job, lane: &Destroyable, purpose: Purpose, consent: &Consent, fetch: Option<Fetch>) -> Result<Survey> {
-    let fetches = fetch.is_some();
-    job.progress(if fetches { "fetching" } else { "counting" });
+    job.progress(if fetch.is_some() { "fetching" } else { "counting" });
     let (record, checkout) = (lane.record(), lane.checkout());
     let tree = Tree::Counted(job.lane);
     let watch = consent.confirm.then(|| job.host.watcher.begin(&tree, lane.path()));
@@ -80,14 +90,6 @@ fn count(job: &Job, lane: &Destroyable, purpose: Purpose, consent: &Consent, fet
     });
     let watch = watch.as_ref().map(|watch| watch as _);
     let survey = Survey::take_with(record, checkout, purpose, watch, fetch)?;
-    // A fetch may take seconds longer than the look at the files.
-    let is_current = || {
-        job.host.watcher.is_quiet(&tree)
-            && checkout.admin_dir.as_ref().is_some_and(|dir| survey.inventory.index_is_unchanged(dir))
-    };
-    if fetches && !is_current() {
-        return count(job, lane, purpose, consent, None);
-    }
     if !matches!(purpose, Purpose::Remove) && survey.counts().ignored > 0 {
         // What is in a reset's way lies in folders that were not watched.
         job.host.watcher.forget(&tree);
