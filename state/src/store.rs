@@ -145,6 +145,18 @@ mod tests {
     }
 
     #[test]
+    fn ports_that_were_stored_without_an_order_are_kept() {
+        let dir = tempfile::tempdir().unwrap();
+        let path = dir.path().join("lanes.db");
+        let rows = "INSERT INTO lanes (title, slug, kind, cwd, status, created_at, owns_branch, setup)
+                    VALUES ('a', 'a', 'adopted', '/a', 'idle', 0, 0, '{\"done\":[],\"env_files\":[]}');
+                    INSERT INTO ports VALUES (1, 'web', 5174), (1, 'api', 3001)";
+        open_database(&path, &STEPS[..2]).unwrap().execute_batch(rows).unwrap();
+        let ports = Store::open(&path).unwrap().read(|tables| tables.lanes()).unwrap().remove(0).lane.ports;
+        assert_eq!(Vec::from_iter(ports), [("api".into(), 3001), ("web".into(), 5174)]);
+    }
+
+    #[test]
     fn a_file_that_we_cannot_use_is_refused_and_left_alone() {
         let dir = tempfile::tempdir().unwrap();
         let (newer, damaged) = (dir.path().join("newer"), dir.path().join("damaged"));

@@ -36,7 +36,7 @@ const TICK: Duration = Duration::from_millis(100);
 /// A wait is shown in minutes.
 const SLOW_TICK: Duration = Duration::from_secs(30);
 /// However fast a log is written, it is drawn only this often.
-const FRAME: Duration = Duration::from_millis(30);
+const FRAME: Duration = Duration::from_millis(16);
 
 pub fn run(cx: &mut Context) -> Result {
     // Starts the daemon as any command does, while a failure can still be printed.

@@ -6,7 +6,7 @@ use super::{compose, health};
 use crate::failure::{Context, Result};
 use crate::host::Host;
 use crate::last_error;
-use crate::process::{Listener, Service};
+use crate::process::{Listener, Look, Service};
 use crate::profile::Profile;
 use crate::requester::Requester;
 
@@ -23,7 +23,9 @@ pub fn observe(host: &Host, requester: &Requester, id: LaneId) -> Result<Runtime
         notices: Vec::new(),
     };
     let Some(dir) = host.slot_dir(&lane) else { return Ok(runtime) };
-    let stack = host.stack_in(&dir, id);
+    let numbers = Vec::from_iter(lane.ports.values().copied());
+    let Look { services, listeners, was_booted } =
+        host.stack_in(&dir, id).look(&numbers).to("look at the lane's stack")?;
     let report = |service: Service| ServiceReport {
         log: dir.log(&service.name),
         exit_status: service.exit.map(|exit| exit.status()),
@@ -32,9 +34,7 @@ pub fn observe(host: &Host, requester: &Requester, id: LaneId) -> Result<Runtime
         alive: service.alive,
         restarts: service.restarts,
     };
-    runtime.services = stack.services().to("read the lane's services")?.into_iter().map(report).collect();
-
-    let listeners = stack.listeners(&Vec::from_iter(lane.ports.values().copied())).to("list listeners")?;
+    runtime.services = services.into_iter().map(report).collect();
     runtime.ports = lane
         .ports
         .iter()
@@ -46,7 +46,7 @@ pub fn observe(host: &Host, requester: &Requester, id: LaneId) -> Result<Runtime
             port.owner = Some(Owner::Lane);
         }
     }
-    runtime.healthy = stack.was_booted()
+    runtime.healthy = was_booted
         && runtime.services.iter().all(|service| service.alive)
         && runtime.ports.iter().all(|port| port.owner == Some(Owner::Lane));
     runtime.last_error = last_error::read(&dir);

@@ -24,9 +24,9 @@ pub fn lane(host: &Host, requester: &Requester, name: Option<&str>) -> Result<La
     // A lane answers to its own branch too, as while a rebase has detached HEAD.
     let owns = |Record { lane, .. }: &&Record| lane.kind == Kind::Managed && lane.branch.as_deref() == Some(name);
     let owners: Vec<LaneId> = records.iter().filter(owns).map(|record| record.lane.id).collect();
-    // An id is the way out of an ambiguity, so no `git switch` in a managed lane may take it away.
-    let is_id = records.iter().any(|record| record.lane.id.to_string() == name);
-    let lanes: Vec<Lane> = records.into_iter().map(if is_id { observed } else { shown }).collect();
+    // No `git switch` in a managed lane may take another's id or slug away, so for those no HEAD is read.
+    let is_ours = records.iter().any(|Record { lane, .. }| lane.id.to_string() == name || lane.slug.as_str() == name);
+    let lanes: Vec<Lane> = records.into_iter().map(if is_ours { observed } else { shown }).collect();
     let at_path = at_path(&lanes, requester, name);
     let fits = |lane: &&Lane| is_called(lane, name) || owners.contains(&lane.id) || at_path == Some(lane.id);
     match lanes.iter().filter(fits).collect::<Vec<_>>()[..] {

@@ -40,6 +40,6 @@ pub use log::LOG_CAP;
 pub use ports::{Listener, Listening, Occupant, occupant};
 pub use readiness::Readiness;
 pub use run::{find, run};
-pub use stack::{Service, Stack};
+pub use stack::{Look, Service, Stack};
 pub use sys::{Changes, FolderWatch};
 pub use table::{processes_inside, processes_with};

@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::io;
 
+use super::record::Record;
 use super::table::Family;
 use super::{Identity, Stack, mark, record, sys};
 
@@ -120,13 +121,16 @@ impl Stack {
 
     /// Whose listener is on each port, in the order given.
     pub fn listeners(&self, ports: &[u16]) -> io::Result<Vec<Listener>> {
-        let mut search = Search::new(ports)?;
-        if search.is_done() {
-            return Ok(vec![Listener::None; ports.len()]);
-        }
-        let records = record::all(&self.run_dir)?;
+        let listening = Listening::now(ports)?;
+        let records = if listening.0.is_empty() { Vec::new() } else { record::all(&self.run_dir)? };
+        self.owners(ports, listening, &records)
+    }
+
+    /// The records must be read after the sockets, or a service that started in between would be taken for a stranger.
+    pub(super) fn owners(&self, ports: &[u16], listening: Listening, records: &[Record]) -> io::Result<Vec<Listener>> {
+        let mut search = Search { sockets: listening.0, holders: HashMap::new() };
         let marks: Vec<String> = records.iter().map(|record| record.mark.clone()).collect();
-        let family = Family { marks: Vec::new(), ..self.family(&records) };
+        let family = Family { marks: Vec::new(), ..self.family(records) };
 
         search.among(|| Ok(records.iter().filter(|it| it.process.is_alive()).map(|it| it.process.pid).collect()))?;
         search.among(|| Ok(family.members()?.iter().map(|entry| entry.pid).collect()))?;

@@ -56,8 +56,7 @@ impl Stack {
             let services = records.iter().filter(|record| record.kind == Kind::Service);
             let mut dead: Vec<Service> =
                 services.map(|it| self.observe(it.clone())).filter(|it| !it.alive && !it.restarting).collect();
-            let starts_servers = |record: &&Record| record.kind == Kind::Service || record.is_boot();
-            let deserted = !dead.is_empty() && !records.iter().filter(starts_servers).any(Record::is_active);
+            let deserted = !dead.is_empty() && !records.iter().filter(|it| it.is_of_boot()).any(Record::is_active);
 
             for (listener, port) in self.listeners(&silent)?.into_iter().zip(std::mem::take(&mut silent)) {
                 match listener {

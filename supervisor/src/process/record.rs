@@ -61,6 +61,11 @@ impl Record {
         self.kind == Kind::Hook && self.name == "boot"
     }
 
+    /// The `boot` hook, or a service.
+    pub fn is_of_boot(&self) -> bool {
+        self.is_boot() || self.kind == Kind::Service
+    }
+
     /// Something that it started is running, or is about to again.
     pub fn is_active(&self) -> bool {
         !self.released && (self.process.is_alive() || self.keeper.is_alive())

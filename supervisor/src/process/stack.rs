@@ -8,7 +8,7 @@ use std::{fs, thread};
 
 use super::record::{self, Kind, Listing, Record};
 use super::table::Family;
-use super::{Exit, Identity, ending, ports};
+use super::{Exit, Identity, Listener, Listening, ending, ports};
 
 /// How long a reader waits for a keeper to record an exit that has only just happened.
 const SETTLE_LIMIT: Duration = Duration::from_millis(100);
@@ -38,6 +38,13 @@ impl Service {
     }
 }
 
+pub struct Look {
+    pub services: Vec<Service>,
+    /// In the order of the ports that were asked about.
+    pub listeners: Vec<Listener>,
+    pub was_booted: bool,
+}
+
 /// Cheap to make; holds no state of its own.
 #[derive(Clone, Debug)]
 pub struct Stack {
@@ -53,10 +60,26 @@ impl Stack {
         Self { run_dir, log_dir, keeper_program, owner }
     }
 
+    /// All that can be seen of the stack, from one reading of its records.
+    pub fn look(&self, ports: &[u16]) -> io::Result<Look> {
+        let listening = Listening::now(ports)?;
+        let listing = Listing::of(&self.run_dir)?;
+        let records = listing.records();
+        Ok(Look {
+            listeners: self.owners(ports, listening, &records)?,
+            was_booted: records.iter().any(Record::is_of_boot),
+            services: self.services_of(&listing, records),
+        })
+    }
+
     /// Sorted by name.
     pub fn services(&self) -> io::Result<Vec<Service>> {
         let listing = Listing::of(&self.run_dir)?;
-        let recorded = listing.records().into_iter().filter(|record| record.kind == Kind::Service);
+        Ok(self.services_of(&listing, listing.records()))
+    }
+
+    fn services_of(&self, listing: &Listing, records: Vec<Record>) -> Vec<Service> {
+        let recorded = records.into_iter().filter(|record| record.kind == Kind::Service);
         let mut services: BTreeMap<_, _> = recorded.map(|it| (it.name.clone(), self.observe(it))).collect();
         for name in listing.pid_names() {
             let Ok(text) = fs::read_to_string(record::pid_path(&self.run_dir, name)) else { continue };
@@ -66,7 +89,7 @@ impl Stack {
                 services.insert(name.to_owned(), Service::unproven(name, pid));
             }
         }
-        Ok(services.into_values().collect())
+        services.into_values().collect()
     }
 
     /// A service as it is now. A dead one comes with its exit status, unless its keeper cannot tell.
@@ -102,7 +125,7 @@ impl Stack {
 
     /// There is a record of `boot` or of a service, even a dead one, so `stop` should run.
     pub fn was_booted(&self) -> bool {
-        record::all(&self.run_dir).is_ok_and(|all| all.iter().any(|it| it.is_boot() || it.kind == Kind::Service))
+        record::all(&self.run_dir).is_ok_and(|all| all.iter().any(Record::is_of_boot))
     }
 
     /// There is nothing for [`Self::end_all`] to do.
