@@ -1,6 +1,6 @@
 //! Lays an undo record over a worktree whose own work has been saved. Every step is safe to repeat.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use ccam_protocol::words::short;
 use ccam_state::Rewind;
@@ -9,7 +9,7 @@ use super::mirror::{Mirror, Sharing};
 use super::ours::delete_tree;
 use super::record::{ABSENT, ADMIN, FILES, Manifest, Saved};
 use super::{Destroyable, rewind};
-use crate::failure::{Context, Result};
+use crate::failure::{Context, Result, if_present};
 use crate::git::refs::{self, head_ref};
 use crate::git::{checkout, index, submodules};
 use crate::host::Host;
@@ -20,6 +20,8 @@ use crate::{fault, files};
 const SPARSE_SETTINGS: [&str; 2] = ["config.worktree", "info"];
 /// These tie the admin folder to its place, or hold HEAD, which is set through git.
 const NOT_RESTORED: [&str; 3] = ["gitdir", "commondir", "HEAD"];
+/// Named as the index's own temporary files are, so that no record saves or searches it.
+const STAGING: &str = "index.ccam-restore.lock";
 
 /// Returns what could not be put exactly as it was. `is_hook_due` is asked once the tracked files are in place.
 pub fn restore(
@@ -35,19 +37,21 @@ pub fn restore(
     let has_admin = saved_admin.join("HEAD").exists();
     rewind::discard(lane, survey)?;
     if has_admin {
-        SPARSE_SETTINGS.iter().try_for_each(|name| replace(&saved_admin, admin_dir, name.as_ref()))?;
+        replace(&saved_admin, admin_dir, &SPARSE_SETTINGS.map(PathBuf::from))?;
     }
     rewind::check_out(lane, &plan.commit)?;
 
     let tip = manifest.tip.as_deref().unwrap_or(&plan.commit);
     rewind::move_branch(host, lane, survey, plan, tip, &manifest.branch_config)?;
+    let mut names = Vec::new();
     for entry in saved_admin.read_dir().at("read", &saved_admin)? {
         let name = entry.at("read", &saved_admin)?.file_name();
         if !NOT_RESTORED.iter().any(|fixed| name == *fixed) && admin_dir.join(&name) != checkout::stamp_path(admin_dir)
         {
-            replace(&saved_admin, admin_dir, name.as_ref())?;
+            names.push(name.into());
         }
     }
+    replace(&saved_admin, admin_dir, &names)?;
     if saved_admin.join("reftable").exists() {
         // The old HEAD came back with it, and its branch may be another lane's by now.
         refs::set(&git, "HEAD", &plan.commit)?;
@@ -70,11 +74,24 @@ pub fn restore(
     Ok(remark)
 }
 
-fn replace(saved_admin: &Path, admin_dir: &Path, name: &Path) -> Result<()> {
-    delete_tree(&admin_dir.join(name))?;
-    let mut mirror = Mirror::new(saved_admin, admin_dir, Sharing::GitObjectsOnly);
-    mirror.tree(name, |_| true)?;
-    mirror.finish()
+/// Each arrives by a rename: after a crash git must still be able to read the lane, and half an index would stop it.
+fn replace(saved_admin: &Path, admin_dir: &Path, names: &[PathBuf]) -> Result<()> {
+    let staging = admin_dir.join(STAGING);
+    delete_tree(&staging)?;
+    files::create_private_dir(&staging)?;
+    let mut mirror = Mirror::new(saved_admin, &staging, Sharing::GitObjectsOnly);
+    names.iter().try_for_each(|name| mirror.tree(name, |_| true).map(drop))?;
+    mirror.finish()?;
+    fault::checkpoint("restore:staged");
+    for name in names {
+        let (copy, place) = (staging.join(name), admin_dir.join(name));
+        // A rename replaces only a file. The old folder goes aside whole, or git might find half of it.
+        if std::fs::rename(&copy, &place).is_err() {
+            if_present(std::fs::rename(&place, copy.with_added_extension("old"))).at("move aside", &place)?;
+            if_present(std::fs::rename(&copy, &place)).at("write", &place)?;
+        }
+    }
+    delete_tree(&staging)
 }
 
 /// Deletes a file that the checkout wrote, and the folders that this leaves empty. It passes through no link.
