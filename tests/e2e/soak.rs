@@ -185,9 +185,8 @@ fn many_lanes_clients_and_kills_share_nothing_and_leak_nothing() {
     let held: Vec<_> = (1..=ROUNDS).map(round).collect();
     assert!(faults.is_empty(), "{faults:#?}");
     assert!(held.iter().all(|(descriptors, _)| *descriptors <= held[0].0), "{held:?}");
-    // One round differs from the next by a tenth, with how the same live bytes are scattered over pages.
-    let means: Vec<_> =
-        held.chunks(ROUNDS / 3).map(|third| third.iter().map(|it| it.1).sum::<i64>() / third.len() as i64).collect();
-    println!("mean KiB in each third: {means:?}");
-    assert!(means[2] <= means[1] * 11 / 10, "{held:?}");
+    // The same live bytes lie on more or fewer pages from one round to the next, but a leak would raise the least.
+    let least: Vec<_> = held.chunks(ROUNDS / 3).filter_map(|third| third.iter().map(|it| it.1).min()).collect();
+    println!("least KiB in each third: {least:?}");
+    assert!(least[2] <= least[1] * 11 / 10, "{held:?}");
 }

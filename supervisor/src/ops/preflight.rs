@@ -1,12 +1,12 @@
 //! `preflight`: what a destructive verb would discard. It changes nothing.
 
-use ccam_protocol::{Action, LaneId, Preflight, Reply, Status};
+use ccam_protocol::{Action, Code, Error, LaneId, Preflight, Reply, Status};
 use ccam_state::Record;
 
 use super::{list, purge, remove};
 use crate::failure::Result;
 use crate::git::Git;
-use crate::host::{Host, observed};
+use crate::host::{Host, label, observed};
 use crate::inspect::preflight::{self, Subject};
 use crate::inspect::survey::{Purpose, Survey};
 use crate::requester::Requester;
@@ -17,7 +17,20 @@ pub fn run(host: &Host, requester: &Requester, id: LaneId, action: Action) -> Re
         Action::Remove => Purpose::Remove,
         Action::Purge => return purge::preflight(host, id).map(Reply::PurgePreflight),
     };
-    Ok(Reply::Preflight(count(host, requester, id, action, purpose)?.into()))
+    let count = || count(host, requester, id, action, purpose);
+    // A read waits for no verb, so one may have moved the lane's files from under it.
+    let report = count().or_else(|_| check_at_rest(host, id).and_then(|()| count()))?;
+    Ok(Reply::Preflight(report.into()))
+}
+
+fn check_at_rest(host: &Host, id: LaneId) -> Result<()> {
+    let is_changing = host.store.read(|tables| tables.unfinished(id))?.is_some();
+    let lane = host.record(id)?.lane;
+    if !is_changing {
+        return Ok(());
+    }
+    Err(Error::new(Code::NotReady, format!("{} is being changed, and cannot be counted", label(&lane)))
+        .hint("try again in a moment"))
 }
 
 fn count(host: &Host, requester: &Requester, id: LaneId, action: Action, purpose: Purpose) -> Result<Preflight> {
