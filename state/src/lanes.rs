@@ -31,9 +31,6 @@ pub struct Setup {
     pub lane_env: Vec<(String, String)>,
     /// The worktree that stood in for a bare source.
     pub seeded_from: Option<PathBuf>,
-    /// An `undo` has laid files over the checkout, which a set-up hook that runs later must not destroy.
-    #[serde(default)]
-    pub has_restored_work: bool,
 }
 
 const SELECT: &str = "SELECT id, title, slug, kind, cwd, branch, source_repo, base_branch, status, stage, notes, slot,

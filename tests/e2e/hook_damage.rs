@@ -194,3 +194,15 @@ fn restored_work_is_copied_before_a_bootstrap_that_had_to_wait_for_up() {
         }
     }
 }
+
+#[test]
+fn work_is_copied_before_up_tries_a_failed_bootstrap_again() {
+    let (world, lane) = lane_with("bootstrap");
+    arm(&world, "exit 1");
+    world.json(&["reset", "a", "--yes"]).error("EHOOK", 1);
+    world.data(&["gc", "--all", "--yes"]);
+    WORK.iter().for_each(|name| write(lane.join(name), "mine"));
+    arm(&world, DAMAGE);
+    assert_mentions(&world.data(&["up", "a"])["notices"], "index.html, notes, todo");
+    assert_work_is_in_a_record(&world);
+}

@@ -107,10 +107,7 @@ fn act(job: &Job, lane: &Destroyable, survey: &Survey, plan: &Rewind) -> Result<
     fault::checkpoint("reset:done");
     job.write(|tables| {
         tables.set_names(job.lane, plan)?;
-        tables.set_setup(
-            job.lane,
-            &Setup { done: Vec::new(), has_restored_work: false, ..lane.record().setup.clone() },
-        )?;
+        tables.set_setup(job.lane, &Setup { done: Vec::new(), ..lane.record().setup.clone() })?;
         set::start_afresh(tables, job.lane)?;
         tables.close_journal(job.lane)
     })?;

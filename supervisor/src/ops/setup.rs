@@ -95,18 +95,27 @@ pub fn after_crash(job: &Job) -> Result<()> {
     advance(job, Hooks::prepare(job, lane, profile, false)?, &[], &mut || Ok(())).map(drop)
 }
 
+/// What a lane holds when its set-up runs.
+#[derive(Clone, Copy)]
+pub enum Content {
+    /// The verb that has just checked it out is still running.
+    Fresh,
+    /// The set-up was skipped or failed, and the lane may have been worked in since.
+    Work,
+}
+
 /// Does whatever is still to do. The hooks that it returns know of any database that was made.
-pub fn complete<'a>(job: &'a Job, hooks: Hooks<'a>) -> Result<Hooks<'a>> {
+pub fn complete<'a>(job: &'a Job, hooks: Hooks<'a>, content: Content) -> Result<Hooks<'a>> {
     let mut backup = None;
-    let outcome = advance(job, hooks, &Hook::SETUP, &mut || back_up_restored_work(job).map(|taken| backup = taken));
+    let mut precaution = || match content {
+        Content::Fresh => Ok(()),
+        Content::Work => back_up(job).map(|taken| backup = taken),
+    };
+    let outcome = advance(job, hooks, &Hook::SETUP, &mut precaution);
     backup::conclude(job, backup, outcome)
 }
 
-/// The record that `undo` restored is gone by now, and the work may have been edited since.
-fn back_up_restored_work(job: &Job) -> Result<Option<Backup>> {
-    if !job.record()?.setup.has_restored_work {
-        return Ok(None);
-    }
+fn back_up(job: &Job) -> Result<Option<Backup>> {
     let lane = job.guard()?;
     job.afterwards(|host| {
         gc::tidy(host, &host.own_requester());

@@ -246,7 +246,6 @@ fn act(job: &Job, lane: &Destroyable, survey: &Survey, saved: &Saved, plan: &Rew
     // Caches were not saved, so `bootstrap` is due again. The data is back as it was.
     let mut setup = saved.manifest.record.setup.clone();
     setup.done.retain(|hook| *hook != Hook::Bootstrap);
-    setup.has_restored_work = true;
     // An env file that stayed in place may have the keys of a newer `lane.env`.
     let newer = &lane.record().setup.lane_env;
     setup.lane_env.retain(|(key, _)| newer.iter().all(|(newer, _)| newer != key));

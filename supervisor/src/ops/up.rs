@@ -4,6 +4,7 @@ use ccam_protocol::{Hook, Kind, Ports, Runtime};
 
 use super::down::{self, Stop};
 use super::hook::Hooks;
+use super::setup::Content;
 use super::{Job, health, setup, trust};
 use crate::failure::Result;
 use crate::inspect::runtime;
@@ -12,10 +13,14 @@ use crate::{files, last_error, ports, process};
 
 /// The last step of `add` and `reset`, which take `--up`.
 pub fn or_only_set_up(job: &Job, up: bool) -> Result<Option<Runtime>> {
-    if up { run(job, false).map(Some) } else { setup::unasked(job).map(|()| None) }
+    if up { boot(job, false, Content::Fresh).map(Some) } else { setup::unasked(job).map(|()| None) }
 }
 
 pub fn run(job: &Job, build: bool) -> Result<Runtime> {
+    boot(job, build, Content::Work)
+}
+
+fn boot(job: &Job, build: bool, content: Content) -> Result<Runtime> {
     let lane = job.usable_lane()?;
     let profile = Profile::require(&lane)?;
     profile.require_script(Hook::Boot)?;
@@ -31,7 +36,7 @@ pub fn run(job: &Job, build: bool) -> Result<Runtime> {
     if hooks.lane.kind == Kind::Managed {
         hooks.profile.keys.lane_dirs.iter().try_for_each(|dir| files::create_dirs_inside(&hooks.lane.cwd, dir))?;
     }
-    let hooks = setup::complete(job, hooks)?;
+    let hooks = setup::complete(job, hooks, content)?;
     if build {
         hooks.run(Hook::Build, &[])?;
     }
