@@ -6,7 +6,8 @@ use ccam_protocol::{Code, Error};
 use clap::error::{ContextKind, ContextValue, ErrorKind};
 
 /// What other tools call our commands. The nearest spelling would mislead: for `restart` it is `reset`.
-const OTHER_NAMES: [(&[&str], &str); 11] = [
+const OTHER_NAMES: [(&[&str], &str); 12] = [
+    (&["merge", "push", "commit"], "a lane is an ordinary git worktree, so use git in it"),
     (&["start", "restart"], "`ccamctl up` starts a lane's stack, or restarts it"),
     (&["stop", "kill"], "`ccamctl down` stops a lane's stack"),
     (&["status", "ps", "ls"], "`ccamctl list` shows the lanes, and `ccamctl runtime` one lane's stack"),

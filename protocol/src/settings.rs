@@ -79,10 +79,11 @@ impl Settings {
             if of_env.names_socket() {
                 return Ok(of_env);
             }
-            // A socket's path is absolute, so its line has a slash however its name is spelt.
+            // A socket's path is absolute, so a word of its line starts with a slash however its name is spelt.
             let may_name_socket = |line: &&str| {
                 let start = line.trim_start_matches(['\u{feff}', ' ', '\t']).to_ascii_uppercase();
-                line.contains('/') && !NAMES.iter().any(|name| *name != SOCKET && start.starts_with(name))
+                line.split(['=', ':', '"', '\'', ' ', '\t']).any(|word| word.starts_with('/'))
+                    && !NAMES.iter().any(|name| *name != SOCKET && start.starts_with(name))
             };
             let file = root.config_file();
             let bytes = std::fs::read(&file).map_err(|_| mistake.clone())?;

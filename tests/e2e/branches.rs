@@ -62,3 +62,12 @@ fn a_commit_that_is_kept_for_undo_names_its_record_and_lane() {
     let log = world.git(&world.repo, &["log", "--all", "--format=%s"]);
     assert!(log.contains("Kept for `ccamctl undo u1`: lane 1 (fix)"), "{log}");
 }
+
+#[test]
+fn a_mistyped_full_name_or_branch_is_answered_with_the_nearest() {
+    let world = World::new();
+    world.add("Fix login");
+    for (typed, meant) in [("app/fix-logn", "app/fix-login"), ("feat/fix-logn", "feat/fix-login")] {
+        assert_mentions(&world.json(&["show", typed]).error("ENOLANE", 1)["hint"], format!("did you mean {meant}?"));
+    }
+}

@@ -157,7 +157,7 @@ fn a_typo_in_the_settings_keeps_nobody_from_stopping_things() {
         write(&file, &sound);
         world.profile("", &[("boot", SERVE), ("stop", r#"touch "$HOME/stopped""#)]);
         world.data(&["add", "a", "--up"]);
-        write(&file, format!("junk\n{sound}LANE_BRANCH_PREFIX = lane/\n"));
+        write(&file, format!("junk\nLANE_BRANCH_PREFX = 'x/'\n{sound}LANE_BRANCH_PREFIX = lane/\n"));
         assert_eq!(world.data(&["daemon", "stop"])["was_running"], true);
         assert_eq!(world.data(&["list"])[0]["slug"], "a");
         world.json(&["add", "b"]).error("ECONFIG", 1);

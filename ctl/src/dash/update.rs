@@ -56,6 +56,11 @@ impl State {
             Event::LaneHookOutput { lane, hook, line } => {
                 return self.change_detail(lane, |detail| detail.append(&hook.to_string(), &line, true));
             }
+            // Whoever started it, an `up` replaces the services between one step and the next.
+            Event::Progress { .. } if is_of_selected => {
+                self.refresh_detail();
+                return false;
+            }
             Event::Progress { .. } | Event::Note { .. } | Event::Lagged { .. } => return false,
             Event::GitChanged {} => {
                 self.ask(Ask::Count);

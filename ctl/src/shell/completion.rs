@@ -67,8 +67,11 @@ fn lanes() -> Vec<CompletionCandidate> {
     let name =
         |lane: &ccam_protocol::Lane| if is_shared(&lane.slug) { lane.id.to_string() } else { lane.slug.to_string() };
     // Hidden ones are offered only when no other fits.
-    let branches = all.iter().filter_map(|it| Some(described(it.lane.branch.as_ref()?, &it.lane.title).hide(true)));
-    let all = all.iter().map(|it| described(name(&it.lane), &it.lane.title)).chain(branches);
+    let other_names = all.iter().flat_map(|it| {
+        let names = [it.lane.branch.clone(), it.lane.full_name()].into_iter().flatten();
+        names.map(|name| described(name, &it.lane.title).hide(true))
+    });
+    let all = all.iter().map(|it| described(name(&it.lane), &it.lane.title)).chain(other_names);
     all.filter(|it| is_printable(it.get_value())).collect()
 }
 

@@ -69,8 +69,12 @@ fn at_path(lanes: &[Lane], requester: &Requester, name: &str) -> Option<LaneId> 
     lanes.iter().find(|lane| lane.cwd == path).map(|lane| lane.id)
 }
 
-fn nearest<'a>(lanes: &'a [Lane], name: &str) -> Option<&'a str> {
+fn nearest(lanes: &[Lane], name: &str) -> Option<String> {
     let name: String = name.chars().take(100).collect::<String>().to_lowercase();
-    let scored = lanes.iter().map(|lane| (strsim::jaro_winkler(&name, lane.slug.as_str()), lane.slug.as_str()));
-    scored.filter(|(score, _)| *score > 0.8).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, slug)| slug)
+    let names = |lane: &Lane| match name.contains('/') {
+        true => [lane.full_name(), lane.branch.clone()],
+        false => [Some(lane.slug.to_string()), None],
+    };
+    let scored = lanes.iter().flat_map(names).flatten().map(|other| (strsim::jaro_winkler(&name, &other), other));
+    scored.filter(|(score, _)| *score > 0.8).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, other)| other)
 }

@@ -19,6 +19,16 @@ fn the_selection_stays_on_its_lane_while_others_come_and_go() {
 }
 
 #[test]
+fn the_pane_is_read_again_at_each_step_of_an_up_from_elsewhere() {
+    let mut state = State::with(three_lanes());
+    state.take_effects();
+    for (lane, is_read) in [(2, false), (1, true)] {
+        event(&mut state, Event::Progress { lane: LaneId(lane), message: "waiting for the ports".into() });
+        assert_eq!(state.take_effects().iter().any(|it| matches!(it, Effect::Ask(Ask::Inspect(_)))), is_read);
+    }
+}
+
+#[test]
 fn a_slow_count_undoes_no_event() {
     let mut state = State::with(three_lanes());
     event(&mut state, Event::LaneStack { lane: LaneId(1), stack: StackState::Unhealthy });
