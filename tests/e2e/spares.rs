@@ -53,6 +53,25 @@ fn add_and_compare(world: &World) -> bool {
 }
 
 #[test]
+fn no_spare_is_begun_while_another_add_waits_for_its_files() {
+    let world = World::new();
+    let slow = world.home.join("slow");
+    world.git(&world.home, &["clone", "--quiet", "app", "slow"]);
+    write_script(world.home.join("smudge"), &format!("{GATE}\nexec cat"));
+    world.git(&slow, &["config", "filter.slow.smudge", world.home.join("smudge").to_str().unwrap()]);
+    write(slow.join(".git/info/attributes"), "index.html filter=slow");
+    let waiting = world.background(&["add", "b", "--repo", slow.to_str().unwrap()]);
+    world.await_pid("arrived");
+    let spares = || world.data(&["daemon", "status"])["spares"].take();
+    for title in ["c", "d", "e"] {
+        assert_eq!((world.data(&["add", title])["from_spare"].take(), spares()), (false.into(), 0.into()));
+    }
+    world.open_gate();
+    waiting.finish().data();
+    eventually("the spare is ready", || spares() == 1);
+}
+
+#[test]
 fn a_lane_from_a_spare_equals_a_cold_one_and_git_never_hears_of_the_spare() {
     let world = varied_world();
     stock(&world);

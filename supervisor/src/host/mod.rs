@@ -22,6 +22,7 @@ use self::agents::Agents;
 use self::counts::Counts;
 pub use self::observe::{observed, shown};
 pub use self::slot::SlotDir;
+pub use self::spares::Precedence;
 use self::spares::Spares;
 use crate::failure::Result;
 use crate::process::Stack;

@@ -14,7 +14,7 @@ use crate::git::base::{Base, Wanted};
 use crate::git::refs::{self, Refs};
 use crate::git::worktrees::Worktrees;
 use crate::git::{Config, Git, Location, size};
-use crate::host::{Host, now};
+use crate::host::{Host, Precedence, now};
 use crate::requester::Requester;
 use crate::spares::{self, Recipe};
 use crate::{fault, files, parallel};
@@ -35,6 +35,7 @@ pub struct Work {
     recipe: Option<Recipe>,
     /// The commit for which there was room when the lane was admitted.
     measured: Option<String>,
+    precedence: Precedence,
 }
 
 struct Names {
@@ -45,6 +46,7 @@ struct Names {
 
 pub fn examine(host: &Host, requester: &Requester, request: request::Add) -> Result<Work> {
     let title = request.title.as_deref().map(set::title).transpose()?;
+    let precedence = host.spares.give_precedence();
     let settings = requester.settings(&host.root)?;
     let prefix = settings.branch_prefix();
     refs::check_prefix(prefix)?;
@@ -69,8 +71,21 @@ pub fn examine(host: &Host, requester: &Requester, request: request::Add) -> Res
     let (config, refs, worktrees) = (config?, refs?, worktrees?.with_main_checkout(&git)?);
     let base = wanted.resolve(&git, &refs, &worktrees.main());
     let recipe = Recipe::of(&git, &location.git_dir, &config, &requester.env, host.root.path());
-    let work =
-        Work { request, git, location, config, refs, worktrees, wanted, base, slug, choice, recipe, measured: None };
+    let work = Work {
+        request,
+        git,
+        location,
+        config,
+        refs,
+        worktrees,
+        wanted,
+        base,
+        slug,
+        choice,
+        recipe,
+        measured: None,
+        precedence,
+    };
     match work.base.clone().and_then(|base| work.start_among(&work.refs, &base, &work.choice.name(&work.slug))) {
         Err(error) if error.code == Code::BadBase && !work.request.fetch => Err(error),
         _ => Ok(work),
@@ -258,6 +273,7 @@ pub fn run(job: &Job, work: Work) -> Result<Reply> {
         let size = || size::estimate(&git, &location, &config, &next);
         recipe.map_or(Ok(()), |recipe| spares::replenish(host, &recipe, &next, size))
     });
+    drop(work.precedence);
     let ready = up::or_only_set_up(job, work.request.up);
     let done = format!("the lane itself is ready at {}", record.lane.cwd.display());
     let runtime = ready.map_err(|error| setup::lane_stays(&record.lane, &done, error))?;

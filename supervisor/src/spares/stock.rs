@@ -24,6 +24,7 @@ pub fn is_stocked(host: &Host, recipe: &Recipe) -> bool {
 
 /// Brings the repository's spares up to the number in the settings. `size` is asked only if one is needed.
 pub fn replenish(host: &Host, recipe: &Recipe, commit: &str, size: impl Fn() -> Result<u64> + Sync) -> Result<()> {
+    host.spares.await_adds();
     let _one_at_a_time = host.spares.building.lock();
     let wanted = usize::from(host.settings()?.spares()?);
     retire(host, |ready| ready.git_dir == recipe.git_dir && (wanted == 0 || ready.recipe != recipe.digest))?;
