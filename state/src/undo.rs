@@ -56,6 +56,19 @@ impl Tables<'_> {
         self.rows(sql, [Text(state)], |row| Ok((UndoId(row.get(0)?), row.get::<_, Json<_>>(1)?.0)))
     }
 
+    /// The saved records that were made at or before `time`.
+    pub fn undo_records_made_by(&self, time: Timestamp) -> Result<Vec<UndoId>> {
+        let sql = "SELECT id FROM undo_records WHERE state = ? AND summary ->> 'created_at' <= ?";
+        self.rows(sql, params![Text(UndoState::Saved), time], |row| row.get(0).map(UndoId))
+    }
+
+    /// When the first saved record after `time` was made.
+    pub fn first_undo_record_after(&self, time: Timestamp) -> Result<Option<Timestamp>> {
+        let sql =
+            "SELECT min(summary ->> 'created_at') FROM undo_records WHERE state = ? AND summary ->> 'created_at' > ?";
+        Ok(self.rows(sql, params![Text(UndoState::Saved), time], |row| row.get(0))?.pop().flatten())
+    }
+
     /// False if the record was not in the state `from`.
     pub fn move_undo_record(&self, id: UndoId, from: UndoState, to: UndoState) -> Result<bool> {
         self.execute(

@@ -185,8 +185,12 @@ fn many_lanes_clients_and_kills_share_nothing_and_leak_nothing() {
     let held: Vec<_> = (1..=ROUNDS).map(round).collect();
     assert!(faults.is_empty(), "{faults:#?}");
     assert!(held.iter().all(|(descriptors, _)| *descriptors <= held[0].0), "{held:?}");
-    // The same live bytes lie on more or fewer pages from one round to the next, but a leak would raise the least.
-    let least: Vec<_> = held.chunks(ROUNDS / 3).filter_map(|third| third.iter().map(|it| it.1).min()).collect();
-    println!("least KiB in each third: {least:?}");
-    assert!(least[2] <= least[1] * 11 / 10, "{held:?}");
+    // The same live bytes lie on more or fewer pages from one round to the next, so medians are compared.
+    let median = |third: &[(usize, i64)]| {
+        let mut memory: Vec<_> = third.iter().map(|it| it.1).collect();
+        *memory.select_nth_unstable(third.len() / 2).1
+    };
+    let medians: Vec<_> = held.chunks(ROUNDS / 3).map(median).collect();
+    println!("median KiB in each third: {medians:?}");
+    assert!(medians[2] <= medians[1] * 11 / 10, "{held:?}");
 }

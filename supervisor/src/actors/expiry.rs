@@ -16,12 +16,12 @@ pub async fn keep_time(host: Arc<Host>) {
         let next = spawn_blocking(move || gc::next_due(&reader, tidied_at).ok().flatten()).await.unwrap_or_default();
         let wait = next.map(|due| Duration::from_secs((due - now()).try_into().unwrap_or(0)));
         tokio::select! {
-        () = host.stock_changed.notified() => {}
-        () = tokio::time::sleep(wait.unwrap_or_default()), if wait.is_some() => {
-        tidied_at = now();
-        let host = host.clone();
-        let _ = spawn_blocking(move || gc::tidy(&host, &host.own_requester())).await;
-        }
+            () = host.stock_changed.notified() => {}
+            () = tokio::time::sleep(wait.unwrap_or_default()), if wait.is_some() => {
+                tidied_at = now();
+                let host = host.clone();
+                let _ = spawn_blocking(move || gc::tidy(&host, &host.own_requester())).await;
+            }
         }
     }
 }

@@ -48,8 +48,8 @@ pub fn tidy(host: &Host, requester: &Requester) {
     // Without settings nothing is due, and the trash is still emptied.
     let life = unattended_life(host).ok();
     let is_due = |created_at| life.is_some_and(|life| created_at + life <= now());
-    let records = record::list(host).unwrap_or_default();
-    let swept = sweep::condemn(host, records.iter().filter(|it| is_due(it.created_at)).map(|it| it.id))
+    let due = life.and_then(|life| host.store.read(|tables| tables.undo_records_made_by(now() - life)).ok());
+    let swept = sweep::condemn(host, due.unwrap_or_default())
         .and_then(|_| sweep::sweep(host, requester))
         .and_then(|notices| retire_spares(host, |spare| is_due(spare.created_at)).map(|_| notices));
     match swept {
@@ -61,10 +61,11 @@ pub fn tidy(host: &Host, requester: &Requester) {
 
 /// The first time later than `after` at which [`tidy`] has something to drop.
 pub fn next_due(host: &Host, after: Timestamp) -> Result<Option<Timestamp>> {
-    let (life, records, spares) =
-        (unattended_life(host)?, record::list(host)?, host.store.read(|tables| tables.spares())?);
+    let life = unattended_life(host)?;
+    let (record, spares) =
+        host.store.read(|tables| Ok((tables.first_undo_record_after(after - life)?, tables.spares()?)))?;
     let spares = spares.into_iter().filter_map(|(_, ready)| Some(ready?.created_at));
-    Ok(records.iter().map(|it| it.created_at).chain(spares).map(|made| made + life).filter(|due| *due > after).min())
+    Ok(spares.chain(record).map(|made| made + life).filter(|due| *due > after).min())
 }
 
 fn unattended_life(host: &Host) -> Result<i64> {
