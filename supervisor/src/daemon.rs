@@ -13,6 +13,7 @@ use ccam_state::Store;
 use interprocess::local_socket::{GenericFilePath, ListenerOptions, ToFsName};
 use interprocess::os::unix::uds_local_socket::tokio::Listener;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use tokio::sync::Notify;
 
 use crate::actors::Lanes;
 use crate::failure::{Context, Result};
@@ -25,6 +26,10 @@ use crate::{diagnostics, fault, files};
 const DRAIN: Duration = Duration::from_secs(10);
 /// How long to wait for another daemon, which is starting or stopping, to do one or the other.
 const RIVAL_PATIENCE: Duration = Duration::from_secs(20);
+/// A thread frees its own cache of memory as it exits, which is a moment after it stops.
+const THREAD_EXIT: Duration = Duration::from_millis(100);
+
+static THREAD_STOPPED: Notify = Notify::const_new();
 
 pub enum Outcome {
     Stopped,
@@ -54,7 +59,7 @@ pub fn run(env: Environment, logs_to_file: bool, on_ready: impl FnOnce()) -> Res
         .enable_all()
         .max_blocking_threads(2 * crate::server::MAX_CONNECTIONS)
         .thread_keep_alive(Duration::from_secs(1))
-        .on_thread_stop(crate::process::release_free_memory)
+        .on_thread_stop(|| THREAD_STOPPED.notify_one())
         .build();
     let runtime = runtime.to("start the runtime")?;
     let served = runtime.block_on(serve(host, &settings, on_ready));
@@ -70,6 +75,7 @@ async fn serve(host: Arc<Host>, settings: &Settings, on_ready: impl FnOnce()) ->
     tracing::info!(pid = std::process::id(), socket = %host.socket.display(), "serving");
     on_ready();
     tokio::spawn(crate::agents::watch::run(host.clone()));
+    tokio::spawn(shrink_after_work());
     let tidy_host = host.clone();
     tokio::task::spawn_blocking(move || gc::tidy(&tidy_host, &tidy_host.own_requester()));
     tokio::select! {
@@ -78,6 +84,14 @@ async fn serve(host: Arc<Host>, settings: &Settings, on_ready: impl FnOnce()) ->
     }
     let _ = tokio::time::timeout(DRAIN, host.drained()).await;
     Ok(())
+}
+
+async fn shrink_after_work() {
+    loop {
+        THREAD_STOPPED.notified().await;
+        tokio::time::sleep(THREAD_EXIT).await;
+        crate::process::release_free_memory();
+    }
 }
 
 fn stop_signal() -> std::io::Result<tokio::net::UnixStream> {

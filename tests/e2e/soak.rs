@@ -17,6 +17,8 @@ const STORM: Duration = Duration::from_secs(30);
 /// The first third brings the allocator's pools to their size; the other two are compared.
 const ROUNDS: usize = 15;
 const ROUND: Duration = Duration::from_secs(4);
+/// A daemon that has not woken for this long has finished tidying.
+const QUIET: Duration = Duration::from_millis(300);
 
 /// Above every other test's ports. The two ranges overlap, so that lanes compete.
 const PROFILE: &str = "PORTS=\"web api\"\nPORT_BASE_web=32000\nPORT_BASE_api=32050\n";
@@ -143,7 +145,11 @@ fn audit(world: &World) -> (usize, i64) {
     let up = lanes.iter().filter(|lane| lane["stack"] == "up").count();
     world.data(&["down", "--all"]);
     let daemon = world.data(&["daemon", "status"])["pid"].as_i64().unwrap();
-    eventually("the daemon's spare threads have retired", || proc_status(daemon, "Threads") == 1);
+    eventually("the daemon's spare threads have retired, and it sleeps", || {
+        let wakings = proc_status(daemon, "voluntary_ctxt_switches");
+        thread::sleep(QUIET);
+        proc_status(daemon, "Threads") == 1 && proc_status(daemon, "voluntary_ctxt_switches") == wakings
+    });
     assert_eq!(processes(world, daemon), [""; 0]);
     let held = (fs::read_dir(format!("/proc/{daemon}/fd")).unwrap().count(), proc_status(daemon, "RssAnon"));
     let peak = proc_status(daemon, "VmHWM");
@@ -152,7 +158,7 @@ fn audit(world: &World) -> (usize, i64) {
 }
 
 #[test]
-#[ignore = "takes about four minutes"]
+#[ignore = "takes about three minutes"]
 fn many_lanes_clients_and_kills_share_nothing_and_leak_nothing() {
     let seed = std::env::var("SOAK_SEED").map_or(1, |seed| seed.parse().unwrap());
     let (world, mut random) = (World::new(), fastrand::Rng::with_seed(seed));
