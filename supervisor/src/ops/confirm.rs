@@ -38,8 +38,10 @@ pub fn clear(job: &Job, lane: Destroyable, purpose: Purpose, consent: &Consent) 
     };
     let counted = count(job, &lane, purpose, consent, fetches.then_some(&fetch));
     let (lane, survey) = match counted {
-        Ok(survey) if fetches && survey.scanned_at.elapsed() > FRESH => recount(job, purpose, consent),
-        counted => counted.map(|survey| (lane.clone(), survey)),
+        Ok(survey) if !fetches || survey.scanned_at.elapsed() < FRESH => Ok((lane.clone(), survey)),
+        Err(refusal) if !fetches => Err(refusal),
+        // What was refused may have passed by now, as a git command does.
+        Ok(_) | Err(_) => recount(job, purpose, consent),
     }
     .map_err(|refusal| after_fetch(refusal, dropped.into_inner().unwrap_or_default(), lane.lane()))?;
     let backup = match down::runs_hook_unasked(job, lane.lane()) {
