@@ -75,3 +75,15 @@ fn the_zsh_file_completes_on_the_first_tab_when_it_is_found_in_fpath() {
     let script = zsh_after("fpath=(~/functions $fpath); autoload -Uz compinit; compinit -u");
     assert_eq!(Outcome::of(world.program("zsh").args(["-c", &script, "ccamctl pref"])).succeeded(), "preflight");
 }
+
+#[test]
+fn a_branch_that_a_shell_would_run_is_neither_run_nor_offered() {
+    let world = World::new();
+    world.git(&world.add("a"), &["switch", "--quiet", "--create", "pr/$(touch$IFS$HOME/ran)"]);
+    world.git(&world.add("b"), &["switch", "--quiet", "--create", "pr/plain"]);
+    let script = r#"eval "$(ccamctl shell-init bash)"; _ccam_lane lane pr/; echo "${COMPREPLY[@]}"
+                    COMP_WORDS=(ccamctl add --branch pr/) COMP_CWORD=3; _ccam_complete ccamctl pr/; echo "${COMPREPLY[@]}""#;
+    let offered = Outcome::of(world.program("bash").args(["-c", script]).current_dir(&world.repo)).succeeded();
+    assert_eq!(offered, "pr/plain\npr/plain");
+    assert!(!world.home.join("ran").exists());
+}

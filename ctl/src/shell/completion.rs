@@ -72,11 +72,12 @@ fn lanes() -> Vec<CompletionCandidate> {
         names.map(|name| described(name, &it.lane.title).hide(true))
     });
     let all = all.iter().map(|it| described(name(&it.lane), &it.lane.title)).chain(other_names);
-    all.filter(|it| is_printable(it.get_value())).collect()
+    all.filter(|it| is_plain(it.get_value())).collect()
 }
 
-fn is_printable(name: &OsStr) -> bool {
-    name.to_str().is_some_and(|name| !name.contains(crate::render::is_harmful))
+/// Bash puts a candidate on the line unquoted, and a stranger's branch may be called `$(anything)`.
+fn is_plain(name: &OsStr) -> bool {
+    name.to_str().is_some_and(|name| name.chars().all(|c| c.is_alphanumeric() || "-_./+@:,".contains(c)))
 }
 
 /// Those between the verb and the word that is being completed.
@@ -99,12 +100,12 @@ fn command_word(current: &OsStr) -> Vec<CompletionCandidate> {
         let entries = std::env::split_paths(&folders).flat_map(std::fs::read_dir).flatten().flatten();
         let fitting = entries.filter(|it| it.file_name().to_string_lossy().starts_with(&*start));
         let names = fitting.filter(|it| which::which(it.path()).is_ok()).map(|it| it.file_name());
-        return BTreeSet::from_iter(names.filter(|it| is_printable(it))).into_iter().map(Into::into).collect();
+        return BTreeSet::from_iter(names.filter(|it| is_plain(it))).into_iter().map(Into::into).collect();
     }
     let lane = ours.iter().find(|word| !word.starts_with('-')).cloned();
     let Some(Reply::Path { path }) = ask(Request::Path(request::Target { lane })) else { return Vec::new() };
     let files = PathCompleter::any().current_dir(path).complete(current);
-    files.into_iter().filter(|it| is_printable(it.get_value())).collect()
+    files.into_iter().filter(|it| is_plain(it.get_value())).collect()
 }
 
 /// Of the repository around us, and of its origin.
@@ -114,7 +115,7 @@ fn branches() -> Vec<CompletionCandidate> {
     let refs = listed.map(|it| String::from_utf8_lossy(&it.stdout).into_owned()).unwrap_or_default();
     let names =
         refs.lines().filter_map(|it| it.strip_prefix("refs/heads/").or(it.strip_prefix("refs/remotes/origin/")));
-    let names = names.filter(|name| *name != "HEAD" && is_printable(name.as_ref()));
+    let names = names.filter(|name| *name != "HEAD" && is_plain(name.as_ref()));
     BTreeSet::from_iter(names).into_iter().map(Into::into).collect()
 }
 
@@ -128,7 +129,7 @@ fn logs() -> Vec<CompletionCandidate> {
         _ => None,
     };
     let names = named.filter_map(services).next().unwrap_or_default().into_iter();
-    names.filter(|name| is_printable(name.as_ref())).map(CompletionCandidate::new).collect()
+    names.filter(|name| is_plain(name.as_ref())).map(CompletionCandidate::new).collect()
 }
 
 fn records() -> Vec<CompletionCandidate> {
