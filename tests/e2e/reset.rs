@@ -193,6 +193,7 @@ fn what_is_done_during_a_slow_fetch_is_counted() {
     for (during, blocker) in [
         ("git switch -q --detach; echo new >index.html; git commit -qam Work", Some("EUNPUSHED")),
         ("git worktree lock .", Some("EBLOCKED")),
+        (concat!("mkdir mine; ", env!("CARGO_BIN_EXE_ccamctl"), " adopt mine"), Some("EBLOCKED")),
         ("git switch -qc other; echo new >index.html; git commit -qam Work; git branch keep", None),
         ("ln index.html ~/link; echo new >~/link", None),
     ] {

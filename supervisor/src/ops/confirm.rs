@@ -27,7 +27,6 @@ pub struct Consent<'a> {
 
 /// A refusal by the first count stops nothing.
 pub fn clear(job: &Job, lane: Destroyable, purpose: Purpose, consent: &Consent) -> Result<(Destroyable, Survey)> {
-    lane.check_holds_no_other_lane(&job.host)?;
     let fetches = consent.confirm && matches!(purpose, Purpose::Reset { .. });
     let dropped = OnceLock::new();
     let fetch = |config: &Config| {
@@ -81,6 +80,7 @@ fn recount(job: &Job, purpose: Purpose, consent: &Consent) -> Result<(Destroyabl
 }
 
 fn count(job: &Job, lane: &Destroyable, purpose: Purpose, consent: &Consent, fetch: Option<Fetch>) -> Result<Survey> {
+    lane.check_holds_no_other_lane(&job.host)?;
     job.progress(if fetch.is_some() { "fetching" } else { "counting" });
     let (record, checkout) = (lane.record(), lane.checkout());
     let tree = Tree::Counted(job.lane);
