@@ -94,7 +94,11 @@ impl Lane {
 
     /// Such as `shop/fix-login`, which tells it from another repository's lane.
     pub fn full_name(&self) -> Option<String> {
-        self.source_repo.as_deref().map(|source| format!("{}/{}", repository_name(source), self.slug))
+        self.repository().map(|repository| format!("{repository}/{}", self.slug))
+    }
+
+    pub fn repository(&self) -> Option<String> {
+        self.source_repo.as_deref().map(repository_name)
     }
 }
 
@@ -129,6 +133,13 @@ pub struct Listed {
     pub holdings: Option<Holdings>,
     /// What `runtime` gives as `last_error`. Only `show` gives it.
     pub stack_error: Option<crate::LastError>,
+}
+
+impl Listed {
+    /// As a plain `list` gives it.
+    pub fn new(lane: Lane, stack: StackState) -> Self {
+        Self { lane, stack, git: None, git_error: None, stages: None, holdings: None, stack_error: None }
+    }
 }
 
 /// What a lane has beside its worktree and its stack.

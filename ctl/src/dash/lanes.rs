@@ -68,18 +68,7 @@ impl Lanes {
     pub fn put(&mut self, lane: Lane) {
         match self.all.get_mut(&lane.id) {
             Some(row) => row.lane = lane,
-            None => {
-                let row = Listed {
-                    lane,
-                    stack: StackState::Down,
-                    git: None,
-                    git_error: None,
-                    stages: None,
-                    holdings: None,
-                    stack_error: None,
-                };
-                self.all.insert(row.lane.id, row);
-            }
+            None => drop(self.all.insert(lane.id, Listed::new(lane, StackState::Down))),
         }
     }
 
@@ -114,9 +103,14 @@ impl Lanes {
 /// A state is found by how it begins, and a name by any part of it.
 fn fits(Listed { lane, stack, .. }: &Listed, word: &str) -> bool {
     let ours = [lane.kind.to_string(), lane.status.to_string(), stack.to_string()];
-    let repository = lane.source_repo.as_ref().and_then(|path| path.file_name()?.to_str());
-    let theirs =
-        [Some(lane.slug.as_str()), Some(&lane.title), lane.branch.as_deref(), lane.stage.as_deref(), repository];
+    let repository = lane.repository();
+    let theirs = [
+        Some(lane.slug.as_str()),
+        Some(&lane.title),
+        lane.branch.as_deref(),
+        lane.stage.as_deref(),
+        repository.as_deref(),
+    ];
     lane.id.to_string() == word
         || ours.iter().any(|text| text.starts_with(word))
         || theirs.iter().flatten().any(|text| text.to_lowercase().contains(word))

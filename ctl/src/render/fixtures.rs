@@ -20,15 +20,7 @@ pub fn listed(id: u32, title: &str) -> Listed {
         created_at: 0,
         slug,
     };
-    Listed {
-        lane,
-        stack: StackState::Down,
-        git: Some(GitCounts::default()),
-        git_error: None,
-        stages: None,
-        holdings: None,
-        stack_error: None,
-    }
+    Listed { git: Some(GitCounts::default()), ..Listed::new(lane, StackState::Down) }
 }
 
 pub fn facts(blocked: &[Blocker], fingerprint: &str) -> Preflight {

@@ -1,7 +1,5 @@
 //! Lanes: many in a table, one in full, or one in a sentence.
 
-use std::path::Path;
-
 use ccam_protocol::{
     GitCounts, Holdings, Lane, LaneId, Listed, LiveAgent, Plan, Prepared, Slug, StackState, Stage, Status, Timestamp,
     words,
@@ -47,8 +45,7 @@ pub fn span_repositories<'a>(lanes: impl IntoIterator<Item = &'a Listed>) -> boo
 }
 
 pub fn repository(lane: &Lane) -> Line {
-    let name = lane.source_repo.as_deref().and_then(Path::file_name);
-    name.map(|name| Path::new(name).into()).unwrap_or_default()
+    lane.repository().map(Into::into).unwrap_or_default()
 }
 
 /// Such as "~3 +1 ↑2", once it has been counted.

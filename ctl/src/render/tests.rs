@@ -130,3 +130,12 @@ fn times_are_told_from_now() {
     let told = [-5, -60, -7_300, 7 * 86_400 - 5].map(|moment| units::relative(moment, 0));
     assert_eq!(told, ["just now", "1 minute ago", "2 hours ago", "in 7 days"]);
 }
+
+#[test]
+fn a_repository_is_listed_by_the_name_that_selects_its_lanes() {
+    for source in ["/home/me/shop.git", "/home/me/shop/.bare"] {
+        let lane = Lane { source_repo: Some(source.into()), ..super::fixtures::listed(1, "Fix").lane };
+        assert_eq!(super::lane::repository(&lane), Line::from("shop"));
+        assert_eq!(lane.full_name().unwrap(), "shop/fix");
+    }
+}

@@ -1,6 +1,8 @@
 //! Which code answers which request. A read is answered here or on a thread; a change goes to the lane's actor.
 
-use ccam_protocol::{Code, DaemonStatus, Error, LaneId, Listed, Prepared, Reply, Request, StackState, request, wire};
+use ccam_protocol::{
+    Code, DaemonStatus, Error, Lane, LaneId, Listed, Prepared, Reply, Request, StackState, request, wire,
+};
 
 use super::Server;
 use super::stream::Stream;
@@ -197,16 +199,11 @@ impl Dispatch {
 
     async fn list(&self, request: request::List) -> Result<Vec<Listed>> {
         let stacks = self.server.lanes.all_observed().await?;
-        let listed = self.server.host.records()?.into_iter().map(shown).map(|lane| Listed {
-            stack: stacks.get(&lane.id).copied().unwrap_or_default(),
-            lane,
-            git: None,
-            git_error: None,
-            stages: None,
-            holdings: None,
-            stack_error: None,
-        });
-        let listed = listed.collect();
+        let with_stack = |lane: Lane| {
+            let stack = stacks.get(&lane.id).copied().unwrap_or_default();
+            Listed::new(lane, stack)
+        };
+        let listed = self.server.host.records()?.into_iter().map(shown).map(with_stack).collect();
         if request.git {
             self.on_thread(|host, requester| ops::list::add_counts(host, requester, listed)).await
         } else {
