@@ -135,3 +135,14 @@ fn a_lane_that_is_added_with_up_shows_as_starting_until_it_is_healthy() {
     world.ctl(&["add", "One", "--up", "--no-wait"]).succeeded();
     assert_eq!(world.data(&["show", "one"])["stack"], "starting");
 }
+
+#[test]
+fn a_service_keeps_its_input_open_and_each_line_is_logged_at_once() {
+    let script = "import sys; print('a line that nobody flushed'); sys.stdin.read(); print('the input ended')";
+    let world = World::with_lane("", &[("boot", &format!("harness_spawn watch python3 -c \"{script}\"\n{SERVE}"))]);
+    world.data(&["up", "a"]);
+    let log = world.slot_dir("logs").join("watch.log");
+    eventually("the line is in the log", || !read(&log).is_empty());
+    assert_eq!(world.data(&["runtime", "a"])["healthy"], true);
+    assert_eq!(read(&log), "a line that nobody flushed\n");
+}

@@ -38,7 +38,7 @@ pub(super) fn nonblocking(fd: impl Into<OwnedFd>) -> io::Result<File> {
     Ok(fd.into())
 }
 
-/// The reading end of a pipe, which closes itself when the last writer has gone.
+/// The reading end of a pipe or a pseudo-terminal, which closes itself when the last writer has gone.
 pub(super) struct Source(Option<File>);
 
 impl Source {
@@ -67,6 +67,8 @@ impl Source {
                 }
                 Err(error) if error.kind() == ErrorKind::WouldBlock => break,
                 Err(error) if error.kind() == ErrorKind::Interrupted => {}
+                // This is how Linux reports the end of a pseudo-terminal.
+                Err(error) if error.raw_os_error() == Some(nix::libc::EIO) => self.0 = None,
                 Err(error) => return Err(error),
             }
         }

@@ -1,24 +1,26 @@
 //! A keeper's children: the command that it starts, and the orphans that fall to it.
 #![allow(unsafe_code)]
 
-use std::io::{self, PipeWriter};
+use std::io;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::process::{self, Command, ExitStatus, Stdio};
+use std::process::{self, Command, ExitStatus};
 use std::time::Duration;
 
 use nix::libc;
 
 use super::failed;
 use super::job::Job;
+use super::streams::CommandEnds;
 use crate::process::record::{self, Kind};
 use crate::process::table::{self, Entry, Family};
 use crate::process::{Exit, Identity, ending, mark};
 
-pub(super) fn spawn(job: &Job, inlet: &PipeWriter) -> io::Result<Identity> {
+pub(super) fn spawn(job: &Job, streams: &CommandEnds) -> io::Result<Identity> {
     let mut command = Command::new(&job.program);
-    command.args(&job.args).stdin(Stdio::null()).stdout(inlet.try_clone()?).stderr(inlet.try_clone()?);
+    streams.attach(command.args(&job.args))?;
     if job.kind == Kind::Service {
-        command.env(mark::VARIABLE, &job.mark);
+        // Its terminal is a log, which has no colours, no cursor and nobody to turn the page.
+        command.env(mark::VARIABLE, &job.mark).envs([("TERM", "dumb"), ("PAGER", "cat"), ("GIT_PAGER", "cat")]);
     }
     // In a group of its own, so that its `kill 0` does not reach the keeper.
     match command.process_group(0).spawn() {

@@ -6,6 +6,7 @@
 
 mod children;
 mod job;
+mod streams;
 mod watch;
 
 use std::fmt::Display;

@@ -15,6 +15,7 @@ use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 use super::children::{end_descendants, holds_only_keepers, reap, spawn};
 use super::failed;
 use super::job::Job;
+use super::streams::{CommandEnds, Streams};
 use crate::process::log::{LOG_CAP, Log};
 use crate::process::pipe::{self, Source};
 use crate::process::record::{self, Kind, Record};
@@ -33,8 +34,9 @@ pub(super) struct Keeper {
     record: Record,
     log: Log,
     output: Source,
-    /// The other end of `output`, held while the command may be started again.
-    inlet: Option<PipeWriter>,
+    /// Held while the command may be started again.
+    command_ends: Option<CommandEnds>,
+    _open_input: Option<PipeWriter>,
     /// The daemon, while it follows a hook.
     follower: Option<File>,
     signals: Source,
@@ -55,11 +57,10 @@ impl Keeper {
         let follower =
             if job.kind == Kind::Hook { Some(io::stdout().as_fd().try_clone_to_owned()?.into()) } else { None };
         let null = File::options().read(true).write(true).open("/dev/null")?;
-        let (output, inlet) = io::pipe()?;
-        let output = Source::new(Some(output))?;
+        let Streams { command_ends, output, open_input } = Streams::open(job.kind)?;
 
         // Its output waits in the pipe, so it need not wait for the last log to be deleted.
-        let spawned = spawn(&job, &inlet);
+        let spawned = spawn(&job, &command_ends);
         let log_path = job.log_dir.join(format!("{}.log", job.name));
         let mut log = Log::start(log_path.clone(), LOG_CAP).map_err(|error| {
             end_descendants(&job);
@@ -67,14 +68,15 @@ impl Keeper {
         })?;
         let process = spawned.inspect_err(|error| record_failed_start(&job, &mut log, error))?;
         let record = first_record(&job, process);
-        let inlet = job.restart.then_some(inlet);
+        let command_ends = job.restart.then_some(command_ends);
         let started = Instant::now();
         let keeper = Self {
             job,
             record,
             log,
             output,
-            inlet,
+            command_ends,
+            _open_input: open_input,
             follower,
             signals,
             stopping,
@@ -147,7 +149,7 @@ impl Keeper {
 
         let finished = self.record.exit.is_some() && !self.record.restarting;
         if finished {
-            self.inlet = None;
+            self.command_ends = None;
             self.copy_output()?;
             // Where orphans do not come to us, their hold on the pipe is the only sign of them.
             self.record.released = childless && (sys::ADOPTS_ORPHANS || self.output.is_closed());
@@ -190,8 +192,8 @@ impl Keeper {
     fn restart(&mut self) {
         // What the last run left behind may hold its port.
         end_descendants(&self.job);
-        let Some(inlet) = &self.inlet else { return };
-        match spawn(&self.job, inlet) {
+        let Some(streams) = &self.command_ends else { return };
+        match spawn(&self.job, streams) {
             Ok(process) => {
                 let restarts = self.record.restarts + 1;
                 self.record = Record { process, exit: None, restarts, restarting: false, ..self.record.clone() };
