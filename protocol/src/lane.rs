@@ -67,6 +67,9 @@ pub struct Lane {
     pub id: LaneId,
     pub title: String,
     pub slug: Slug,
+    /// `<slug>.localhost`, with the id added if another lane had that name. It keeps the lanes' cookies apart.
+    #[serde(default)]
+    pub host: String,
     pub kind: Kind,
     pub cwd: PathBuf,
     /// To a client, the one that is checked out. In the store, the lane's own.
@@ -83,13 +86,8 @@ pub struct Lane {
 }
 
 impl Lane {
-    /// A host of its own keeps a lane's cookies from the other lanes.
-    pub fn host(&self) -> String {
-        format!("{}.localhost", self.slug)
-    }
-
     pub fn url(&self, port: u16) -> String {
-        format!("http://{}:{port}", self.host())
+        format!("http://{}:{port}", self.host)
     }
 
     /// Such as `shop/fix-login`, which tells it from another repository's lane.

@@ -88,7 +88,7 @@ arguments! {
         /// Any folder of the repository; the caller's directory by default.
         repo: Option<PathBuf>,
         base: Option<String>,
-        /// Check out this branch, local or origin's, instead of making one.
+        /// Check out this branch, local or a remote's, instead of making one.
         branch: Option<String>,
         slug: Option<String>,
         fetch: bool,

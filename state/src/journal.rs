@@ -24,9 +24,9 @@ pub enum Intent {
     Add {
         from: PathBuf,
         commit: Option<String>,
-        /// The branch is made as a copy of origin's, and is the lane's to delete only until the add has succeeded.
+        /// The remote whose branch is copied. The copy is the lane's to delete only until the add has succeeded.
         #[serde(default)]
-        tracks: bool,
+        remote: Option<String>,
     },
     /// The lane's row is back, and its worktree may not be.
     Revive {

@@ -35,7 +35,7 @@ pub struct Setup {
 
 const SELECT: &str = "SELECT id, title, slug, kind, cwd, branch, source_repo, base_branch, status, stage, notes, slot,
     (SELECT json_group_object(name, port ORDER BY place, port) FROM ports WHERE lane = lanes.id),
-    created_at, git_dir, owns_branch, setup FROM lanes";
+    created_at, git_dir, owns_branch, setup, host FROM lanes";
 
 fn record(row: &Row) -> rusqlite::Result<Record> {
     let path = |column| row.get::<_, Option<String>>(column).map(|text| text.map(PathBuf::from));
@@ -43,6 +43,7 @@ fn record(row: &Row) -> rusqlite::Result<Record> {
         id: LaneId(row.get(0)?),
         title: row.get(1)?,
         slug: row.get::<_, Text<_>>(2)?.0,
+        host: row.get(17)?,
         kind: row.get::<_, Text<_>>(3)?.0,
         cwd: row.get::<_, Text<_>>(4)?.0,
         branch: row.get(5)?,
@@ -102,7 +103,20 @@ impl Tables<'_> {
             owns_branch,
             Json(setup),
         ];
-        self.insert(sql, values).map(LaneId)
+        let id = self.insert(sql, values).map(LaneId)?;
+        self.choose_host(id, &lane.slug, &lane.host).map(|_| id)
+    }
+
+    /// Gives the lane a host name for this slug that no other lane has. It keeps `former` if that is one of them.
+    fn choose_host(&self, id: LaneId, slug: &Slug, former: &str) -> Result<bool> {
+        let names = (0..).map(|times| format!("{slug}{}.localhost", format!("-{id}").repeat(times)));
+        let kept = names.clone().take(3).find(|name| name == former);
+        for name in kept.into_iter().chain(names) {
+            if !self.exists("SELECT 1 FROM lanes WHERE host = ? AND id != ?", params![name, id.0])? {
+                return self.execute("UPDATE lanes SET host = ? WHERE id = ?", params![name, id.0]);
+            }
+        }
+        unreachable!("there are more names than lanes")
     }
 
     /// Its ports and its journal entry go with it.
@@ -135,6 +149,9 @@ impl Tables<'_> {
     }
 
     pub fn set_branch(&self, id: LaneId, slug: &Slug, branch: &str, owned: bool) -> Result<bool> {
+        if self.exists("SELECT 1 FROM lanes WHERE id = ? AND slug != ?", params![id.0, Text(slug)])? {
+            self.choose_host(id, slug, "")?;
+        }
         let sql = "UPDATE lanes SET slug = ?, branch = ?, owns_branch = ? WHERE id = ?";
         self.execute(sql, params![Text(slug), branch, owned, id.0])
     }
@@ -158,6 +175,7 @@ mod tests {
             id: LaneId(0),
             title: "It's; DROP TABLE lanes".into(),
             slug: Slug::from_title("fix"),
+            host: "fix.localhost".into(),
             kind: Kind::Adopted,
             cwd: cwd.into(),
             branch: None,

@@ -14,6 +14,7 @@ const STEPS: &[M] = &[
     M::up(include_str!("migrations/01-lanes.sql")),
     M::up(include_str!("migrations/02-data.sql")),
     M::up(include_str!("migrations/03-port-order.sql")),
+    M::up(include_str!("migrations/04-hosts.sql")),
 ];
 
 const PAGE_CACHE_KIB: i32 = 128;

@@ -42,3 +42,16 @@ fn a_profile_is_read_as_its_author_meant_and_never_run() {
     write(world.repo.join(".ccam/profile/profile.env"), text);
     assert_eq!(world.ctl(&["hook", "test", "a"]).succeeded(), "x#y|x # y|1|$(id)");
 }
+
+#[test]
+fn lanes_of_one_name_in_two_repositories_have_two_hosts() {
+    let world = World::new();
+    world.git(&world.home, &["clone", "--quiet", "app", "other"]);
+    world.add("fix");
+    world.data(&["add", "fix", "--repo", "../other"]);
+    let hosts = || ["1", "2"].map(|lane| world.variable(lane, "LANE_HOST"));
+    assert_eq!(hosts(), ["fix.localhost", "fix-2.localhost"]);
+    world.data(&["reset", "1", "--yes", "--slug", "next"]);
+    world.data(&["reset", "2", "--yes"]);
+    assert_eq!(hosts(), ["next.localhost", "fix-2.localhost"]);
+}

@@ -44,6 +44,7 @@ mod protocol_doc;
 mod purge;
 mod redis;
 mod released;
+mod remotes;
 mod remove;
 mod reset;
 mod reset_next;

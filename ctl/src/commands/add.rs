@@ -32,13 +32,13 @@ pub struct Args {
     /// The branch to start from [default: LANE_BASE_BRANCH, else the repository's default branch]
     #[arg(long, value_name = "BRANCH")]
     base: Option<String>,
-    /// Check out this existing branch, local or origin's, instead of making one; it is never deleted
+    /// Check out this existing branch, local or a remote's, instead of making one; it is never deleted
     #[arg(long)]
     branch: Option<String>,
     /// The name in the lane's path, branch and host [default: made from the title]
     #[arg(long)]
     slug: Option<String>,
-    /// Fetch from origin first
+    /// Fetch from the base's remote first
     #[arg(long)]
     fetch: bool,
     /// Bring the stack up as well

@@ -7,6 +7,7 @@ pub fn listed(id: u32, title: &str) -> Listed {
     let lane = Lane {
         id: LaneId(id),
         title: title.into(),
+        host: format!("{slug}.localhost"),
         kind: Kind::Managed,
         cwd: format!("/home/me/lanes/shop__{slug}").into(),
         branch: Some(format!("feat/{slug}")),

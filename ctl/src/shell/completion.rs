@@ -108,13 +108,14 @@ fn command_word(current: &OsStr) -> Vec<CompletionCandidate> {
     files.into_iter().filter(|it| is_plain(it.get_value())).collect()
 }
 
-/// Of the repository around us, and of its origin.
+/// Of the repository around us, and of its remotes.
 fn branches() -> Vec<CompletionCandidate> {
     let mut git = std::process::Command::new("git");
-    let listed = git.args(["for-each-ref", "--format=%(refname)", "refs/heads", "refs/remotes/origin"]).output();
+    let listed = git.args(["for-each-ref", "--format=%(refname)", "refs/heads", "refs/remotes"]).output();
     let refs = listed.map(|it| String::from_utf8_lossy(&it.stdout).into_owned()).unwrap_or_default();
-    let names =
-        refs.lines().filter_map(|it| it.strip_prefix("refs/heads/").or(it.strip_prefix("refs/remotes/origin/")));
+    let names = refs.lines().filter_map(|it| {
+        it.strip_prefix("refs/heads/").or_else(|| Some(it.strip_prefix("refs/remotes/")?.split_once('/')?.1))
+    });
     let names = names.filter(|name| *name != "HEAD" && is_plain(name.as_ref()));
     BTreeSet::from_iter(names).into_iter().map(Into::into).collect()
 }

@@ -1,16 +1,14 @@
 //! Which commit a lane starts from.
 
-use std::time::Duration;
-
 use ccam_protocol::words::{count, short};
 use ccam_protocol::{Code, Error};
 
-use super::refs::{self, Refs, head_ref, origin_ref};
+use super::refs::{self, Refs, head_ref};
+use super::remote::{self, Upstream};
 use super::worktrees::Worktree;
 use super::{Config, Git};
 use crate::failure::Result;
 
-const FETCH_DEADLINE: Duration = Duration::from_secs(20);
 const USUAL: [&str; 2] = ["main", "master"];
 
 #[derive(Clone, Debug)]
@@ -29,6 +27,8 @@ pub struct Base {
     /// What was found under that name: `origin/main`, `main`.
     pub found_as: String,
     pub commit: String,
+    /// Whether `found_as` is a branch of a remote's.
+    pub is_remote: bool,
     /// The local branch, where it differs from the remote one that was used.
     pub local: Option<String>,
 }
@@ -45,69 +45,94 @@ impl Wanted {
             Self::Exactly(name) | Self::Preferably(name) => vec![name.as_str()],
             Self::Default => [&USUAL[..], &["HEAD"]].concat(),
         };
-        names.into_iter().flat_map(|name| [head_ref(name), origin_ref(name)]).collect()
+        names.into_iter().flat_map(patterns).collect()
     }
 
-    pub fn resolve(&self, git: &Git, refs: &Refs, main: &Worktree) -> Result<Base> {
+    pub fn resolve(&self, git: &Git, config: &Config, refs: &Refs, main: &Worktree) -> Result<Base> {
         let found = match self {
             Self::Exactly(name) => {
-                return lookup(git, refs, name)?.ok_or_else(|| {
+                return lookup(git, config, refs, name)?.ok_or_else(|| {
                     Error::new(Code::BadBase, format!("{} has no branch, tag or commit '{name}'", main.path.display()))
                         .hint("check the name with `git branch --all`, or add --fetch if it is new on the remote")
                 });
             }
-            Self::Preferably(name) => lookup(git, refs, name)?,
-            Self::Default => match refs.origin_default() {
-                Some(name) => branch_in(refs, name).map_or_else(|| branch(git, name), |base| Ok(Some(base)))?,
+            Self::Preferably(name) => lookup(git, config, refs, name)?,
+            Self::Default => match refs.default_branch_of(remote::default_name(config)) {
+                Some(name) if USUAL.contains(&name) => branch_in(git, config, refs, name)?,
+                Some(name) => branch(git, config, name)?,
                 // A bare repository's HEAD is its default branch.
                 None if main.bare => None,
                 None => {
                     let current = main.branch.as_deref().filter(|name| USUAL.contains(name));
-                    current.into_iter().chain(USUAL).find_map(|name| branch_in(refs, name))
+                    let mut usual = current.into_iter().chain(USUAL);
+                    usual.find_map(|name| branch_in(git, config, refs, name).transpose()).transpose()?
                 }
             },
         };
-        found.map_or_else(|| head(&git.at(&main.path)), Ok)
+        found.map_or_else(|| head(&git.at(&main.path), config), Ok)
     }
 }
 
-/// `origin/<name>`, else the local branch, else a tag or a commit.
-pub fn lookup(git: &Git, refs: &Refs, name: &str) -> Result<Option<Base>> {
-    if let Some(base) = branch_in(refs, name).filter(|_| name != "HEAD") {
+/// The refs that [`lookup`] needs for this name.
+pub fn patterns(name: &str) -> [String; 2] {
+    [head_ref(name), remote::on_any(name)]
+}
+
+/// What to fetch so that the base of this name is up to date.
+pub fn upstream(config: &Config, name: &str) -> Upstream {
+    Upstream::spelled_out(config, name).unwrap_or_else(|| Upstream::candidates(config, name).remove(0))
+}
+
+/// What the local branch tracks, else the default remote's branch, else the local branch, else a tag or a commit.
+pub fn lookup(git: &Git, config: &Config, refs: &Refs, name: &str) -> Result<Option<Base>> {
+    if let Some(base) = branch_in(git, config, refs, name)?.filter(|_| name != "HEAD") {
         return Ok(Some(base));
     }
     let Some(commit) = refs::commit_of(git, name)? else { return Ok(None) };
     let full = git.run(["rev-parse", "--verify", "--symbolic-full-name", "--end-of-options", name]).text()?;
     // `HEAD~2` means something else tomorrow, so only the name of a ref is kept.
-    let lasting = ["refs/remotes/origin/", "refs/heads/", "refs/remotes/", "refs/tags/"]
+    let lasting = ["refs/heads/", "refs/remotes/", "refs/tags/"]
         .into_iter()
         .find_map(|prefix| full.strip_prefix(prefix))
         .unwrap_or(&commit);
-    Ok(Some(Base { name: lasting.into(), found_as: name.into(), commit, local: None }))
+    // `origin/main` is kept as `main`, unless that name leads to another remote.
+    let plain = Upstream::spelled_out(config, lasting).filter(|found| upstream(config, &found.branch) == *found);
+    Ok(Some(Base {
+        name: plain.map_or(lasting.into(), |found| found.branch),
+        found_as: name.into(),
+        commit,
+        is_remote: full.starts_with("refs/remotes/"),
+        local: None,
+    }))
 }
 
-fn branch(git: &Git, name: &str) -> Result<Option<Base>> {
-    Ok(branch_in(&Refs::read(git, &[head_ref(name), origin_ref(name)])?, name))
+fn branch(git: &Git, config: &Config, name: &str) -> Result<Option<Base>> {
+    branch_in(git, config, &Refs::read(git, &patterns(name))?, name)
 }
 
-fn branch_in(refs: &Refs, name: &str) -> Option<Base> {
-    let (remote, local) = (refs.get(&origin_ref(name)), refs.branch(name));
-    Some(Base {
-        name: name.into(),
-        found_as: if remote.is_some() { format!("origin/{name}") } else { name.into() },
-        commit: remote.or(local)?.into(),
-        local: local.filter(|local| remote.is_some_and(|remote| remote != *local)).map(Into::into),
-    })
+fn branch_in(git: &Git, config: &Config, refs: &Refs, name: &str) -> Result<Option<Base>> {
+    let local = refs.branch(name).map(String::from);
+    for upstream in Upstream::candidates(config, name) {
+        if let Some(commit) = upstream.commit(git, refs, name)? {
+            let local = local.filter(|local| *local != commit);
+            let found_as = upstream.short_name().into();
+            return Ok(Some(Base { name: name.into(), found_as, commit, is_remote: true, local }));
+        }
+    }
+    Ok(local.map(|commit| Base { name: name.into(), found_as: name.into(), commit, is_remote: false, local: None }))
 }
 
-fn head(git: &Git) -> Result<Base> {
+fn head(git: &Git, config: &Config) -> Result<Base> {
     let commit = git.run(["rev-parse", "--verify", "HEAD"]).text().map_err(|error| {
         Error::new(Code::Git, format!("the repository has no commits: {error}")).hint("make a first commit")
     })?;
     let name = git.run(["symbolic-ref", "--quiet", "HEAD"]).text_if_any()?;
-    let on_a_branch = name.as_deref().and_then(|name| name.strip_prefix("refs/heads/")).map(|name| branch(git, name));
-    let detached = || Base { name: commit.clone(), found_as: "HEAD".into(), commit: commit.clone(), local: None };
-    Ok(on_a_branch.transpose()?.flatten().unwrap_or_else(detached))
+    if let Some(name) = name.as_deref().and_then(|name| name.strip_prefix("refs/heads/"))
+        && let Some(base) = branch(git, config, name)?
+    {
+        return Ok(base);
+    }
+    Ok(Base { name: commit.clone(), found_as: "HEAD".into(), commit, is_remote: false, local: None })
 }
 
 impl Base {
@@ -126,46 +151,5 @@ impl Base {
                 self.found_as
             )
         }))
-    }
-}
-
-#[derive(Default)]
-pub struct Fetched {
-    /// A failure is only a warning.
-    pub warning: Option<String>,
-    /// The remote branches that were deleted or rewritten, and so may no longer hold a commit.
-    pub dropped: Vec<String>,
-}
-
-pub fn fetch(git: &Git, config: &Config, prune: bool) -> Fetched {
-    if config.get("remote.origin.url").is_none() {
-        return Fetched::default();
-    }
-    // The refspec is ours, since a mirror's own would move and prune local branches, and the user's may prune tags.
-    let fetch = git
-        .run([
-            "fetch",
-            "--no-progress",
-            "--no-write-fetch-head",
-            "--no-recurse-submodules",
-            "--no-prune-tags",
-            "--refmap=",
-        ])
-        .config(["fetch.output=full", "fetch.pruneTags=false", "remote.origin.pruneTags=false"])
-        .args([if prune { "--prune" } else { "--no-prune" }, "origin"]);
-    let configured = config.each("remote", "fetch").filter(|(remote, _)| *remote == "origin").map(|(_, spec)| spec);
-    let mut specs: Vec<_> =
-        configured.filter(|spec| spec.contains(":refs/remotes/") || spec.starts_with('^')).collect();
-    if specs.is_empty() {
-        specs.push("+refs/heads/*:refs/remotes/origin/*");
-    }
-    // Each line of the report starts with a flag and names the local ref after an arrow, in any language.
-    let dropped = |line: &str| {
-        let verb = [(" - ", "pruned"), (" + ", "moved")].into_iter().find(|(flag, _)| line.starts_with(flag))?.1;
-        Some(format!("{verb} {}", line.split_once(" -> ")?.1.split(' ').next()?))
-    };
-    match fetch.args(specs).deadline(FETCH_DEADLINE).said() {
-        Ok(report) => Fetched { warning: None, dropped: report.lines().filter_map(dropped).collect() },
-        Err(failure) => Fetched { warning: Some(format!("the base may be stale: {failure}")), dropped: Vec::new() },
     }
 }

@@ -7,6 +7,7 @@ pub mod index;
 pub mod index_file;
 pub mod paths;
 pub mod refs;
+pub mod remote;
 mod repository;
 mod runner;
 pub mod size;

@@ -12,10 +12,6 @@ pub fn head_ref(branch: &str) -> String {
     format!("refs/heads/{branch}")
 }
 
-pub fn origin_ref(branch: &str) -> String {
-    format!("refs/remotes/origin/{branch}")
-}
-
 #[derive(Clone, Debug)]
 struct Target {
     object: String,
@@ -50,9 +46,17 @@ impl Refs {
         self.0.keys().map(String::as_str)
     }
 
-    /// The branch that `origin/HEAD` names.
-    pub fn origin_default(&self) -> Option<&str> {
-        self.0.get(&origin_ref("HEAD"))?.symbolic.strip_prefix("refs/remotes/origin/")
+    /// The branch that a remote's `HEAD` names.
+    pub fn default_branch_of(&self, remote: &str) -> Option<&str> {
+        let prefix = format!("refs/remotes/{remote}/");
+        self.0.get(&format!("{prefix}HEAD"))?.symbolic.strip_prefix(&prefix)
+    }
+
+    /// A remote that has this branch, `origin` for preference.
+    pub fn remote_with(&self, branch: &str) -> Option<&str> {
+        let remote_branches = self.names().filter_map(|name| name.strip_prefix("refs/remotes/")?.split_once('/'));
+        let remotes = remote_branches.filter(|(_, name)| *name == branch).map(|(remote, _)| remote);
+        remotes.min_by_key(|remote| *remote != "origin")
     }
 
     /// A branch that keeps git from making this one: `feat` for `feat/x`, and the other way round.
@@ -145,9 +149,9 @@ pub fn clear_branch_config(git: &Git, config: &Config, branch: &str) -> Result<(
     git.run(["config", "--local", "--remove-section", &section]).done()
 }
 
-/// Makes origin's branch of the same name the upstream. Unlike `git branch --track`, it needs no fetch refspec.
-pub fn track_origin(git: &Git, branch: &str) -> Result<()> {
-    [("remote", "origin".into()), ("merge", head_ref(branch))].iter().try_for_each(|(key, value): &(_, String)| {
+/// Makes the remote's branch of the same name the upstream. Unlike `git branch --track`, it needs no fetch refspec.
+pub fn track(git: &Git, branch: &str, remote: &str) -> Result<()> {
+    [("remote", remote.into()), ("merge", head_ref(branch))].iter().try_for_each(|(key, value): &(_, String)| {
         git.run(["config", "--local", "--replace-all", "--", &format!("branch.{branch}.{key}"), value]).done()
     })
 }

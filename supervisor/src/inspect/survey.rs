@@ -13,7 +13,7 @@ use super::inventory::{Class, Ignored, Inventory};
 use super::walk::Watch;
 use crate::failure::Result;
 use crate::git::base::{self, Base};
-use crate::git::refs::{Refs, Reftable, head_ref, origin_ref};
+use crate::git::refs::{Refs, Reftable};
 use crate::git::unpushed::{self, Commit, Question};
 use crate::git::{Config, Location, index, submodules};
 use crate::parallel;
@@ -154,8 +154,8 @@ impl History {
         let (git, lane) = (&checkout.repo, &record.lane);
         let (branch, base_name) = (lane.branch.as_deref(), lane.base_branch.as_deref());
         let mut patterns = vec!["refs/stash".to_owned()];
-        patterns.extend(branch.into_iter().flat_map(|name| [head_ref(name), format!("refs/remotes/*/{name}")]));
-        patterns.extend(base_name.into_iter().flat_map(|name| [head_ref(name), origin_ref(name)]));
+        patterns.extend(branch.into_iter().flat_map(base::patterns));
+        patterns.extend(base_name.into_iter().flat_map(base::patterns));
         let (config, refs) = (|| Config::read(&checkout.git()), || Refs::read(git, &patterns));
         let (config, refs) = match fetch {
             Some(fetch) => (config().inspect(fetch), refs()),
@@ -175,7 +175,7 @@ impl History {
             (&checkout.repo, record.lane.branch.as_deref(), record.lane.base_branch.as_deref());
         let head = checkout.worktree.head.clone();
         let tip = branch.and_then(|name| refs.branch(name)).map(String::from);
-        let base = base_name.map(|name| base::lookup(git, &refs, name)).transpose()?.flatten();
+        let base = base_name.map(|name| base::lookup(git, &config, &refs, name)).transpose()?.flatten();
         let may_delete_branch = checkout.may_delete_branch(record);
         let loses_branch = match purpose {
             Purpose::Remove | Purpose::Reset { on_new_branch: true } => may_delete_branch,

@@ -10,8 +10,9 @@ use ccam_state::{Entry, Intent, Record};
 use super::add_branch::{Choice, Start};
 use super::{Admission, Job, Op, fetched, naming, provision, set, setup, up};
 use crate::failure::{Result, no_space};
-use crate::git::base::{Base, Wanted};
+use crate::git::base::{self, Base, Wanted};
 use crate::git::refs::{self, Refs};
+use crate::git::remote::Upstream;
 use crate::git::worktrees::Worktrees;
 use crate::git::{Config, Git, Location, size};
 use crate::host::{Host, Precedence, now};
@@ -50,12 +51,15 @@ pub fn examine(host: &Host, requester: &Requester, request: request::Add) -> Res
     let settings = requester.settings(&host.root)?;
     let prefix = settings.branch_prefix();
     refs::check_prefix(prefix)?;
-    let choice = Choice::of(&request, prefix)?;
-    let unprefixed = choice.named().map(|name| name.strip_prefix(prefix).unwrap_or(name));
-    let slug = match &request.slug {
-        Some(slug) => Slug::try_from(slug.clone())?,
-        None => Slug::from_title(title.or(unprefixed).unwrap_or_default()),
+    let mut choice = Choice::of(&request, prefix)?;
+    let slug_for = |choice: &Choice| {
+        let unprefixed = choice.named().map(|name| name.strip_prefix(prefix).unwrap_or(name));
+        match &request.slug {
+            Some(slug) => Slug::try_from(slug.clone()),
+            None => Ok(Slug::from_title(title.or(unprefixed).unwrap_or_default())),
+        }
     };
+    let mut slug = slug_for(&choice)?;
     let wanted = match (&request.base, settings.base_branch()) {
         (Some(name), _) => Wanted::Exactly(name.clone()),
         (None, Some(name)) => Wanted::Preferably(name.into()),
@@ -68,8 +72,13 @@ pub fn examine(host: &Host, requester: &Requester, request: request::Add) -> Res
         || parallel::both(|| Refs::read(&git, &patterns), || Worktrees::read(&git)),
     );
     let location = location.map_err(|error| error.hint("run this inside a git repository, or name one with --repo"))?;
-    let (config, refs, worktrees) = (config?, refs?, worktrees?.with_main_checkout(&git)?);
-    let base = wanted.resolve(&git, &refs, &worktrees.main());
+    let (config, mut refs, worktrees) = (config?, refs?, worktrees?.with_main_checkout(&git)?);
+    if let Some(plain) = choice.without_remote(&config, &refs) {
+        slug = slug_for(&plain)?;
+        refs = Refs::read(&git, &[wanted.patterns(), plain.patterns(&slug)].concat())?;
+        choice = plain;
+    }
+    let base = wanted.resolve(&git, &config, &refs, &worktrees.main());
     let recipe = Recipe::of(&git, &location.git_dir, &config, &requester.env, host.root.path());
     let work = Work {
         request,
@@ -112,7 +121,7 @@ impl Work {
 
     pub fn plan(self, host: &Host) -> Result<Plan> {
         let Names { slug, path, branch } = self.names(host)?;
-        let (base, Start { found_as, commit }, notices) = self.choose_start(host, &branch)?;
+        let (base, Start { found_as, commit, .. }, notices) = self.choose_start(host, &branch)?;
         let (estimated_bytes, free_bytes) = self.check_room(host, &commit)?;
         Ok(Plan {
             slug,
@@ -152,7 +161,7 @@ impl Work {
                 Record { lane, git_dir: Some(self.location.git_dir.clone()), owns_branch, setup: Default::default() };
             let id = host.store.write(|tables| {
                 let id = tables.insert_lane(None, &record)?;
-                tables.journal(id, &Entry { intent: self.intent(None), env })?;
+                tables.journal(id, &Entry { intent: self.intent(None, None), env })?;
                 Ok(id)
             })?;
             Ok((id, Some(Op::Add(self.into()))))
@@ -167,13 +176,26 @@ impl Work {
         self.location.top.clone().unwrap_or_else(|| self.location.git_dir.clone())
     }
 
-    /// The branch is to be made from origin's.
+    /// The branch is to be made from a remote's.
     fn tracks(&self) -> bool {
         self.choice.named().is_some_and(|name| self.refs.branch(name).is_none())
     }
 
-    fn intent(&self, commit: Option<String>) -> Intent {
-        Intent::Add { from: self.from(), commit, tracks: self.tracks() }
+    fn intent(&self, commit: Option<String>, remote: Option<String>) -> Intent {
+        Intent::Add { from: self.from(), commit, remote }
+    }
+
+    /// The base's remote branch, and the named branch's if the same fetch would not bring it.
+    fn upstreams(&self) -> Vec<Upstream> {
+        let base = match (&self.wanted, &self.base) {
+            (Wanted::Exactly(name) | Wanted::Preferably(name), _) => name,
+            (Wanted::Default, Ok(base)) => &base.name,
+            (Wanted::Default, Err(_)) => "main",
+        };
+        let of_base = base::upstream(&self.config, base);
+        let of_branch = self.choice.upstream(&self.config, &self.refs);
+        let of_branch = of_branch.filter(|it| it.remote != of_base.remote || !it.is_fetched_by_default(&self.config));
+        std::iter::once(of_base).chain(of_branch).collect()
     }
 
     fn start_among(&self, refs: &Refs, base: &Base, branch: &str) -> Result<Start> {
@@ -183,18 +205,20 @@ impl Work {
     /// Fetches first, if that was asked for. A fetch that fails is only a warning.
     fn choose_start(&self, host: &Host, branch: &str) -> Result<(Base, Start, Vec<Notice>)> {
         let (git, git_dir) = (&self.git, &self.location.git_dir);
-        let (refs, base, failure) = if self.request.fetch {
+        let (refs, base, failures) = if self.request.fetch {
             let _fetching = host.lock_fetching(git_dir);
-            let failure = fetched::fetch(host, git, git_dir, &self.config, false).warning;
+            let fetch = |upstream: &Upstream| fetched::fetch(host, git, git_dir, &self.config, upstream, false).warning;
+            let failures = self.upstreams().iter().filter_map(fetch).collect();
             let refs = Refs::read(git, &[self.wanted.patterns(), self.choice.patterns(&self.slug)].concat())?;
-            let base = self.wanted.resolve(git, &refs, &self.worktrees.main())?;
-            (Cow::Owned(refs), base, failure)
+            let base = self.wanted.resolve(git, &self.config, &refs, &self.worktrees.main())?;
+            (Cow::Owned(refs), base, failures)
         } else {
-            (Cow::Borrowed(&self.refs), self.base.clone()?, None)
+            (Cow::Borrowed(&self.refs), self.base.clone()?, Vec::new())
         };
         let start = self.start_among(&refs, &base, branch)?;
-        let mut notices = Vec::from_iter(failure.map(|message| Notice { warning: true, message }));
-        if !self.request.fetch {
+        let mut notices = Vec::from_iter(failures.into_iter().map(|message| Notice { warning: true, message }));
+        let is_from_remote = if start.found_as.is_some() { start.remote.is_some() } else { base.is_remote };
+        if !self.request.fetch && is_from_remote {
             let age =
                 fetched::long_ago(host, git_dir, start.found_as.as_ref().unwrap_or(&base.found_as), &start.commit);
             notices.extend(age.map(|message| Notice { warning: false, message }));
@@ -203,14 +227,14 @@ impl Work {
         Ok((base, start, notices))
     }
 
-    /// The commit to check out.
-    fn start(&self, job: &Job, record: &Record) -> Result<String> {
+    /// Chooses the commit to check out, and journals it.
+    fn start(&self, job: &Job, record: &Record) -> Result<Start> {
         if self.request.fetch {
             job.progress("fetching");
         }
         let branch = record.lane.branch.as_deref().unwrap_or_default();
-        let (base, Start { found_as, commit }, notices) = self.choose_start(&job.host, branch)?;
-        if let Some(found_as) = found_as {
+        let (base, start, notices) = self.choose_start(&job.host, branch)?;
+        if let Some(found_as) = &start.found_as {
             job.note(format!("{found_as} existed, so the lane continues it; `remove` will leave {branch} in place"));
         } else {
             if let Wanted::Preferably(name) = &self.wanted
@@ -223,9 +247,9 @@ impl Work {
         job.notices.lock().extend(notices);
         job.write(|tables| {
             tables.set_base(job.lane, &base.name)?;
-            job.journal(tables, self.intent(Some(commit.clone())))
+            job.journal(tables, self.intent(Some(start.commit.clone()), start.remote.clone()))
         })?;
-        Ok(commit)
+        Ok(start)
     }
 }
 
@@ -234,6 +258,8 @@ pub(super) fn new_lane(title: &str, slug: &Slug, kind: Kind, cwd: PathBuf) -> La
         id: LaneId(0),
         title: title.into(),
         slug: slug.clone(),
+        // The store chooses it, as it does the id.
+        host: String::new(),
         kind,
         cwd,
         branch: None,
@@ -256,14 +282,16 @@ pub fn run(job: &Job, work: Work) -> Result<Reply> {
         false => work.check_room(&job.host, commit).map(drop),
     };
     let recipe = work.recipe.clone();
-    let source = provision::Source {
-        dir: &work.from(),
-        config: &work.config,
-        recipe: recipe.as_ref(),
-        check_room: &check_room,
-        tracks: work.tracks(),
+    let make = |Start { commit, remote, .. }| {
+        let source = provision::Source {
+            dir: &work.from(),
+            config: &work.config,
+            recipe: recipe.as_ref(),
+            check_room: &check_room,
+            remote: remote.as_deref(),
+        };
+        Ok((provision::make(job, &record, &source, &commit, !record.owns_branch)?, commit))
     };
-    let make = |commit: String| Ok((provision::make(job, &record, &source, &commit, !record.owns_branch)?, commit));
     let (from_spare, head) = provision::conclude(job, work.start(job, &record).and_then(make))?;
     // The next lane is likelier to start from the base than from a branch that this one took over.
     let took_over = !record.owns_branch || work.tracks();

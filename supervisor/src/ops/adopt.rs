@@ -5,9 +5,9 @@ use ccam_state::Record;
 
 use super::{Admission, add, set};
 use crate::failure::Result;
-use crate::git::Git;
 use crate::git::base::Wanted;
 use crate::git::refs::Refs;
+use crate::git::{Config, Git};
 use crate::host::{Host, label};
 use crate::inspect::Checkout;
 use crate::requester::Requester;
@@ -36,8 +36,10 @@ pub fn admission(host: &Host, requester: &Requester, request: request::Adopt) ->
     if let Ok(Some(checkout)) = Git::find(&requester.env).and_then(|git| Checkout::around(&git, &record.lane.cwd)) {
         let (git, main) =
             (&checkout.repo, checkout.worktrees.with_main_checkout(&checkout.repo.at(&checkout.path))?.main());
-        let base =
-            Refs::read(git, &Wanted::Default.patterns()).and_then(|refs| Wanted::Default.resolve(git, &refs, &main));
+        let base = Config::read(git).and_then(|config| {
+            let refs = Refs::read(git, &Wanted::Default.patterns())?;
+            Wanted::Default.resolve(git, &config, &refs, &main)
+        });
         let (branch, base_branch) = (checkout.worktree.branch, base.ok().map(|base| base.name));
         record.lane = Lane { branch, base_branch, source_repo: Some(main.path), ..record.lane };
         record.git_dir = checkout.admin_dir;

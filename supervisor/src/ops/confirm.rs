@@ -9,7 +9,7 @@ use super::backup::{self, Backup, Before};
 use super::{Job, down, fetched};
 use crate::destroy::Destroyable;
 use crate::failure::Result;
-use crate::git::Config;
+use crate::git::{Config, base};
 use crate::inspect::preflight::{self, Subject};
 use crate::inspect::survey::{Fetch, Purpose, Survey};
 use crate::watcher::Tree;
@@ -31,7 +31,9 @@ pub fn clear(job: &Job, lane: Destroyable, purpose: Purpose, consent: &Consent) 
     let dropped = OnceLock::new();
     let fetch = |config: &Config| {
         let _fetching = job.host.lock_fetching(&lane.checkout().git_dir);
-        let fetched = fetched::fetch(&job.host, &lane.checkout().git(), &lane.checkout().git_dir, config, true);
+        let upstream = base::upstream(config, lane.lane().base_branch.as_deref().unwrap_or_default());
+        let fetched =
+            fetched::fetch(&job.host, &lane.checkout().git(), &lane.checkout().git_dir, config, &upstream, true);
         job.warn(fetched.warning);
         dropped.get_or_init(|| fetched.dropped);
     };
@@ -57,7 +59,7 @@ fn after_fetch(refusal: Error, mut dropped: Vec<String>, lane: &Lane) -> Error {
     }
     dropped.sort_by_key(|change| !lane.branch.as_ref().is_some_and(|own| change.ends_with(own)));
     let dropped = preflight::named(dropped.iter());
-    Error { message: format!("{refusal}; to match origin, its fetch {dropped}"), ..refusal }
+    Error { message: format!("{refusal}; to match the remote, its fetch {dropped}"), ..refusal }
 }
 
 fn stop_and_recount(

@@ -1,4 +1,4 @@
-//! Fetching from origin, and how long ago that was last done. Git keeps no such date, so it is read from file times.
+//! Fetching from a remote, and how long ago that was last done. Git keeps no such date, so it is read from file times.
 
 use std::fs::File;
 use std::os::unix::ffi::OsStrExt;
@@ -10,31 +10,30 @@ use ccam_protocol::words::relative;
 use sha2::{Digest, Sha256};
 
 use crate::files;
-use crate::git::base::{self, Fetched};
+use crate::git::remote::{self, Fetched, Upstream};
 use crate::git::{Config, Git};
 use crate::host::{Host, now};
 
 const RECENT: Timestamp = 3600;
 
 /// The caller holds [`Host::lock_fetching`].
-pub fn fetch(host: &Host, git: &Git, git_dir: &Path, config: &Config, prune: bool) -> Fetched {
-    let fetched = base::fetch(git, config, prune);
+pub fn fetch(host: &Host, git: &Git, git_dir: &Path, config: &Config, wanted: &Upstream, prune: bool) -> Fetched {
+    let fetched = remote::fetch(git, config, wanted, prune);
     // Ours leaves FETCH_HEAD to the user, so one that brings nothing new would leave no trace.
-    let stamp = stamp(host, git_dir);
-    let has_succeeded = config.get("remote.origin.url").is_some() && fetched.warning.is_none();
-    if has_succeeded && stamp.parent().is_some_and(|folder| files::create_private_dir(folder).is_ok()) {
+    let stamp = stamp(host, git_dir, &wanted.remote);
+    if fetched.has_succeeded && stamp.parent().is_some_and(|folder| files::create_private_dir(folder).is_ok()) {
         let _ = File::create(stamp);
     }
     fetched
 }
 
-/// Says so if `found_as` is a branch of origin's that was last seen at `commit` long ago.
+/// Says so if `found_as`, a branch of a remote's, was last seen at `commit` long ago.
 pub fn long_ago(host: &Host, git_dir: &Path, found_as: &str, commit: &str) -> Option<String> {
-    found_as.strip_prefix("origin/")?;
+    let (remote, _) = found_as.split_once('/')?;
     let written_at = |file: PathBuf| Some(file.metadata().ok()?.mtime());
-    // A clone writes only the log of origin's HEAD.
-    let traces = [format!("refs/remotes/{found_as}"), "logs/refs/remotes/origin/HEAD".into()];
-    let traces = traces.into_iter().map(|name| git_dir.join(name)).chain([stamp(host, git_dir)]);
+    // A clone writes only the log of the remote's HEAD.
+    let traces = [format!("refs/remotes/{found_as}"), format!("logs/refs/remotes/{remote}/HEAD")];
+    let traces = traces.into_iter().map(|name| git_dir.join(name)).chain([stamp(host, git_dir, remote)]);
     // Each worktree has its own FETCH_HEAD, and a fetch that failed or was for another branch does not list the commit.
     let linked = std::iter::once_with(|| git_dir.join("worktrees").read_dir()).flatten().flatten().flatten();
     let admin_dirs = std::iter::once(git_dir.to_owned()).chain(linked.map(|entry| entry.path()));
@@ -51,6 +50,7 @@ pub fn long_ago(host: &Host, git_dir: &Path, found_as: &str, commit: &str) -> Op
     Some(format!("{found_as} was last fetched {}; `add --fetch` starts from the newest commit", relative(last?, now)))
 }
 
-fn stamp(host: &Host, git_dir: &Path) -> PathBuf {
-    host.root.state_dir().join("fetched").join(format!("{:.16x}", Sha256::digest(git_dir.as_os_str().as_bytes())))
+fn stamp(host: &Host, git_dir: &Path, remote: &str) -> PathBuf {
+    let digest = Sha256::digest(git_dir.join(remote).as_os_str().as_bytes());
+    host.root.state_dir().join("fetched").join(format!("{digest:.16x}"))
 }

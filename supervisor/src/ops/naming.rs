@@ -6,7 +6,8 @@ use ccam_protocol::{Code, Error, Slug, repository_name};
 
 use crate::failure::Result;
 use crate::files;
-use crate::git::refs::{Refs, origin_ref};
+use crate::git::refs::Refs;
+use crate::git::remote;
 use crate::git::worktrees::Worktrees;
 use crate::host::Host;
 
@@ -46,17 +47,17 @@ pub fn check_branch(refs: &Refs, worktrees: &Worktrees, branch: &str, path: &Pat
     Ok(refs.branch(branch).is_some())
 }
 
-/// The pattern that finds origin's branches for a slug and its numbered variants.
-pub fn on_origin(prefix: &str, slug: &Slug) -> String {
-    origin_ref(&format!("{prefix}{slug}*"))
+/// The pattern that finds the remotes' branches for a slug and its numbered variants.
+pub fn on_remotes(prefix: &str, slug: &Slug) -> String {
+    remote::on_any(&format!("{prefix}{slug}*"))
 }
 
-/// Says so if a new branch will have the name of one on origin.
+/// Says so if a new branch will have the name of one on a remote.
 pub fn shadowing(refs: &Refs, branch: &str) -> Option<String> {
-    refs.get(&origin_ref(branch)).map(|_| {
+    refs.remote_with(branch).map(|remote| {
         format!(
-            "{branch} is a new branch, although origin has one of that name; \
-             `ccamctl add --branch {branch}` is the way to continue origin's"
+            "{branch} is a new branch, although {remote} has one of that name; \
+             `ccamctl add --branch {branch}` is the way to continue {remote}'s"
         )
     })
 }

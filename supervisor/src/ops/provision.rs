@@ -22,8 +22,8 @@ pub struct Source<'a> {
     pub recipe: Option<&'a Recipe>,
     /// Refuses a commit whose cold checkout cannot fit.
     pub check_room: &'a dyn Fn(&str) -> Result<()>,
-    /// The branch is made from origin's.
-    pub tracks: bool,
+    /// The remote whose branch the lane's is made from.
+    pub remote: Option<&'a str>,
 }
 
 /// True if the files came from a spare.
@@ -67,11 +67,11 @@ pub fn make(job: &Job, record: &Record, source: &Source, commit: &str, branch_ex
         }
     }
     fault::checkpoint("add:filled");
-    if source.tracks {
+    if let Some(remote) = source.remote {
         // From here on nothing is unwound, and the branch is the user's like any other that was there before.
         job.write(|tables| tables.set_branch(job.lane, &lane.slug, name, false))?;
         let _repository = job.host.lock_repository(git_dir);
-        job.warn(refs::track_origin(&git, name).err().map(|failure| format!("{name} has no upstream: {failure}")));
+        job.warn(refs::track(&git, name, remote).err().map(|failure| format!("{name} has no upstream: {failure}")));
     }
     job.warn(submodules::populate(&git, Some(source.dir)));
     super::setup::copy_included(job, lane, source.dir).unwrap_or_else(|failure| job.warn([failure.message]));
@@ -81,14 +81,14 @@ pub fn make(job: &Job, record: &Record, source: &Source, commit: &str, branch_ex
 }
 
 /// After a crash. With no commit, the add had not yet chosen one, and nothing was made.
-pub fn resume(job: &Job, from: &Path, commit: Option<&str>, tracks: bool) -> Result<()> {
+pub fn resume(job: &Job, from: &Path, commit: Option<&str>, remote: Option<&str>) -> Result<()> {
     let finish = || {
         let commit =
             commit.ok_or_else(|| Error::new(ccam_protocol::Code::Interrupted, "the daemon stopped before it began"))?;
         let (record, git) = (job.record()?, job.git()?.at(from));
         let branch_exists =
             refs::commit_of(&git, &head_ref(record.lane.branch.as_deref().unwrap_or_default()))?.is_some();
-        let source = Source { dir: from, config: &Config::read(&git)?, recipe: None, check_room: &|_| Ok(()), tracks };
+        let source = Source { dir: from, config: &Config::read(&git)?, recipe: None, check_room: &|_| Ok(()), remote };
         make(job, &record, &source, commit, branch_exists).map(drop)
     };
     conclude(job, finish())

@@ -49,8 +49,8 @@ pub fn run(job: &Job) -> Result<Reply> {
 
 fn resume(job: &Job, intent: Intent) -> Result<()> {
     match intent {
-        Intent::Add { from, commit, tracks } => {
-            save_early_work(job).and_then(|()| provision::resume(job, &from, commit.as_deref(), tracks))
+        Intent::Add { from, commit, remote } => {
+            save_early_work(job).and_then(|()| provision::resume(job, &from, commit.as_deref(), remote.as_deref()))
         }
         Intent::Revive { record } => undo::revive(job, record),
         Intent::Remove { record, trash } => remove::resume(job, record, trash),

@@ -149,7 +149,7 @@ fn next_work(job: &Job, lane: &Destroyable, slug: Option<&str>, title: Option<&s
     let settings = job.requester.settings(&job.host.root)?;
     let prefix = settings.branch_prefix();
     refs::check_prefix(prefix)?;
-    let patterns = [refs::family(prefix), naming::on_origin(prefix, &wanted)];
+    let patterns = [refs::family(prefix), naming::on_remotes(prefix, &wanted)];
     let (refs, records) = (Refs::read(&lane.checkout().repo, &patterns)?, job.host.records()?);
     let is_free = |slug: &Slug| {
         refs.branch(&format!("{prefix}{slug}")).is_none()

@@ -32,7 +32,7 @@ pub fn of(root: &Root, lane: &Lane, slot: u16, dir: &SlotDir, profile: Option<&P
         ("LANE", slot.to_string()),
         ("LANE_ID", lane.id.to_string()),
         ("LANE_SLUG", lane.slug.to_string()),
-        ("LANE_HOST", lane.host()),
+        ("LANE_HOST", lane.host.clone()),
         ("LANE_DIR", text(&lane.cwd)),
         ("RUN_DIR", text(&dir.run())),
         ("LOG_DIR", text(&dir.logs())),
