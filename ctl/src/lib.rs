@@ -13,6 +13,7 @@ mod programs;
 #[cfg(test)]
 mod reference;
 mod render;
+mod review;
 mod service;
 mod shell;
 mod site;

@@ -56,6 +56,10 @@ pub enum Code {
     Slots,
     #[serde(rename = "EDATA")]
     Data,
+    #[serde(rename = "ESHARED")]
+    Shared,
+    #[serde(rename = "EUNTRUSTED")]
+    Untrusted,
     #[serde(rename = "ENOTREADY")]
     NotReady,
     #[serde(rename = "EINTERRUPTED")]
@@ -92,6 +96,7 @@ impl Code {
             | Self::NotWorktree
             | Self::Stale
             | Self::Unpushed
+            | Self::Untrusted
             | Self::Blocked => 3,
             Self::NoDaemon => 4,
             _ => 1,
@@ -117,6 +122,8 @@ pub enum Details {
     Problems {
         problems: Vec<Problem>,
     },
+    /// What the user is asked to trust.
+    Review(crate::Review),
     /// All that `doctor` found.
     Checks {
         checks: Vec<crate::Check>,

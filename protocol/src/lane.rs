@@ -145,7 +145,10 @@ impl Listed {
 pub struct Holdings {
     /// The branch that `reset` moves and `remove` may delete, whichever is checked out. An adopted lane has none.
     pub own_branch: Option<String>,
+    /// The main SQL database.
     pub database: Option<String>,
+    /// All of them, the main one first.
+    pub databases: Vec<String>,
     pub redis_db: Option<u32>,
     pub agents: Vec<LiveAgent>,
 }

@@ -28,7 +28,7 @@ pub use event::Event;
 pub use ids::{LaneId, Slug, UndoId};
 pub use lane::{GitCounts, Holdings, Kind, Lane, Listed, LiveAgent, Ports, StackState, Status, repository_name};
 pub use preflight::{Action, Blocker, Counts, Finding, Force, Preflight, Samples, Warning};
-pub use profile::{Inference, Problem, ProfileAction, ProfileChecked, ProfileMade};
+pub use profile::{Inference, NewLine, Problem, ProfileAction, ProfileChecked, ProfileMade, Review};
 pub use reply::*;
 pub use request::{Call, Caller, Environment, Request};
 pub use root::Root;

@@ -48,6 +48,7 @@ pub enum Warning {
     Stashes,
     RemoteBranchExists,
     TeardownSkipped,
+    DatabaseStays,
     /// What is checked out is not the lane's own branch.
     OtherBranch,
 }
@@ -111,9 +112,11 @@ pub struct Preflight {
     pub head: Option<String>,
     pub counts: Counts,
     pub samples: Samples,
-    /// The lane's PostgreSQL database, which the verb puts aside for undo.
+    /// The lane's main SQL database.
     pub database: Option<String>,
-    /// The logical Redis database that the verb flushes.
+    /// All of its SQL databases, which the verb puts aside for undo.
+    pub databases: Vec<String>,
+    /// The main logical Redis database that the verb flushes.
     pub redis_db: Option<u32>,
     /// Absent if the server cannot be reached, which blocks the verb.
     pub redis_keys: Option<u64>,

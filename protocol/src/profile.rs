@@ -1,4 +1,4 @@
-//! What `profile init` and `profile check` report.
+//! What `profile init` and `profile check` report, and what the user is shown of a profile before trusting it.
 
 use std::path::PathBuf;
 
@@ -21,6 +21,8 @@ pub struct ProfileMade {
     pub files: Vec<String>,
     pub inferred: Vec<Inference>,
     pub notices: Vec<Notice>,
+    /// The keys that name a database on another machine, which lanes cannot reach unless `SHARED` lists them.
+    pub remote_keys: Vec<String>,
     /// The command to run next.
     pub next: String,
 }
@@ -47,4 +49,24 @@ pub struct Problem {
     pub file: Option<String>,
     pub line: Option<u32>,
     pub message: String,
+}
+
+/// What stands between a lane and its set-up.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Review {
+    pub lane: crate::LaneId,
+    /// Set if its commits are someone else's.
+    pub foreign_branch: Option<String>,
+    pub untrusted_profile: Option<PathBuf>,
+    /// Of the profile's content, for the `expect` of `trust`.
+    pub digest: Option<String>,
+    /// The profile's lines that were in no trusted version, with stars for passwords.
+    pub new_lines: Vec<NewLine>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct NewLine {
+    pub file: String,
+    pub line: u32,
+    pub text: String,
 }

@@ -82,6 +82,8 @@ pub struct Prepared {
     pub runtime: Option<Runtime>,
     /// Newer work that `undo` had to save first.
     pub saved: Option<UndoId>,
+    /// Why the set-up was skipped.
+    pub review: Option<crate::Review>,
     pub notices: Vec<Notice>,
 }
 

@@ -51,7 +51,7 @@ pub enum Request {
     Runtime(Target),
     Logs(Logs),
     Hook(Hook),
-    Env(Target),
+    Env(Env),
     Profile(Profile),
     /// Records the connected process as a run of the lane, which `reset` and `remove` end.
     Run(Target),
@@ -92,6 +92,8 @@ arguments! {
         branch: Option<String>,
         slug: Option<String>,
         fetch: bool,
+        /// Trust the lane's profile, and agree to run its commits even if they are someone else's.
+        trust: bool,
         up: bool,
         /// Reply when the lane is ready, instead of at once with `provisioning`.
         wait: bool,
@@ -184,6 +186,16 @@ arguments! {
     struct Trust {
         lane: Option<String>,
         revoke: bool,
+        /// The digest of the profile that was shown to whoever agreed.
+        expect: Option<String>,
+        /// Then do the set-up that was skipped.
+        set_up: bool,
+    }
+
+    struct Env {
+        lane: Option<String>,
+        /// A profile that cannot be read is left out with a warning, so that the lane's addresses are still moved.
+        lenient: bool,
     }
 
     struct Hook {
@@ -207,4 +219,10 @@ pub struct Profile {
     pub action: ProfileAction,
     /// Any folder of the checkout; the caller's directory by default.
     pub dir: Option<PathBuf>,
+    /// For `init`: what to list in `SHARED`.
+    #[serde(default)]
+    pub shared: Vec<String>,
+    /// For `init`: say what would be written, and write nothing.
+    #[serde(default)]
+    pub dry_run: bool,
 }

@@ -21,6 +21,10 @@ pub enum Hook {
     Stop,
     Teardown,
     Test,
+    /// Connects as `migrate` would, and changes nothing.
+    #[serde(rename = "db-status")]
+    #[strum(serialize = "db-status")]
+    DbStatus,
 }
 
 impl Hook {

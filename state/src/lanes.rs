@@ -1,13 +1,13 @@
 //! The lanes table.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use ccam_protocol::{Hook, Lane, LaneId, Slug, Status};
 use rusqlite::{Row, params};
 use serde::{Deserialize, Serialize};
 
 use crate::columns::{Json, Text};
-use crate::{Result, Rewind, Tables};
+use crate::{Address, Result, Rewind, Role, Tables};
 
 /// A lane, with what only the daemon needs to know of it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -24,13 +24,42 @@ pub struct Record {
 pub struct Setup {
     /// Those of `bootstrap`, `migrate` and `seed` that have succeeded.
     pub done: Vec<Hook>,
-    /// The `.env*` files that were copied in, relative to the lane.
+    /// The ignored env files that were copied in or that a hook wrote, relative to the lane.
     pub env_files: Vec<PathBuf>,
     /// The keys of the last trusted `lane.env`, in order, with nothing expanded, and digests in place of passwords.
     #[serde(default)]
     pub lane_env: Vec<(String, String)>,
     /// The worktree that stood in for a bare source.
     pub seeded_from: Option<PathBuf>,
+    /// The lane is on someone else's commits, and the user has not agreed to run them.
+    #[serde(default)]
+    pub is_foreign: bool,
+    #[serde(default)]
+    pub written: Written,
+}
+
+/// What the lane's env files were given. It is how such a value is recognised once it is out of date.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Written {
+    pub hosts: Vec<String>,
+    /// Each with its name in the profile.
+    pub ports: Vec<(String, u16)>,
+    pub redis: Vec<(Address, Role)>,
+    /// The names of the lane's MongoDB databases, which we never drop.
+    pub mongo: Vec<String>,
+}
+
+impl Written {
+    pub fn include(&mut self, other: &Self) {
+        fn extend<T: Clone + PartialEq>(known: &mut Vec<T>, more: &[T]) {
+            known.retain(|item| !more.contains(item));
+            known.extend_from_slice(more);
+        }
+        extend(&mut self.hosts, &other.hosts);
+        extend(&mut self.ports, &other.ports);
+        extend(&mut self.redis, &other.redis);
+        extend(&mut self.mongo, &other.mongo);
+    }
 }
 
 const SELECT: &str = "SELECT id, title, slug, kind, cwd, branch, source_repo, base_branch, status, stage, notes, slot,
@@ -66,6 +95,16 @@ impl Tables<'_> {
 
     pub fn lane(&self, id: LaneId) -> Result<Option<Record>> {
         self.row(&format!("{SELECT} WHERE id = ?"), [id.0], record)
+    }
+
+    /// The id and folder of each.
+    pub fn managed_lanes_of(&self, repository: &Path) -> Result<Vec<(LaneId, PathBuf)>> {
+        let sql = "SELECT id, cwd FROM lanes WHERE kind = 'managed' AND source_repo = ?";
+        self.rows(sql, [Text(repository)], |row| Ok((LaneId(row.get(0)?), row.get::<_, Text<_>>(1)?.0)))
+    }
+
+    pub fn adopted_folders(&self) -> Result<Vec<String>> {
+        self.rows("SELECT cwd FROM lanes WHERE kind = 'adopted'", [], |row| row.get(0))
     }
 
     pub fn statuses(&self) -> Result<Vec<(LaneId, Status)>> {

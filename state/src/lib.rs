@@ -14,10 +14,10 @@ mod trash;
 mod trust;
 mod undo;
 
-pub use data::{Database, Place, RedisNumber, SpentDatabase};
+pub use data::{Address, Database, Engine, Place, Position, RedisNumber, Role, SpentDatabase};
 pub use history::{Cursor, History, Ledger, SessionId, Transcript, Usage};
 pub use journal::{Entry, Intent, Rewind};
-pub use lanes::{Record, Setup};
+pub use lanes::{Record, Setup, Written};
 pub use spares::{Ready, SpareId};
 pub use store::{Store, StoreError, Tables};
 pub use trash::TrashId;

@@ -15,6 +15,8 @@ const STEPS: &[M] = &[
     M::up(include_str!("migrations/02-data.sql")),
     M::up(include_str!("migrations/03-port-order.sql")),
     M::up(include_str!("migrations/04-hosts.sql")),
+    M::up(include_str!("migrations/05-several-databases.sql")),
+    M::up(include_str!("migrations/06-review.sql")),
 ];
 
 const PAGE_CACHE_KIB: i32 = 128;

@@ -81,3 +81,16 @@ pub fn free_bytes(path: &Path) -> Result<u64> {
     let disk = nix::sys::statvfs::statvfs(path).at("measure the disk of", path)?;
     Ok((u128::from(disk.blocks_available()) * u128::from(disk.fragment_size())).try_into().unwrap_or(u64::MAX))
 }
+
+pub fn is_cache(folder: &Path) -> bool {
+    const NAMES: [&str; 5] = ["node_modules", ".venv", "__pycache__", ".next", ".turbo"];
+    NAMES.iter().any(|name| folder.ends_with(name)) || folder.join("CACHEDIR.TAG").symlink_metadata().is_ok()
+}
+
+/// "a, b, c, d, e and 4 more".
+pub fn named<'a, P: AsRef<Path> + 'a>(paths: impl ExactSizeIterator<Item = &'a P>) -> String {
+    const SHOWN: usize = 5;
+    let more = paths.len().saturating_sub(SHOWN);
+    let names = paths.take(SHOWN).map(|path| path.as_ref().to_string_lossy()).collect::<Vec<_>>().join(", ");
+    if more == 0 { names } else { format!("{names} and {more} more") }
+}

@@ -53,6 +53,8 @@ pub struct Requester {
     pub env: Arc<Environment>,
     /// The names that were taken out of it.
     pub dropped: Arc<[String]>,
+    /// The folder of the lane whose variables it had.
+    pub former_lane: Option<PathBuf>,
     cwd: Option<PathBuf>,
     pid: Option<i32>,
     mark: Option<String>,
@@ -69,6 +71,7 @@ impl Requester {
     pub fn new(mut env: Environment, cwd: Option<PathBuf>, pid: Option<i32>) -> Self {
         let text = |name: &str| env.get(OsStr::new(name)).map(|value| value.to_string_lossy().into_owned());
         let (mark, of_a_lane) = (text(settings::MARK), text(LANE_VARIABLES).unwrap_or_default());
+        let former_lane = text("LANE_DIR").map(PathBuf::from);
         let is_dropped = |name: &&str| {
             LOCATES_A_REPOSITORY.contains(name)
                 || OUR_OWN.iter().any(|start| name.starts_with(start))
@@ -77,7 +80,7 @@ impl Requester {
         let dropped: Arc<[String]> =
             env.keys().filter_map(|name| name.to_str()).filter(is_dropped).map(Into::into).collect();
         dropped.iter().for_each(|name| drop(env.remove(OsStr::new(name))));
-        Self { env: env.into(), dropped, cwd, pid, mark, progress: None }
+        Self { env: env.into(), dropped, former_lane, cwd, pid, mark, progress: None }
     }
 
     pub fn follow_progress(&mut self) -> mpsc::Receiver<Event> {

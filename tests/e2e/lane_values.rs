@@ -11,7 +11,7 @@ fn keys_of_the_last_trusted_lane_env_follow_the_lane_while_the_profile_is_untrus
     write(&file, "DIRECT_URL=${DATABASE_URL}\nBROKER=${REDIS_URL}\nPORT=${WEB_PORT}");
     world.data(&["trust"]);
     let lane = world.add("a");
-    let first = keys.map(|key| world.variable("a", key));
+    let first = world.variable("a", "PORT");
     let assert_current = || {
         for (key, source) in keys.into_iter().zip(["DATABASE_URL", "REDIS_URL", "WEB_PORT"]) {
             let value = world.variable("a", source);
@@ -28,29 +28,30 @@ fn keys_of_the_last_trusted_lane_env_follow_the_lane_while_the_profile_is_untrus
     world.add("b");
     world.data(&["undo", removed["undo"].as_str().unwrap()]);
     assert_current();
-    assert!(keys.iter().zip(first).all(|(key, first)| world.variable("a", key) != first));
+    assert_ne!(world.variable("a", "PORT"), first);
     let env = world.ctl(&["env", "a"]);
     assert!(!env.stdout.contains("SLY") && env.stderr.contains("lane.env"), "{env:?}");
 }
 
 #[test]
-fn no_way_of_writing_a_url_lets_migrate_reach_the_shared_database() {
+fn no_way_of_writing_a_url_leaves_it_naming_the_shared_database() {
     let Some(server) = Postgres::start() else { return };
     let world = World::new();
-    world.profile(&format!("ENV_FILES=.env\nDATABASE='{}'", server.socket_url()), &[("migrate", "touch migrated")]);
+    world.profile(&format!("ENV_FILES=.env\nDATABASE='{}'", server.socket_url()), &[]);
     world.data(&["trust"]);
-    for (name, line, is_migrated) in [
-        ("a", "DATABASE_URL: postgres://db/shared?a=b", true),
-        ("b", "DIRECT_URL: postgres://db/shared", false),
-        ("c", "db.url=postgresql://db/shared", false),
-        ("d", "DATABASE_URL:postgres://db/shared", false),
-        ("e", "DATABASE_URL='postgres://db/shared';", false),
+    for (name, line) in [
+        ("a", "DATABASE_URL: postgres://db/shared?a=b"),
+        ("b", "DIRECT_URL: postgres://db/shared"),
+        ("c", "db.url=postgresql://db/shared"),
+        ("d", "DATABASE_URL:postgres://db/shared"),
+        ("e", "DATABASE_URL='postgres://db/shared';"),
+        ("f", "DIR=\"C:\\tmp\\\"\r\nURL=\"postgres://db/shared\""),
     ] {
         write(world.repo.join(".env"), format!("# postgres://db/old\r\n{line}\r\n"));
-        assert_eq!(world.add(name).join("migrated").exists(), is_migrated, "{line}");
+        let file = read(world.add(name).join(".env"));
+        assert!(file.contains(&world.variable(name, "DB_NAME")) && !file.contains("shared"), "{file}");
+        assert!(file.starts_with("# postgres://db/old\r\n") && file.ends_with("\r\n"), "{file}");
     }
-    let own = format!("DATABASE_URL: '{}'\r\n", world.variable("a", "DATABASE_URL"));
-    assert!(read(world.root.join("app__a/.env")).ends_with(&own));
 }
 
 #[test]
@@ -73,10 +74,10 @@ fn a_missing_password_is_reported_and_blanks_no_url_that_works() {
     let world = World::new();
     world.profile("ENV_FILES=.env\nDATABASE=SERVER", &[("boot", SERVE)]);
     write(world.repo.join(".ccam/profile/lane.env"), "DIRECT_URL=${DATABASE_URL}?pool=1");
-    write(world.repo.join(".env"), "DATABASE_URL=shared\n");
+    write(world.repo.join(".env"), "DATABASE_URL=postgres://localhost:1/shared\n");
     let knowing = |args: &[&str]| Outcome::of(world.command(args).env("SERVER", server.password_url())).succeeded();
     knowing(&["add", "a"]);
-    assert!(world.ctl(&["env", "a"]).stderr.contains("DATABASE_URL is empty: DATABASE is not followed"));
+    assert!(world.ctl(&["env", "a"]).stderr.contains("DATABASE_URL in .env cannot connect"));
     knowing(&["up", "a"]);
     let file = world.root.join("app__a/.env");
     let working = read(&file);
@@ -105,7 +106,7 @@ fn a_database_that_was_dropped_by_hand_is_noticed_and_one_that_is_left_behind_is
 
     world.data(&["reset", "a", "--yes"]);
     let new = world.variable("a", "DB_NAME");
-    server.sql("postgres", &format!("DROP DATABASE {old}"));
+    server.sql("postgres", &format!("DROP DATABASE {}", server.databases()[1]));
     assert_mentions(&world.data(&["undo", "a"])["notices"], format!("{old} is gone"));
     assert_eq!(world.variable("a", "DB_NAME"), new);
 

@@ -7,6 +7,9 @@ use serde_json::Value;
 
 use crate::support::{Outcome, PASSWORD, Postgres, SERVE, World, assert_mentions, eventually, read, write};
 
+/// The name that a lane has for a database that is not ready.
+const NONE: &str = "ccam_none";
+
 fn world_on(url: &str, keys: &str) -> World {
     let world = World::new();
     world.profile(&format!("DATABASE='{url}'\n{keys}"), &[("boot", SERVE)]);
@@ -24,7 +27,7 @@ fn record(reply: &Value) -> &str {
 #[test]
 fn lanes_of_any_root_get_their_own_copy_of_the_template() {
     let Some(server) = Postgres::start() else { return };
-    server.sql("app", "CREATE TABLE seeded ()");
+    server.sql("app", "CREATE TABLE seeded (); ALTER DATABASE app SET search_path = shop, public");
     let url = server.password_url().replace("postgresql:", "postgresql+asyncpg:") + "?schema=public";
     let (world, other) = (world_on(&url, "DB_TEMPLATE=app"), world_on(&server.socket_url(), ""));
     let long = "x".repeat(40);
@@ -38,6 +41,7 @@ fn lanes_of_any_root_get_their_own_copy_of_the_template() {
     assert_eq!([&a, &b, "app"].map(|name| server.tables(name).contains("mine")), [true, false, false]);
     assert_eq!([server.tables(&b), server.tables(&database(&other, &long))], ["seeded", ""]);
     assert_eq!(world.variable("b", "DATABASE_URL"), url.replace("/app", &format!("/{b}")));
+    assert_eq!(server.sql(&b, "SHOW search_path"), "shop, public");
     assert_eq!(server.databases().len(), 3);
     world.assert_no_password_is_stored();
 }
@@ -53,11 +57,16 @@ fn reset_remove_and_undo_pass_databases_along_and_gc_drops_only_ours() {
     server.sql(&old, "CREATE TABLE old ()");
     assert_eq!(world.data(&["preflight", "reset", "a"])["database"], old);
 
+    let mut session = server.psql(&old).args(["-U", "dev"]).stdin(Stdio::piped()).spawn().unwrap();
+    eventually("psql is in", || {
+        server.sql("app", &format!("SELECT 1 FROM pg_stat_activity WHERE datname = '{old}'")) == "1"
+    });
     let reset = world.data(&["reset", "a", "--yes"]);
-    let new = database(&world, "a");
-    assert_eq!(server.tables(&new), "");
-    assert!(read(lane.join(".env")).contains(&new));
-    server.sql(&new, "CREATE TABLE new ()");
+    session.wait().unwrap();
+    // A URL that a program still holds leads to the fresh database.
+    assert_eq!((database(&world, "a"), server.tables(&old)), (old.clone(), String::new()));
+    assert!(read(lane.join(".env")).contains(&old));
+    server.sql(&old, "CREATE TABLE new ()");
 
     // Nothing but the data is newer.
     let undone = world.data(&["undo", record(&reset)]);
@@ -67,6 +76,7 @@ fn reset_remove_and_undo_pass_databases_along_and_gc_drops_only_ours() {
     assert_eq!(server.tables(&database(&world, "a")), "new");
 
     let removed = world.data(&["remove", "a", "--yes"]);
+    assert!(!server.databases().contains(&old));
     world.data(&["gc"]);
     world.data(&["undo", record(&removed)]);
     assert_eq!(server.tables(&database(&world, "a")), "new");
@@ -89,7 +99,7 @@ fn each_failure_names_its_cause_and_up_makes_up_for_it() {
         assert_mentions(&error["hint"], way_out);
         assert_eq!(world.data(&["show", "a"])["status"], "idle");
         assert_eq!(world.data(&["runtime", "a"])["last_error"]["code"], "EDATA");
-        assert_eq!(world.variable("a", "DATABASE_URL"), "");
+        assert!(world.variable("a", "DATABASE_URL").contains(".ccam.invalid"));
         assert!(!read(world.root.join("app__a/.env")).contains("shared"));
     };
     server.stop();
@@ -217,12 +227,11 @@ fn a_kill_at_any_step_loses_no_database_and_strands_none() {
                 let name = database(&world, "a");
                 // Between the end of the reset and the making of its database, only `up` is left to do it.
                 let records = world.data(&["undo", "--list"]);
-                assert!(name.is_empty() || server.tables(&name).is_empty() == records[0].is_object(), "step {step}");
+                assert!(name == NONE || server.tables(&name).is_empty() == records[0].is_object(), "step {step}");
             }
             let is_usable = || world.json(&["env", "a"]).status == 0;
-            let is_back = || {
-                is_usable() && !database(&world, "a").is_empty() && server.tables(&database(&world, "a")) == "precious"
-            };
+            let is_back =
+                || is_usable() && database(&world, "a") != NONE && server.tables(&database(&world, "a")) == "precious";
             if !matches!(verb, "add" | "gc") && !is_back() {
                 let records = world.data(&["undo", "--list"]);
                 world.data(&["undo", records.as_array().unwrap().last().unwrap()["id"].as_str().unwrap()]);

@@ -111,7 +111,7 @@ fn a_workspace_installs_at_its_top_and_starts_the_app_itself() {
     init(&world);
     assert!(!generated(&world, "bootstrap.sh").contains("cd "));
     let boot = generated(&world, "boot.sh");
-    assert!(boot.contains("/apps/web\nharness_spawn web pnpm run dev --hostname 127.0.0.1 --port"), "{boot}");
+    assert!(boot.contains("/apps/web\nharness_spawn web pnpm run dev --hostname localhost --port"), "{boot}");
 }
 
 #[test]
@@ -139,11 +139,8 @@ fn a_front_end_and_a_back_end_are_wired_and_no_secret_is_copied() {
         assert!(boot.contains(wanted), "{wanted} in {boot}");
     }
     let settings = generated(&world, "profile.env");
-    assert!(
-        ["\n#DATABASE=postgresql+asyncpg://USER@", "\n#REDIS=", "\"backend/.env frontend/.env\""]
-            .iter()
-            .all(|it| settings.contains(it))
-    );
+    assert!(["\n#REDIS=", "\"backend/.env frontend/.env\""].iter().all(|it| settings.contains(it)), "{settings}");
+    assert_mentions(&made["inferred"], "its own database for DATABASE_URL, on PostgreSQL at localhost:5432");
     assert!(made["notices"].to_string().contains("frontend/src/old.ts names port 8000"));
     let files = made["files"].as_array().unwrap().iter().map(|name| generated(&world, name.as_str().unwrap()));
     let everything = files.collect::<String>() + &made.to_string();
@@ -155,7 +152,6 @@ fn django_never_keeps_a_database_that_its_settings_fix() {
     let databases = "DATABASES = {'default': {'ENGINE': 'django.db.backends.sqlite3', 'NAME': '/none/db.sqlite3'}}";
     let world = project(&[("manage.py", MANAGE), ("shop/settings.py", databases), ("uv.lock", "")]);
     init(&world);
-    assert!(generated(&world, "profile.env").contains("AUTO_MIGRATE=true"));
     let database = |lane_variables: &str| {
         let mut python = world.program("python3");
         python.args([
@@ -181,7 +177,7 @@ fn django_never_keeps_a_database_that_its_settings_fix() {
 fn compose_loses_every_fixed_port_and_name() {
     let compose = "x-base: &base\n  container_name: shop\nservices:\n  web:\n    <<: *base\n    build: .\n    \
                    ports: ['8080:80']\nvolumes:\n  data: {name: shop-data}\n";
-    let world = project(&[("compose.yaml", compose), ("package.json", VITE)]);
+    let world = project(&[("compose.yaml", compose), ("package.json", r#"{"scripts":{"start":"node ."}}"#)]);
     init(&world);
     let laid_over = generated(&world, "compose.lane.yaml");
     for wanted in
@@ -279,4 +275,41 @@ fn warnings_alone_do_not_fail_a_check() {
     world.data(&["trust"]);
     let problems = listed(&world.data(&["profile", "check"])["problems"]);
     assert!(matches!(&problems[..], [only] if only.contains("never calls harness_spawn")), "{problems:?}");
+}
+
+#[test]
+fn a_development_server_comes_before_the_files_for_production() {
+    let world = project(&[
+        ("compose.yml", "services:\n  api:\n    build: .\n"),
+        ("Procfile", "web: gunicorn app"),
+        ("pyproject.toml", "[tool.uv.workspace]\nmembers = ['backend']"),
+        ("uv.lock", ""),
+        ("backend/pyproject.toml", "dependencies = ['fastapi[standard]']"),
+        ("backend/app/main.py", "app = FastAPI()"),
+        ("backend/alembic.ini", ""),
+    ]);
+    assert_mentions(&init(&world)["notices"], "Procfile is passed over");
+    assert!(generated(&world, "boot.sh").contains("\"$LANE_DIR\"/.venv/bin/python -m uvicorn app.main:app --reload"));
+    let bootstrap = generated(&world, "bootstrap.sh");
+    assert!(bootstrap.contains("uv sync --frozen --all-packages") && !bootstrap.contains("cd "), "{bootstrap}");
+    assert!(generated(&world, "db-status.sh").contains("alembic current"));
+}
+
+#[test]
+fn drizzle_migrates_and_a_remote_server_is_shared_only_if_asked() {
+    let world = project(&[
+        (
+            "package.json",
+            r#"{"scripts":{"dev":"next dev","db:migrate":"drizzle-kit migrate","db:seed":"tsx seed.ts"}}"#,
+        ),
+        ("drizzle.config.ts", "out: './migrations'"),
+        ("migrations/0000.sql", ""),
+        (".env", "POSTGRES_URL=postgres://me:hunter2@db.invalid/shop"),
+    ]);
+    let made = init(&world);
+    assert_eq!(made["remote_keys"], serde_json::json!(["POSTGRES_URL"]));
+    assert_mentions(&made["notices"], r#"SHARED=\"POSTGRES_URL\""#);
+    assert!(generated(&world, "profile.env").contains("\n#SHARED=") && !made.to_string().contains("hunter2"));
+    assert!(generated(&world, "migrate.sh").contains("npm run db:migrate"));
+    assert!(generated(&world, "seed.sh").contains("npm run db:seed"));
 }

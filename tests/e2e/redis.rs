@@ -5,7 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 
 use serde_json::{Value, json};
 
-use crate::support::{Outcome, Redis, SERVE, World, assert_mentions};
+use crate::support::{Outcome, Redis, SERVE, World, assert_mentions, read, write};
 
 fn world_on(url: &str) -> World {
     let world = World::new();
@@ -36,7 +36,7 @@ fn a_lane_gets_the_highest_empty_number_and_never_the_users_own() {
     assert!(world.ctl(&["show", "a"]).succeeded().contains("database 3"));
 
     assert_mentions(&world.json(&["add", "c"]).error("EDATA", 1)["message"], "no free database");
-    assert_eq!(world.variable("c", "REDIS_URL"), "");
+    assert!(world.variable("c", "REDIS_URL").contains(".ccam.invalid"));
     world.data(&["remove", "a", "--yes"]);
     world.data(&["up", "c"]);
     assert_eq!(number(&world, "c"), 3);
@@ -97,9 +97,11 @@ fn reset_and_remove_save_the_keys_and_flush_that_number_alone() {
     assert_eq!(server.ask(15, "KEYS *"), "newer");
 
     let removed = world.data(&["remove", "a", "--yes"]);
-    assert_eq!(add(&world, "c"), 15);
+    // A shell of the removed lane may still write to its number.
+    assert_eq!(add(&world, "c"), 13);
+    server.ask(15, "SET stray 1");
     world.data(&["undo", removed["undo"].as_str().unwrap()]);
-    assert_eq!((number(&world, "a"), server.ask(13, "KEYS *")), (13, "newer".into()));
+    assert_eq!((number(&world, "a"), server.ask(12, "KEYS *")), (12, "newer".into()));
     assert_eq!([0, 14, 15].map(|number| server.ask(number, "GET k")), ["own", "b", ""]);
     world.assert_no_password_is_stored();
 }
@@ -156,19 +158,19 @@ fn a_flush_waits_for_a_caller_with_the_password_and_saves_what_was_written_meanw
 
 #[test]
 fn a_kill_at_any_step_loses_no_key_and_strands_no_number() {
-    let Some(server) = Redis::start("") else { return };
+    let Some(server) = Redis::start("--databases 2") else { return };
     let world = world_on(&server.url());
     for verb in ["add", "reset", "undo", "remove"] {
         for step in 1.. {
             if verb != "add" {
-                assert_eq!(add(&world, "a"), 15, "before {verb} at step {step}");
-                server.ask(15, "SET precious 1");
+                assert_eq!(add(&world, "a"), 1, "before {verb} at step {step}");
+                server.ask(1, "SET precious 1");
             }
             let answer = match verb {
                 "add" => world.killed_at(step, &["add", "a"]),
                 "undo" => {
                     world.data(&["reset", "a", "--yes"]);
-                    server.ask(15, "SET newer 1");
+                    server.ask(1, "SET newer 1");
                     world.killed_at(step, &["undo", "a"])
                 }
                 _ => world.killed_at(step, &[verb, "a", "--yes"]),
@@ -176,7 +178,7 @@ fn a_kill_at_any_step_loses_no_key_and_strands_no_number() {
             // It answers once the lane has been recovered.
             world.json(&["down", "a"]);
             // Every key is in the lane, or one undo away.
-            let mut seen = BTreeSet::from([server.ask(15, "KEYS *")]);
+            let mut seen = BTreeSet::from([server.ask(1, "KEYS *")]);
             if let Some(record) = world.data(&["undo", "--list"])[0]["id"].as_str() {
                 world.data(&["undo", record]);
                 seen.insert(server.ask(number(&world, "a"), "KEYS *"));
@@ -197,4 +199,39 @@ fn a_kill_at_any_step_loses_no_key_and_strands_no_number() {
             }
         }
     }
+}
+
+#[test]
+fn a_user_without_dangerous_commands_has_two_numbers_saved_and_restored() {
+    let Some(server) = Redis::start("") else { return };
+    server.ask(0, "ACL SETUSER app on >hunter2 ~* &* +@all -@dangerous");
+    let world = World::new();
+    let url = format!("redis://app:hunter2@127.0.0.1:{}", server.port);
+    write(world.repo.join(".env"), format!("CACHE={url}/0\nQUEUE={url}/15\n"));
+    world.profile("ENV_FILES=.env", &[]);
+    world.data(&["trust"]);
+    assert_eq!(read(world.add("a").join(".env")), format!("CACHE={url}/14\nQUEUE={url}/13\n"));
+    assert_eq!(world.variable("a", "RQ_REDIS_URL"), format!("{url}/14"));
+    let values = [
+        ("SETEX s 5000 é", "GET s"),
+        ("RPUSH l 1 2", "LRANGE l 0 -1"),
+        ("SADD set 1 2", "SMEMBERS set"),
+        ("HSET h a 1", "HGETALL h"),
+        ("ZADD z 1.5 a 2 b", "ZRANGE z 0 -1 WITHSCORES"),
+        ("XADD x 1-1 a b", "XRANGE x - +"),
+        ("XGROUP CREATE x g 1-1", "XINFO GROUPS x"),
+    ];
+    values.iter().for_each(|(make, _)| drop(server.ask(13, make)));
+    server.ask(14, "SET cached 1");
+    let before = values.map(|(_, show)| server.ask(13, show));
+
+    world.data(&["reset", "a", "--yes"]);
+    assert_eq!([14, 13].map(|number| server.ask(number, "DBSIZE")), ["0", "0"]);
+    world.data(&["undo", "a"]);
+    world.data(&["remove", "a", "--yes"]);
+    server.ask(13, "SET taken 1");
+    world.data(&["undo", "a"]);
+    assert_eq!(read(world.root.join("app__a/.env")), format!("CACHE={url}/14\nQUEUE={url}/12\n"));
+    assert_eq!((values.map(|(_, show)| server.ask(12, show)), server.ask(14, "KEYS *")), (before, "cached".into()));
+    assert_ne!(server.ask(12, "TTL s"), "-1");
 }

@@ -91,9 +91,10 @@ fn a_lane_that_lacks_its_database_never_names_the_shared_one() {
     world.profile("DATABASE=$UNTRUSTED_SERVER", &[]);
     write(world.repo.join(".worktreeinclude"), ".env");
     write(world.repo.join(".env"), "DATABASE_URL=postgres://me@localhost/shared\nREDIS_URL=redis://localhost\n");
-    assert_eq!(read(world.add("One").join(".env")), "DATABASE_URL=\nREDIS_URL=redis://localhost\n");
+    let file = read(world.add("One").join(".env"));
+    assert!(file.matches(".ccam.invalid").count() == 2 && !file.contains("localhost"), "{file}");
     let mut run = world.command(&["run", "one", "--", "printenv", "DATABASE_URL"]);
-    assert_eq!(Outcome::of(run.env("DATABASE_URL", "postgres://me@localhost/shared")).succeeded(), "");
+    assert!(Outcome::of(run.env("DATABASE_URL", "postgres://me@localhost/shared")).succeeded().contains("@untrusted."));
 }
 
 #[test]

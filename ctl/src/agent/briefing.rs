@@ -7,12 +7,12 @@ use std::path::{Path, PathBuf};
 use std::sync::mpsc;
 use std::time::Duration;
 
-use ccam_protocol::request::Target;
+use ccam_protocol::request::{self, Target};
 use ccam_protocol::{Agent, Call, Caller, Environment, Lane, Reply, Request};
 use serde_json::json;
 
 use crate::client;
-use crate::shell::exports;
+use crate::shell::{Shell, exports};
 use crate::site::Site;
 
 /// A session starts without its note rather than wait longer for the daemon.
@@ -36,9 +36,9 @@ fn ask(env: Environment, cwd: PathBuf) -> Option<(Lane, Option<String>)> {
     let caller = Caller { cwd: Some(cwd), env: Some(env), progress: false };
     let call = |request| client::call_quietly(&site, &Call { request, caller: caller.clone() }).ok();
     // First, since this is what gives the lane its ports.
-    let script = match call(Request::Env(Target::default())) {
+    let script = match call(Request::Env(request::Env { lane: None, lenient: true })) {
         Some(Reply::Env { variables, .. }) => {
-            Some(exports::script(&variables, &inherited.to_string_lossy()).join("\n"))
+            Some(exports::script(Shell::Bash, &variables, &inherited.to_string_lossy()).join("\n"))
         }
         _ => None,
     };

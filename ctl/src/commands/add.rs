@@ -1,11 +1,11 @@
 use std::path::PathBuf;
 
-use ccam_protocol::{Reply, Request, request};
+use ccam_protocol::{Prepared, Reply, Request, Review, request};
 
 use super::{absolute_path, adopt};
-use crate::Result;
 use crate::context::Context;
 use crate::render::{Ui, lane, runtime};
+use crate::{Result, review, shell};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -41,6 +41,9 @@ pub struct Args {
     /// Fetch from the base's remote first
     #[arg(long)]
     fetch: bool,
+    /// Trust the lane's profile, and run its code even if the branch is someone else's
+    #[arg(long)]
+    trust: bool,
     /// Bring the stack up as well
     #[arg(long)]
     up: bool,
@@ -52,23 +55,64 @@ pub struct Args {
     dry_run: bool,
     /// Adopt this existing directory instead, as `adopt` does
     #[arg(long, value_name = "DIR", value_parser = absolute_path())]
-    #[arg(conflicts_with_all = ["repo", "base", "branch", "slug", "fetch", "up", "no_wait", "dry_run"])]
+    #[arg(conflicts_with_all = ["repo", "base", "branch", "slug", "fetch", "trust", "up", "no_wait", "dry_run"])]
     cwd: Option<PathBuf>,
 }
 
 impl Args {
     pub fn run(self, cx: &mut Context) -> Result {
-        let Self { name, title, repo, base, branch, slug, fetch, up, no_wait, dry_run, cwd } = self;
+        let Self { name, title, repo, base, branch, slug, fetch, trust, up, no_wait, dry_run, cwd } = self;
         let title = title.or(name);
         if cwd.is_some() {
             return adopt::Args { dir: cwd, title }.run(cx);
         }
-        crate::shell::run_and_enter(
-            cx,
-            Request::Add(request::Add { title, repo, base, branch, slug, fetch, up, wait: !no_wait, dry_run }),
-            print,
-        )
+        let request = request::Add { title, repo, base, branch, slug, fetch, trust, up, wait: !no_wait, dry_run };
+        let reply = match cx.call(Request::Add(request)) {
+            Ok(reply) => reply,
+            Err(error) => match review::due(cx, &error) {
+                Some(review) if review::ask(cx, &review, false)? => start(cx, &review)?,
+                _ => return Err(error),
+            },
+        };
+        match reply {
+            Reply::Prepared(mut prepared)
+                if cx.ui.can_ask()
+                    && let Some(review) = prepared.review.clone() =>
+            {
+                // The warnings are about the set-up that was skipped, and would be wrong once it is done.
+                if review::ask(cx, &review, true)? {
+                    prepared.notices.retain(|notice| !notice.warning || !notice.message.contains("trust"));
+                }
+                shell::enter(cx, Reply::Prepared(prepared), print);
+            }
+            reply => shell::enter(cx, reply, print),
+        }
+        Ok(())
     }
+}
+
+/// The rest of an `add --up` that had to wait for the user's agreement.
+fn start(cx: &mut Context, review: &Review) -> Result<Reply> {
+    let lane = Some(review.lane.to_string());
+    let started = cx.call(Request::Up(request::Up { lane: lane.clone(), ..Default::default() }))?;
+    Ok(match (started, cx.call(Request::Show(request::Target { lane }))?) {
+        (Reply::Runtime(mut runtime), Reply::Show(shown)) => {
+            let (notices, runtime) = (std::mem::take(&mut runtime.notices), Some(*runtime));
+            Reply::Prepared(
+                Prepared {
+                    lane: shown.lane,
+                    head: None,
+                    from_spare: false,
+                    runtime,
+                    saved: None,
+                    review: None,
+                    notices,
+                }
+                .into(),
+            )
+        }
+        (other, _) => other,
+    })
 }
 
 pub(super) fn print(ui: &mut Ui, reply: Reply) {

@@ -1,11 +1,10 @@
 use ccam_protocol::settings::LANE_VARIABLES;
-use ccam_protocol::{Reply, Request};
+use ccam_protocol::{Reply, Request, request};
 
 use super::LaneArg;
 use crate::Result;
 use crate::context::Context;
-use crate::render::Ui;
-use crate::shell::exports;
+use crate::shell::{Shell, exports};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -18,21 +17,21 @@ Examples:
 pub struct Args {
     #[command(flatten)]
     target: LaneArg,
+    /// For `shell-init`: also the code that takes the variables back
+    #[arg(long, hide = true)]
+    shell: Option<Shell>,
 }
 
 impl Args {
     pub fn run(self, cx: &mut Context) -> Result {
         let inherited = cx.variable(LANE_VARIABLES).unwrap_or_default();
-        let reply = cx.call(Request::Env(self.target.into()))?;
-        if let Reply::Env { notices, .. } = &reply {
-            cx.ui.notices(notices);
-        }
-        cx.ui.answer(reply, |ui, reply| print(ui, reply, &inherited));
+        let reply = cx.call(Request::Env(request::Env { lane: self.target.lane, lenient: self.shell.is_some() }))?;
+        let Reply::Env { variables, notices } = &reply else { return Ok(()) };
+        let shown = notices.iter().filter(|notice| notice.warning || self.shell.is_none());
+        cx.ui.notices(&Vec::from_iter(shown.cloned()));
+        let mut lines = exports::script(self.shell.unwrap_or(Shell::Bash), variables, &inherited);
+        lines.extend(self.shell.map(|shell| exports::way_back(shell, variables, cx.env())));
+        cx.ui.answer(reply, |ui, _| lines.iter().for_each(|line| ui.out.data(line)));
         Ok(())
     }
-}
-
-fn print(ui: &mut Ui, reply: Reply, inherited: &str) {
-    let Reply::Env { variables, .. } = reply else { return };
-    exports::script(&variables, inherited).iter().for_each(|line| ui.out.data(line));
 }

@@ -48,8 +48,21 @@ impl Args {
             Action::Init(place) => (ProfileAction::Init, place),
             Action::Check(place) => (ProfileAction::Check, place),
         };
-        cx.run(Request::Profile(request::Profile { action, dir }), print)
+        let mut request = request::Profile { action, dir, shared: Vec::new(), dry_run: false };
+        if action == ProfileAction::Init && cx.ui.can_ask() {
+            request.shared = ask_what_to_share(cx, &request)?;
+        }
+        cx.run(Request::Profile(request), print)
     }
+}
+
+fn ask_what_to_share(cx: &mut Context, request: &request::Profile) -> Result<Vec<String>> {
+    let trial = Request::Profile(request::Profile { dry_run: true, ..request.clone() });
+    let Reply::ProfileMade(mut made) = cx.call(trial)? else { return Ok(Vec::new()) };
+    made.remote_keys.retain(|key| {
+        cx.ui.ask(format!("{key} names a database on another machine. Should every lane read and write it?").into())
+    });
+    Ok(made.remote_keys)
 }
 
 fn print(ui: &mut Ui, reply: Reply) {

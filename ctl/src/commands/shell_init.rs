@@ -11,8 +11,8 @@ Examples:
 
 /// Print the script that lets your shell follow you into lanes
 ///
-/// With it, `add` and `undo` land you in the lane, `lane NAME` switches to one, removing the lane that you stand in
-/// leaves you in its source, and Tab completes.
+/// With it, the shell has a lane's variables while it stands in that lane. `add` and `undo` land you in the lane,
+/// `lane NAME` switches to one, removing the lane that you stand in leaves you in its source, and Tab completes.
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {

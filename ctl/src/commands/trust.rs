@@ -13,7 +13,8 @@ Examples:
 /// Let a profile's hooks run when a lane is added, reset or removed
 ///
 /// Trust is for the profile's present content, in this repository; `up` and `profile init` give it too. Outside a lane,
-/// it is for the checkout that you are in. It runs nothing: `up` finishes a set-up that was skipped.
+/// it is for the checkout that you are in. It runs nothing: `up` finishes a set-up that was skipped. For a lane on
+/// someone else's branch, it is also your agreement to run their code.
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
@@ -26,7 +27,10 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, cx: &mut Context) -> Result {
-        cx.run(Request::Trust(request::Trust { lane: self.target.lane, revoke: self.revoke }), print)
+        cx.run(
+            Request::Trust(request::Trust { lane: self.target.lane, revoke: self.revoke, ..Default::default() }),
+            print,
+        )
     }
 }
 
@@ -34,6 +38,7 @@ fn print(ui: &mut Ui, reply: Reply) {
     let Reply::Trusted(trusted) = reply else { return };
     ui.out.line(Line::from(match trusted.profile {
         Some(profile) => format!("Trusted {}", profile.display()),
+        None if trusted.trusted => "Trusted the lane's commits".into(),
         None => format!("No profile of {} is trusted now", trusted.repository.display()),
     }));
     ui.notices(&trusted.notices);

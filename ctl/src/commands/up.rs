@@ -1,9 +1,9 @@
 use ccam_protocol::{Reply, Request, request};
 
 use super::LaneArg;
-use crate::Result;
 use crate::context::Context;
 use crate::render::{Line, Ui, lane, runtime};
+use crate::{Result, review};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -28,7 +28,11 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, cx: &mut Context) -> Result {
-        cx.run(Request::Up(request::Up { lane: self.target.lane, build: self.build, no_wait: self.no_wait }), print)
+        let request = Request::Up(request::Up { lane: self.target.lane, build: self.build, no_wait: self.no_wait });
+        cx.run(request.clone(), print).or_else(|error| match review::due(cx, &error) {
+            Some(review) if review::ask(cx, &review, false)? => cx.run(request, print),
+            _ => Err(error),
+        })
     }
 }
 

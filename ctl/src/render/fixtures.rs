@@ -41,6 +41,7 @@ pub fn facts(blocked: &[Blocker], fingerprint: &str) -> Preflight {
         drops: vec![],
         not_undoable: vec![],
         database: None,
+        databases: Vec::new(),
         redis_db: None,
         redis_keys: None,
         fingerprint: fingerprint.into(),

@@ -69,7 +69,7 @@ pub fn candidates(lanes: &[Lane]) -> Table<'_, Lane> {
 }
 
 pub fn details(Listed { lane, stack: state, stages, holdings, stack_error, .. }: &Listed, now: Timestamp) -> Vec<Line> {
-    let Holdings { own_branch, database, redis_db, agents } = holdings.clone().unwrap_or_default();
+    let Holdings { own_branch, databases, redis_db, agents, .. } = holdings.clone().unwrap_or_default();
     let mut all = vec![
         ("id", lane.id.to_string().into()),
         ("slug", Line::toned(Tone::Strong, lane.slug.as_str())),
@@ -89,7 +89,7 @@ pub fn details(Listed { lane, stack: state, stages, holdings, stack_error, .. }:
     let width = lane.ports.keys().map(String::len).max().unwrap_or(0);
     let port = |(name, port): (&String, &u16)| Line::from(format!("{name:width$}  ")).then(Line::url(&lane.url(*port)));
     all.extend(lane.ports.iter().map(|entry| ("ports", port(entry))));
-    all.extend(database.map(|name| ("database", name.into())));
+    all.extend(databases.into_iter().map(|name| ("database", name.into())));
     all.extend(redis_db.map(|number| ("redis", format!("database {number}").into())));
     let live = |it: &LiveAgent| {
         let pid = it.pid.map(|pid| format!("  pid {pid}")).unwrap_or_default();

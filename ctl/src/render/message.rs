@@ -1,10 +1,12 @@
 //! Errors, warnings and notes: the fact, its details, then the way out.
 
-use ccam_protocol::{Details, Error, Notice, Problem, Timestamp};
+use ccam_protocol::{Details, Error, Notice, Problem, Review, Timestamp};
 
 use super::{Line, Tone, history, lane, preflight, records, text};
 
 const INDENT: usize = 2;
+/// How much of a profile an error shows. A prompt shows all of it.
+const REVIEWED_LINES: usize = 10;
 
 pub fn error(error: &Error, width: Option<usize>, now: Timestamp) -> Vec<Line> {
     let width = width.map(|width| width.saturating_sub(INDENT));
@@ -31,12 +33,32 @@ pub fn details(details: &Details, width: Option<usize>, now: Timestamp) -> Vec<L
         Details::Records { records } if records.is_empty() => Vec::new(),
         Details::Records { records } => records::table(records, now).lines(width),
         Details::Problems { problems } => problems.iter().flat_map(problem).collect(),
+        Details::Review(facts) => review(facts, REVIEWED_LINES),
         Details::Checks { checks } => super::checks::report(checks),
         Details::Log { log, lines } => {
             let quoted = lines.iter().map(|line| Line::toned(Tone::Dim, "| ").then(text::program_output(line)));
             quoted.chain([Line::toned(Tone::Dim, format!("log: {}", log.display()))]).collect()
         }
     }
+}
+
+pub fn review(review: &Review, most: usize) -> Vec<Line> {
+    let mut lines = Vec::new();
+    if let Some(branch) = &review.foreign_branch {
+        lines.push(Line::from(format!(
+            "{branch} came from a remote. Installing or starting it runs its author's code."
+        )));
+    }
+    if let Some(profile) = &review.untrusted_profile {
+        let how = if review.new_lines.is_empty() { "had lines taken out or moved." } else { "has these new lines:" };
+        lines.push(Line::from(format!("{} {how}", profile.display())));
+    }
+    for new in review.new_lines.iter().take(most) {
+        lines.push(Line::toned(Tone::Dim, format!("{}:{}: ", new.file, new.line)).plain(&new.text).indented(INDENT));
+    }
+    let more = review.new_lines.len().saturating_sub(most);
+    lines.extend((more > 0).then(|| Line::from(format!("and {more} more")).indented(INDENT)));
+    lines
 }
 
 pub fn problem(Problem { error, file, line, message }: &Problem) -> Vec<Line> {

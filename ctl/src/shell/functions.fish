@@ -17,6 +17,7 @@ function ccamctl
     if test -n "$destination"
         cd $destination; or return
     end
+    _ccam_follow
     return $code
 end
 
@@ -31,9 +32,6 @@ function lane --description 'Go to a lane, or list them'
         return 2
     end
     set -l destination (command ccamctl path $argv); and cd $destination; or return
-    if test -n "$CCAM_LANE_VARS" -a "$LANE_DIR" != "$destination"
-        echo "warning: this shell still has the variables of $LANE_DIR" >&2
-    end
 end
 
 complete --command lane --no-files --arguments \

@@ -23,6 +23,7 @@ ccamctl() {
   if [[ -n $destination ]]; then
     builtin cd -- "$destination" || return
   fi
+  _ccam_follow
   return "$code"
 }
 
@@ -37,9 +38,7 @@ lane() {
   else
     [[ $1 == - ]] && set -- --source
     destination=$(command ccamctl path "$@") && builtin cd -- "$destination" || return
-    if [[ -n ${CCAM_LANE_VARS-} && ${LANE_DIR-} != "$destination" ]]; then
-      echo "warning: this shell still has the variables of ${LANE_DIR-another lane}" >&2
-    fi
+    _ccam_follow
   fi
 }
 

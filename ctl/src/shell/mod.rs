@@ -29,9 +29,9 @@ pub enum Shell {
 impl Shell {
     pub fn functions(self) -> String {
         match self {
-            Self::Bash => [include_str!("functions.sh"), include_str!("lane.bash")].concat(),
-            Self::Zsh => [include_str!("functions.sh"), include_str!("lane.zsh")].concat(),
-            Self::Fish => include_str!("functions.fish").into(),
+            Self::Bash => [include_str!("follow.sh"), include_str!("functions.sh"), include_str!("lane.bash")].concat(),
+            Self::Zsh => [include_str!("follow.sh"), include_str!("functions.sh"), include_str!("lane.zsh")].concat(),
+            Self::Fish => [include_str!("follow.fish"), include_str!("functions.fish")].concat(),
         }
     }
 }
@@ -39,6 +39,11 @@ impl Shell {
 /// Prints the reply, and sends the shell to the lane that it says is ready.
 pub fn run_and_enter(cx: &mut Context, request: Request, print: impl FnOnce(&mut Ui, Reply)) -> Result {
     let reply = cx.call(request)?;
+    enter(cx, reply, print);
+    Ok(())
+}
+
+pub fn enter(cx: &mut Context, reply: Reply, print: impl FnOnce(&mut Ui, Reply)) {
     if let Reply::Prepared(prepared) = &reply
         && prepared.lane.status != Status::Provisioning
         && !std::env::current_dir().is_ok_and(|here| here.starts_with(&prepared.lane.cwd))
@@ -46,7 +51,6 @@ pub fn run_and_enter(cx: &mut Context, request: Request, print: impl FnOnce(&mut
         send_to(cx, &prepared.lane.cwd);
     }
     cx.ui.answer(reply, print);
-    Ok(())
 }
 
 /// Whether the shell's function is listening. The first folder that it is told stands.

@@ -1,14 +1,16 @@
-//! The PostgreSQL databases and Redis numbers that we hold, and who holds each: a lane, an undo record, or nobody.
+//! The SQL databases and Redis numbers that we hold, and who holds each: a lane, an undo record, or nobody.
 
-mod postgres;
+mod address;
 mod redis;
+mod sql;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-pub use postgres::{Database, SpentDatabase};
+pub use address::{Address, Engine, Role};
 pub use redis::RedisNumber;
 use serde::{Deserialize, Serialize};
+pub use sql::{Database, Position, SpentDatabase};
 
 use crate::{Result, Tables};
 
@@ -22,6 +24,9 @@ pub struct Place {
     pub variable: Option<String>,
     /// The profile folders in which to look for the whole URL.
     pub profiles: Vec<PathBuf>,
+    /// The project's files in which to look for it.
+    #[serde(default)]
+    pub files: Vec<PathBuf>,
     /// Only a server that the user has trusted is sent `PGPASSWORD`.
     pub is_trusted: bool,
     /// What `PGHOST` and its like said, so that every later caller reaches the same server.
@@ -33,7 +38,6 @@ pub struct Place {
 impl Tables<'_> {
     /// For a daemon that has just started: whatever the last one was still making is spent.
     pub fn abandon_pending_data(&self) -> Result<bool> {
-        self.execute("UPDATE databases SET is_pending = FALSE WHERE is_pending", [])?;
         self.execute("UPDATE redis_numbers SET is_pending = FALSE WHERE is_pending", [])
     }
 }

@@ -170,6 +170,9 @@ impl LaneActor {
                 let _alone = mutex.lock();
                 perform(op, &job)
             });
+            if verb != Verb::Down {
+                host.tell_shells();
+            }
             if let Err(error) = &result {
                 tracing::info!(lane = %id, code = ?error.code, "{verb} did not succeed");
             }

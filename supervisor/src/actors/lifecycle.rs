@@ -87,7 +87,7 @@ impl<T> Lifecycle<T> {
         let mut effects = Vec::new();
         if stops {
             let (cancelled, kept): (VecDeque<_>, _) =
-                self.queue.drain(..).partition(|(verb, _)| matches!(verb, Verb::Up | Verb::Hook));
+                self.queue.drain(..).partition(|(verb, _)| matches!(verb, Verb::Up | Verb::Hook | Verb::SetUp));
             self.queue = kept;
             effects.extend(cancelled.into_iter().map(|(_, order)| Effect::Refuse(order, Refusal::Cancelled)));
             effects.extend(match running {

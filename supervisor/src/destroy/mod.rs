@@ -1,11 +1,9 @@
 //! All code that deletes or overwrites. Each function takes proof that it may: a [`Destroyable`] lane, or a folder
 //! that is [`Ours`].
 
-pub mod data;
 mod guard;
 mod keep;
 mod mirror;
-mod ours;
 pub mod record;
 pub mod restore;
 pub mod rewind;
@@ -14,4 +12,6 @@ pub mod sweep;
 pub mod unregister;
 
 pub use guard::{Destroyable, check_kind_and_root};
-pub use ours::Ours;
+
+pub use crate::host::Ours;
+use crate::host::ours;

@@ -4,7 +4,7 @@
 //! - `files/`: the saved files, at their paths in the worktree
 //! - `later/`: if `teardown` ran, what has since taken the place of a saved file. It is not restored
 //! - `git/`: a copy of the worktree's admin folder: its index, rebase state and submodule clones
-//! - `redis/`: the keys of the lane's Redis database, if it had one
+//! - `redis/`: the keys of the lane's main Redis database, and a folder for those of each other one
 //! - `absent`, `kept`: NUL-separated paths of tracked files that were deleted, and of ignored ones that stayed
 
 use std::fs::{File, Metadata};
@@ -18,13 +18,13 @@ use serde::{Deserialize, Serialize};
 use crate::failure::{Context, Result};
 use crate::git::{fields, to_path};
 use crate::host::Host;
+pub use crate::host::ours::undo_folder as folder;
 use crate::inspect::inventory::Submodule;
 
 pub const MANIFEST: &str = "record.json";
 pub const FILES: &str = "files";
 pub const LATER: &str = "later";
 pub const ADMIN: &str = "git";
-pub const REDIS: &str = "redis";
 pub const ABSENT: &str = "absent";
 pub const KEPT: &str = "kept";
 
@@ -43,10 +43,6 @@ pub struct Manifest {
     /// The commits and staged content that the lane had.
     pub objects: Vec<String>,
     pub submodules: Vec<Submodule>,
-}
-
-pub fn folder(root: &Root, id: UndoId) -> PathBuf {
-    root.state_dir().join("undo").join(id.to_string())
 }
 
 /// The ref that keeps a record's commits and staged content from `git gc`.

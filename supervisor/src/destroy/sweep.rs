@@ -3,8 +3,9 @@
 use ccam_protocol::{Notice, UndoId};
 use ccam_state::{Summary, UndoState};
 
-use super::{Ours, data, record};
+use super::{Ours, record};
 use crate::agents::archive;
+use crate::databases::{self, Sessions};
 use crate::failure::Result;
 use crate::git::{Git, refs};
 use crate::host::Host;
@@ -32,11 +33,11 @@ pub fn sweep(host: &Host, requester: &Requester) -> Result<Vec<Notice>> {
             Ours::trash(&host.root, id).and_then(|folder| crate::process::at_low_priority(|| folder.delete()));
         failures.extend(emptied.and_then(|()| Ok(host.store.write(|tables| tables.delete_trash(id))?)).err());
     }
-    failures.extend(data::free_spent_numbers(host, requester)?);
+    failures.extend(databases::sweep::free_spent_numbers(host, &mut Sessions::new(&requester.env))?);
     for (id, summary) in host.store.read(|tables| tables.undo_records(UndoState::Dropping))? {
         failures.extend(drop_record(host, requester, id, &summary).err());
     }
-    failures.extend(data::drop_spent_databases(host, requester)?);
+    failures.extend(databases::sweep::drop_spent_databases(host, &mut Sessions::new(&requester.env))?);
     // The history may be locked for a while, and other sweeps need not wait for that.
     drop(alone);
     failures.extend(archive::expire(host).err());

@@ -114,12 +114,14 @@ pub fn force(git: &Git, commit: &str) -> Result<()> {
     checkout.config([&workers(), "core.hooksPath=/dev/null"]).done()
 }
 
-/// Runs git's `post-checkout` hook, as git would have. A failure is only a warning, which this returns.
-pub fn run_hook(git: &Git, config: &Config, git_dir: &Path, from: Option<&str>, to: &str) -> Option<String> {
+/// Whether git may have a `post-checkout` hook to run.
+pub fn has_hook(config: &Config, git_dir: &Path) -> bool {
     let is_installed = files::lstat(&git_dir.join("hooks/post-checkout")).is_ok_and(|found| found.is_some());
-    if !is_installed && config.get("core.hookspath").is_none() && config.each("hook", "event").next().is_none() {
-        return None;
-    }
+    is_installed || config.get("core.hookspath").is_some() || config.each("hook", "event").next().is_some()
+}
+
+/// Runs git's `post-checkout` hook. A failure is only a warning, which this returns.
+pub fn run_hook(git: &Git, from: Option<&str>, to: &str) -> Option<String> {
     let nothing = "0".repeat(to.len());
     let hook = git.run(["hook", "run", "--ignore-missing", "post-checkout", "--", from.unwrap_or(&nothing), to, "1"]);
     hook.deadline(HOOK_DEADLINE).done().err().map(|failure| format!("git's post-checkout hook failed: {failure}"))

@@ -3,6 +3,8 @@
 mod agents;
 mod counts;
 mod observe;
+pub mod ours;
+mod shells;
 mod slot;
 mod spares;
 
@@ -21,6 +23,7 @@ use tokio::sync::{Notify, broadcast, watch};
 use self::agents::Agents;
 use self::counts::Counts;
 pub use self::observe::{observed, shown};
+pub use self::ours::Ours;
 pub use self::slot::SlotDir;
 pub use self::spares::Precedence;
 use self::spares::Spares;
@@ -162,6 +165,11 @@ impl Host {
     pub fn lock_repository(&self, git_dir: &Path) -> ArcMutexGuard<RawMutex, ()> {
         let lock = self.repositories.lock().entry(git_dir.into()).or_default().clone();
         lock.lock_arc()
+    }
+
+    /// Held while a database of that name is made, renamed or dropped.
+    pub fn lock_database(&self, name: &str) -> ArcMutexGuard<RawMutex, ()> {
+        self.lock_repository(name.as_ref())
     }
 
     /// Two fetches would fight over the same refs. It is a lock of its own, so that a slow network delays no `add`.

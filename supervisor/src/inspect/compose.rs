@@ -5,9 +5,10 @@ use std::time::Duration;
 
 use ccam_protocol::{Hook, Kind, Lane};
 
+use crate::environment::variables;
 use crate::host::Host;
 use crate::process;
-use crate::profile::{Profile, variables};
+use crate::profile::Profile;
 use crate::requester::Requester;
 
 const DEADLINE: Duration = Duration::from_secs(5);

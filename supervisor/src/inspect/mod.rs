@@ -3,7 +3,6 @@
 mod checkout;
 pub mod compose;
 pub mod counts;
-pub mod data;
 pub mod follow;
 pub mod health;
 pub mod inventory;
@@ -14,8 +13,6 @@ pub mod runtime;
 mod scan;
 pub mod select;
 pub mod survey;
-pub mod trust;
 mod walk;
 
 pub use checkout::Checkout;
-pub use scan::is_cache;

@@ -4,16 +4,18 @@ use std::path::Path;
 
 use ccam_protocol::words::{count, short};
 use ccam_protocol::{Action, Blocker, Counts, Finding, Hook, Kind, Lane, Preflight, Samples, Warning};
-use ccam_state::Record;
+use ccam_state::{Position, Record};
 
 use super::inventory::Class;
 use super::survey::{Purpose, Survey};
-use super::trust::{self, Unasked};
-use super::{Checkout, data, runs};
+use super::{Checkout, runs};
 use crate::agents::status;
+use crate::databases::{self, Sessions};
 use crate::failure::{Context, Result};
+use crate::files::named;
 use crate::host::Host;
 use crate::process::{self, Identity};
+use crate::profile::trust::{self, Unasked};
 use crate::requester::Requester;
 
 const SAMPLES: usize = 5;
@@ -30,6 +32,7 @@ pub fn bare(action: Action, lane: &Lane) -> Preflight {
         counts: Counts::default(),
         samples: Samples::default(),
         database: None,
+        databases: Vec::new(),
         redis_db: None,
         redis_keys: None,
         blocked: Vec::new(),
@@ -89,7 +92,7 @@ pub fn without_warnings(host: &Host, requester: &Requester, subject: &Subject) -
     if let Some(sessions) = status::others_at_work(host, requester, record.lane.id)? {
         block(&mut report, Blocker::AgentActive, sessions);
     }
-    count_data(&mut report, host, requester)?;
+    count_data(&mut report, host, requester, record)?;
 
     let services = host.stack(&record.lane).map(|stack| stack.services()).transpose().to("read the lane's services")?;
     report.stops.extend(services.into_iter().flatten().filter(|it| it.alive).map(|it| format!("service {}", it.name)));
@@ -113,22 +116,30 @@ pub fn without_warnings(host: &Host, requester: &Requester, subject: &Subject) -
     Ok(report)
 }
 
-fn count_data(report: &mut Preflight, host: &Host, requester: &Requester) -> Result<()> {
+fn count_data(report: &mut Preflight, host: &Host, requester: &Requester, record: &Record) -> Result<()> {
     let lane = report.lane;
-    let (database, held) =
-        host.store.read(|tables| Ok((tables.database_of_lane(lane)?, tables.redis_of_lane(lane)?)))?;
-    report.database = database.map(|database| database.name().into());
-    report.drops.extend(report.database.iter().map(|name| format!("database {name}, once the undo record expires")));
-    let Some(held) = held else { return Ok(()) };
-    report.redis_db = Some(held.number());
-    match data::count_keys(&held, requester) {
-        Ok(keys) => {
-            report.redis_keys = Some(keys);
-            report.drops.push(format!("{} in Redis database {}", count(keys, "key"), held.number()));
+    let (mut sql, redis) =
+        host.store.read(|tables| Ok((tables.databases_of_lane(lane)?, tables.redis_of_lane(lane)?)))?;
+    sql.retain(|database| database.position != Position::Absent);
+    report.database = sql.iter().find(|it| it.role.is_main()).map(|it| it.name.clone());
+    report.databases = sql.into_iter().map(|it| it.name).collect();
+    report.drops.extend(report.databases.iter().map(|name| format!("database {name}, once the undo record expires")));
+    if !record.setup.written.mongo.is_empty() {
+        warn(report, Warning::DatabaseStays, databases::mongo_stays(&record.setup.written.mongo));
+    }
+    let mut sessions = Sessions::new(&requester.env);
+    for held in redis {
+        let keys = databases::count_keys(&mut sessions, &held);
+        if held.role.is_main() {
+            (report.redis_db, report.redis_keys) = (Some(held.number), keys.clone().ok());
         }
-        Err(error) => {
-            let way_out = error.hint.as_ref().map(|hint| format!(" ({hint})")).unwrap_or_default();
-            block(report, Blocker::RedisUnreachable, format!("its Redis keys cannot be saved: {error}{way_out}"));
+        match keys {
+            Ok(keys) => report.drops.push(format!("{} in Redis database {}", count(keys, "key"), held.number)),
+            Err(_) if report.blocked.contains(&Blocker::RedisUnreachable) => {}
+            Err(error) => {
+                let way_out = error.hint.as_ref().map(|hint| format!(" ({hint})")).unwrap_or_default();
+                block(report, Blocker::RedisUnreachable, format!("its Redis keys cannot be saved: {error}{way_out}"));
+            }
         }
     }
     Ok(())
@@ -232,11 +243,4 @@ fn warn(report: &mut Preflight, warning: Warning, message: String) {
 
 fn first<'a>(paths: impl Iterator<Item = &'a Path>) -> Vec<String> {
     paths.take(SAMPLES).map(|path| path.to_string_lossy().into()).collect()
-}
-
-/// "a, b, c and 4 more".
-pub fn named<'a, P: AsRef<Path> + 'a>(paths: impl ExactSizeIterator<Item = &'a P>) -> String {
-    let more = paths.len().saturating_sub(SAMPLES);
-    let names = first(paths.map(AsRef::as_ref)).join(", ");
-    if more == 0 { names } else { format!("{names} and {more} more") }
 }

@@ -16,8 +16,6 @@ use crate::git::index_file::Index;
 use crate::git::{Config, Git, Location, checkout, index};
 use crate::{files, parallel};
 
-const CACHE_NAMES: [&str; 5] = ["node_modules", ".venv", "__pycache__", ".next", ".turbo"];
-
 type Paths = HashSet<PathBuf>;
 
 pub(super) struct Scan<'a> {
@@ -230,14 +228,10 @@ impl<'a> Scan<'a> {
     }
 
     fn is_cache(&self, folder: &Path) -> bool {
-        is_cache(&self.top.join(folder))
+        files::is_cache(&self.top.join(folder))
     }
 }
 
 fn ignored_among<'a>(git: &Git, paths: impl Iterator<Item = &'a Path>) -> Result<Paths> {
     index::ignored(git, paths.filter(|path| !path.ends_with(".git")))
-}
-
-pub fn is_cache(folder: &Path) -> bool {
-    CACHE_NAMES.iter().any(|name| folder.ends_with(name)) || folder.join("CACHEDIR.TAG").symlink_metadata().is_ok()
 }

@@ -5,10 +5,11 @@ use std::path::PathBuf;
 
 use bytesize::ByteSize;
 use ccam_protocol::{Code, Kind, Lane, LaneId, Notice, Plan, Prepared, Reply, Slug, Status, request};
-use ccam_state::{Entry, Intent, Record};
+use ccam_state::{Entry, Intent, Record, Setup};
 
 use super::add_branch::{Choice, Start};
 use super::{Admission, Job, Op, fetched, naming, provision, set, setup, up};
+use crate::environment::catalog;
 use crate::failure::{Result, no_space};
 use crate::git::base::{self, Base, Wanted};
 use crate::git::refs::{self, Refs};
@@ -16,6 +17,7 @@ use crate::git::remote::Upstream;
 use crate::git::worktrees::Worktrees;
 use crate::git::{Config, Git, Location, size};
 use crate::host::{Host, Precedence, now};
+use crate::profile::{Profile, trust};
 use crate::requester::Requester;
 use crate::spares::{self, Recipe};
 use crate::{fault, files, parallel};
@@ -247,6 +249,15 @@ impl Work {
         job.notices.lock().extend(notices);
         job.write(|tables| {
             tables.set_base(job.lane, &base.name)?;
+            // The branch stays someone else's when it is opened again, or when a lane is based on it.
+            let repository = trust::repository_of(&record.lane);
+            let origin = if start.found_as.is_some() { branch } else { &base.name };
+            let is_foreign =
+                !self.request.trust && (start.remote.is_some() || tables.is_foreign(repository, origin)?);
+            tables.set_foreign(repository, branch, is_foreign)?;
+            if is_foreign {
+                tables.set_setup(job.lane, &Setup { is_foreign, ..record.setup.clone() })?;
+            }
             job.journal(tables, self.intent(Some(start.commit.clone()), start.remote.clone()))
         })?;
         Ok(start)
@@ -302,11 +313,21 @@ pub fn run(job: &Job, work: Work) -> Result<Reply> {
         recipe.map_or(Ok(()), |recipe| spares::replenish(host, &recipe, &next, size))
     });
     drop(work.precedence);
+    if let Some(dir) = Profile::locate(&record.lane) {
+        if work.request.trust {
+            trust::grant(&job.host, trust::repository_of(&record.lane), &dir)?;
+        }
+        // So that the lane's first `up` need not wait for the search of its code.
+        let (git, source) = (work.git.at(&record.lane.cwd), crate::environment::source_of(&job.record()?).to_owned());
+        job.afterwards(move |_| crate::process::at_low_priority(|| catalog::code(&git, &source)).map(drop));
+    }
     let ready = up::or_only_set_up(job, work.request.up);
     let done = format!("the lane itself is ready at {}", record.lane.cwd.display());
     let runtime = ready.map_err(|error| setup::lane_stays(&record.lane, &done, error))?;
     let lane = job.host.shown(job.lane)?;
+    let review = trust::review(&job.host, &job.record()?).ok().flatten();
     Ok(Reply::Prepared(
-        Prepared { lane, head: Some(head), from_spare, runtime, saved: None, notices: job.take_notices() }.into(),
+        Prepared { lane, head: Some(head), from_spare, runtime, saved: None, review, notices: job.take_notices() }
+            .into(),
     ))
 }

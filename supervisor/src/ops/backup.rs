@@ -2,15 +2,16 @@
 
 use std::path::PathBuf;
 
-use ccam_protocol::{Error, UndoId};
+use ccam_protocol::{Blocker, Error, Force, UndoId};
 use ccam_state::UndoState;
 
 use super::Job;
+use crate::databases::LaneData;
 use crate::destroy::Destroyable;
 use crate::destroy::record::{FILES, Saved};
 use crate::destroy::save::{self, Pending};
 use crate::failure::Result;
-use crate::inspect::preflight::named;
+use crate::files::named;
 use crate::inspect::survey::{Purpose, Survey};
 
 /// Its name is the record's action.
@@ -88,6 +89,19 @@ pub fn files_lost(before: Before, saved: &Saved, lost: &[PathBuf]) -> String {
 
 fn way_back(saved: &Saved) -> String {
     format!("`ccamctl undo {}` brings the lane back as it was before", saved.id)
+}
+
+/// Has `save` copy the lane's data into a record that is still pending, and abandons the record if that fails.
+pub fn save_data(job: &Job, record: UndoId, save: impl FnOnce(&mut LaneData) -> Result<()>) -> Result<()> {
+    save(&mut job.data()).or_else(|error| {
+        job.write(|tables| Pending::abandon(record, tables))?;
+        Err(Error { message: format!("nothing was discarded, since saving for undo failed: {error}"), ..error })
+    })
+}
+
+/// The same for all of its data. `force` may say to leave the keys on a Redis server that cannot be reached.
+pub fn save_all_data(job: &Job, record: UndoId, force: &Force) -> Result<()> {
+    save_data(job, record, |data| data.save(record, force.lifts(Blocker::RedisUnreachable)))
 }
 
 pub fn hold(job: &Job, record: UndoId) -> Result<()> {

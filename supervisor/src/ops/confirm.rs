@@ -58,7 +58,7 @@ fn after_fetch(refusal: Error, mut dropped: Vec<String>, lane: &Lane) -> Error {
         return refusal;
     }
     dropped.sort_by_key(|change| !lane.branch.as_ref().is_some_and(|own| change.ends_with(own)));
-    let dropped = preflight::named(dropped.iter());
+    let dropped = crate::files::named(dropped.iter());
     Error { message: format!("{refusal}; to match the remote, its fetch {dropped}"), ..refusal }
 }
 

@@ -9,12 +9,13 @@ use ccam_protocol::words::count;
 use ccam_protocol::{Check, Code, Kind, ProfileAction, Reply, Status, Verdict, request};
 use ccam_state::{Record, UndoState};
 
-use super::{data, profile};
+use super::profile::{self, Here};
+use crate::databases::{self, Sessions};
 use crate::destroy::{Destroyable, record};
 use crate::failure::Result;
+use crate::files::named;
 use crate::git::Git;
 use crate::host::{Host, label, observed, way_to_drop};
-use crate::inspect::preflight::named;
 use crate::profile::Profile;
 use crate::requester::Requester;
 use crate::{files, parallel};
@@ -65,21 +66,21 @@ fn settings(host: &Host) -> Result<Check> {
 
 fn profile_here(host: &Host, requester: &Requester) -> Vec<Check> {
     const SEE: &str = "`ccamctl profile check` lists them";
-    let (dir, trusted, problems) =
-        match profile::run(host, requester, request::Profile { action: ProfileAction::Check, dir: None }) {
-            Ok(Reply::ProfileChecked(found)) => (found.dir, found.trusted, found.problems.len()),
-            Err(error) if error.code == Code::BadProfile => {
-                return vec![Check::found("profile", Verdict::Broken, error.message, SEE)];
-            }
-            _ => {
-                return vec![Check::found(
-                    "profile",
-                    Verdict::Absent,
-                    "none here",
-                    "`ccamctl profile init` in a repository writes one",
-                )];
-            }
-        };
+    let request = request::Profile { action: ProfileAction::Check, dir: None, shared: Vec::new(), dry_run: false };
+    let (dir, trusted, problems) = match profile::run(host, requester, request) {
+        Ok(Reply::ProfileChecked(found)) => (found.dir, found.trusted, found.problems.len()),
+        Err(error) if error.code == Code::BadProfile => {
+            return vec![Check::found("profile", Verdict::Broken, error.message, SEE)];
+        }
+        _ => {
+            return vec![Check::found(
+                "profile",
+                Verdict::Absent,
+                "none here",
+                "`ccamctl profile init` in a repository writes one",
+            )];
+        }
+    };
     let profile = match problems {
         0 => Check::ok("profile", dir.display().to_string()),
         _ => Check::found(
@@ -90,7 +91,11 @@ fn profile_here(host: &Host, requester: &Requester) -> Vec<Check> {
         ),
     };
     // An untrusted profile does not get to choose whom we connect to.
-    let servers = Profile::read(dir).ok().filter(|_| trusted).map(|profile| data::check_servers(&profile, requester));
+    let plan = || Here::find(requester, None)?.plan(requester, Some(&Profile::read(dir)?));
+    let servers = trusted
+        .then(plan)
+        .and_then(Result::ok)
+        .map(|plan| databases::check_servers(&mut Sessions::new(&requester.env), &plan));
     std::iter::once(profile).chain(servers.into_iter().flatten()).collect()
 }
 

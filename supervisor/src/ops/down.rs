@@ -8,9 +8,9 @@ use super::Job;
 use super::hook::Hooks;
 use crate::failure::{Context, Result};
 use crate::inspect::runs;
-use crate::inspect::trust::{self, Unasked};
 use crate::process;
 use crate::profile::Profile;
+use crate::profile::trust::{self, Unasked};
 
 /// Between SIGTERM and SIGKILL.
 const GRACE: Duration = Duration::from_secs(5);

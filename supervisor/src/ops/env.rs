@@ -2,43 +2,52 @@
 
 use ccam_protocol::{Kind, Lane, LaneId, Notice};
 
-use super::{Allocator, Need, data, setup, trust};
+use super::{Allocator, Need, setup};
+use crate::environment::Resolved;
 use crate::failure::{Result, internal};
 use crate::host::{Host, SlotDir};
-use crate::profile::variables::{self, Variables};
-use crate::profile::{Profile, lane_env};
+use crate::profile::{Profile, Variables, lane_env};
 use crate::requester::Requester;
 
-/// With a warning for each variable that is empty or left out.
+/// With a notice for each variable that cannot connect or is left out.
 pub fn run(
     host: &Host,
     requester: &Requester,
     allocator: &dyn Allocator,
     id: LaneId,
+    is_lenient: bool,
 ) -> Result<(Variables, Vec<Notice>)> {
     let lane = super::job::usable(host.record(id)?)?;
-    let profile = Profile::find(&lane)?;
-    let Equipped { lane, is_trusted, variables, gaps, .. } =
-        equip(host, requester, allocator, lane, profile.as_ref(), false)?;
-    let mut warnings: Vec<_> = gaps.iter().map(|gap| format!("{} is empty: {}", gap.variable, gap.cause)).collect();
-    if let Some(profile) = profile.filter(|_| lane.kind == Kind::Managed && !is_trusted)
-        && !lane_env::read(&profile)
-            .is_ok_and(|now| host.record(id).is_ok_and(|it| it.setup.lane_env == lane_env::conceal(&now)))
-    {
-        warnings.push(setup::untrusted("the new or changed keys of lane.env are left out", &profile, &lane));
+    let attempt = |profile: Option<Profile>| {
+        Ok((equip(host, requester, allocator, lane.clone(), profile.as_ref(), false)?, profile))
+    };
+    let mut warnings = Vec::new();
+    let (Equipped { lane, resolved, .. }, profile) = match Profile::find(&lane).and_then(attempt) {
+        Err(problem) if is_lenient => {
+            warnings.push(format!("the lane's profile is left out: {problem}"));
+            attempt(None)?
+        }
+        outcome => outcome?,
+    };
+    warnings.extend(resolved.warnings(&lane, profile.is_some()));
+    if let Some(profile) = profile.filter(|_| lane.kind == Kind::Managed && !resolved.is_trusted) {
+        let stored = host.record(id)?.setup.lane_env;
+        if !lane_env::read(&profile).is_ok_and(|now| stored == lane_env::conceal(&now)) {
+            warnings.push(setup::untrusted(
+                "the new or changed keys of lane.env are left out",
+                &profile,
+                &host.record(id)?,
+            ));
+        }
     }
-    Ok((variables::sealed(variables), warnings.into_iter().map(|message| Notice { warning: true, message }).collect()))
+    let notices = |messages: Vec<String>, warning| messages.into_iter().map(move |message| Notice { warning, message });
+    Ok((resolved.exported(), notices(warnings, true).chain(notices(resolved.notes(&lane), false)).collect()))
 }
 
 pub struct Equipped {
     pub lane: Lane,
     pub dir: SlotDir,
-    pub is_trusted: bool,
-    /// All of them, the next two included.
-    pub variables: Variables,
-    pub data: Variables,
-    pub from_lane_env: Variables,
-    pub gaps: Vec<data::Gap>,
+    pub resolved: Resolved,
 }
 
 /// Gives the lane a slot and the profile's ports. With its stack down, a port that has become busy is replaced.
@@ -56,25 +65,9 @@ pub fn equip(
         lane = host.lane(lane.id)?;
     }
     let slot = lane.slot.ok_or_else(|| internal("the lane was given no slot"))?;
-    let dir = SlotDir::of(&host.root, slot);
-    let mut variables = variables::of(&host.root, &lane, slot, &dir, profile);
-    let (mut is_trusted, mut data, mut from_lane_env) = (false, Variables::new(), Variables::new());
-    let mut gaps = Vec::new();
-    if let Some(profile) = profile.filter(|_| lane.kind == Kind::Managed) {
-        is_trusted = trust::is_granted(host, trust::repository_of(&lane), &profile.dir)?;
-        (data, gaps) = data::variables(host, requester, &lane, profile, is_trusted)?;
-        variables.extend(data.clone());
-        // What the last trusted file set must follow the lane, or it would come to name another lane's port or data.
-        let templates = if is_trusted {
-            lane_env::read(profile)?
-        } else {
-            lane_env::reveal(host.record(lane.id)?.setup.lane_env, profile)
-        };
-        from_lane_env = lane_env::fill(&templates, &variables)?;
-        variables.extend(from_lane_env.clone());
-        if is_trusted {
-            setup::update(host, lane.id, |setup| setup.lane_env = lane_env::conceal(&templates))?;
-        }
+    let resolved = Resolved::of(host, requester, &host.record(lane.id)?, profile)?;
+    if resolved.is_trusted {
+        setup::update(host, lane.id, |setup| setup.lane_env = lane_env::conceal(&resolved.templates))?;
     }
-    Ok(Equipped { lane, dir, is_trusted, variables, data, from_lane_env, gaps })
+    Ok(Equipped { dir: SlotDir::of(&host.root, slot), lane, resolved })
 }

@@ -2,7 +2,7 @@
 
 use ccam_protocol::{Code, Error, Reply, Status};
 
-use super::{Job, data_undo, down, remove};
+use super::{Job, down, remove};
 use crate::failure::Result;
 use crate::host::label;
 
@@ -24,7 +24,7 @@ pub fn run(job: &Job) -> Result<Reply> {
         .hint(format!("use `ccamctl remove {}`, which can be undone", lane.id)));
     }
     down::stop_stack(job, down::Stop::Implied)?;
-    data_undo::leave_behind(job)?;
+    job.data().leave_behind()?;
     remove::drop_lane(job, &lane, |_| Ok(true))?;
     Ok(Reply::Forgotten { lane: lane.into(), notices: job.take_notices() })
 }

@@ -7,14 +7,14 @@ use ccam_protocol::{Code, Environment, Error, Event, Hook, HookRan, Lane, Reply}
 use strum::IntoEnumIterator;
 
 use super::env::{self, Equipped};
-use super::{Job, Step, setup};
+use super::{Job, Step, addresses, evidence, setup};
+use crate::environment::{Resolved, variables};
 use crate::failure::{Context, Result};
 use crate::host::{SlotDir, label};
 use crate::inspect::logs;
 use crate::last_error;
 use crate::process::{HookEnd, HookRun, Stack};
-use crate::profile::Profile;
-use crate::profile::variables::{self, Variables};
+use crate::profile::{Profile, trust};
 
 pub fn parse(name: &str) -> Result<Hook> {
     name.parse().map_err(|_| {
@@ -27,9 +27,14 @@ pub fn run(job: &Job, hook: Hook, args: &[String]) -> Result<Reply> {
     let lane = job.usable_lane()?;
     let profile = Profile::require(&lane)?;
     profile.require_script(hook)?;
-    let hooks = Hooks::prepare(job, lane, profile, false)?;
-    hooks.run(hook, args)?;
-    setup::succeeded(job, hook)?;
+    let mut hooks = Hooks::prepare(job, lane, profile, false)?;
+    if Hook::SETUP.contains(&hook) {
+        addresses::after_hook(job, &mut hooks, |hooks| hooks.run(hook, args))?;
+        setup::succeeded(job, hook)?;
+        job.warn((hook == Hook::Migrate).then(|| evidence::left_empty(job)).flatten());
+    } else {
+        hooks.run(hook, args)?;
+    }
     Ok(Reply::Hook(HookRan { lane: job.lane, hook, log: hooks.dir.log(&hook.to_string()) }))
 }
 
@@ -40,33 +45,25 @@ pub struct Hooks<'a> {
     pub profile: Profile,
     pub dir: SlotDir,
     pub stack: Stack,
-    pub is_trusted: bool,
-    pub data: Variables,
-    pub from_lane_env: Variables,
-    pub gaps: Vec<super::data::Gap>,
-    env: Environment,
+    pub resolved: Resolved,
 }
 
 impl<'a> Hooks<'a> {
     pub fn prepare(job: &'a Job, lane: Lane, profile: Profile, is_down: bool) -> Result<Self> {
-        let Equipped { lane, dir, is_trusted, variables, data, from_lane_env, gaps } =
+        let Equipped { lane, dir, resolved } =
             env::equip(&job.host, &job.requester, &*job.allocator, lane, Some(&profile), is_down)?;
-        let mut env = (*job.requester.env).clone();
-        let own = variables::sealed(profile.keys.others.clone().into_iter().chain(variables).collect());
-        env.extend(own.into_iter().map(|(name, value)| (name.into(), value.into())));
-        env.insert("PWD".into(), lane.cwd.clone().into());
-        Ok(Self {
-            job,
-            stack: job.host.stack_in(&dir, lane.id),
-            lane,
-            profile,
-            dir,
-            is_trusted,
-            data,
-            from_lane_env,
-            gaps,
-            env,
-        })
+        Ok(Self { job, stack: job.host.stack_in(&dir, lane.id), lane, profile, dir, resolved })
+    }
+
+    fn environment(&self, hook: Hook) -> Environment {
+        let Resolved { moved, for_hooks, variables, for_tests, .. } = &self.resolved;
+        let for_tests = for_tests.iter().filter(|_| hook == Hook::Test);
+        let own = for_hooks.iter().chain(variables).chain(for_tests).map(|(name, value)| (name.clone(), value.clone()));
+        let added = moved.clone().into_iter().chain(variables::sealed(own.collect()));
+        let mut env = (*self.job.requester.env).clone();
+        env.extend(added.map(|(name, value)| (name.into(), value.into())));
+        env.insert("PWD".into(), self.lane.cwd.clone().into());
+        env
     }
 
     /// A hook that the profile lacks succeeds.
@@ -76,6 +73,7 @@ impl<'a> Hooks<'a> {
 
     pub fn run_within(&self, hook: Hook, args: &[String], timeout: Duration) -> Result<()> {
         let Some(script) = self.profile.script(hook) else { return Ok(()) };
+        trust::check_not_foreign(&self.job.host, &self.job.record()?)?;
         check_line_ends(&script)?;
         let (name, job) = (hook.to_string(), self.job);
         (job.reach)(Step::Running(hook));
@@ -86,7 +84,7 @@ impl<'a> Hooks<'a> {
             script: &script,
             args,
             cwd: &self.lane.cwd,
-            env: &self.env,
+            env: &self.environment(hook),
             timeout,
             restart_on_failure,
         };

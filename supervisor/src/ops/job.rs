@@ -6,6 +6,7 @@ use ccam_protocol::{Code, Error, Event, Hook, Lane, LaneId, Notice, Ports, Statu
 use ccam_state::{Entry, Intent, Record, StoreError, Tables};
 use parking_lot::Mutex;
 
+use crate::databases::LaneData;
 use crate::destroy::Destroyable;
 use crate::failure::Result;
 use crate::git::Git;
@@ -80,6 +81,10 @@ impl Job {
         Ok(Git::find(&self.requester.env)?.working_for(self.host.owner(self.lane)))
     }
 
+    pub fn data(&self) -> LaneData<'_> {
+        LaneData::new(&self.host, &self.requester, self.lane, |message| self.warn([message]))
+    }
+
     pub fn guard(&self) -> Result<Destroyable> {
         let record = self.record()?;
         crate::destroy::check_kind_and_root(&self.host, &record.lane)?;
@@ -104,11 +109,18 @@ impl Job {
     }
 
     pub fn note(&self, message: impl Into<String>) {
-        self.notices.lock().push(Notice { warning: false, message: message.into() });
+        self.tell_once(Notice { warning: false, message: message.into() });
     }
 
     pub fn warn(&self, messages: impl IntoIterator<Item = String>) {
-        self.notices.lock().extend(messages.into_iter().map(|message| Notice { warning: true, message }));
+        messages.into_iter().for_each(|message| self.tell_once(Notice { warning: true, message }));
+    }
+
+    fn tell_once(&self, notice: Notice) {
+        let mut notices = self.notices.lock();
+        if !notices.contains(&notice) {
+            notices.push(notice);
+        }
     }
 
     pub fn afterwards(&self, chore: impl FnOnce(&Host) -> Result<()> + Send + 'static) {

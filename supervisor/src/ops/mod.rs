@@ -5,14 +5,15 @@
 
 pub mod add;
 mod add_branch;
+mod addresses;
 pub mod adopt;
 mod backup;
+mod checkout_hook;
 mod confirm;
-mod data;
-mod data_undo;
 pub mod doctor;
 mod down;
 pub mod env;
+mod evidence;
 mod fetched;
 mod forget;
 pub mod gc;
@@ -59,6 +60,8 @@ pub enum Op {
         hook: Hook,
         args: Vec<String>,
     },
+    /// Does the set-up that was skipped for lack of trust.
+    SetUp,
     Down,
     Reset(request::Reset),
     Remove(request::Remove),
@@ -77,6 +80,7 @@ impl Op {
             Self::Up { build } => up::run(job, build)
                 .map(|runtime| Reply::Runtime(Runtime { notices: job.take_notices(), ..runtime }.into())),
             Self::Hook { hook, args } => hook::run(job, hook, &args),
+            Self::SetUp => trust::set_up(job),
             Self::Down => down::run(job),
             Self::Reset(request) => reset::run(job, request),
             Self::Remove(request) => remove::run(job, request),

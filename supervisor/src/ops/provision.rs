@@ -5,7 +5,7 @@ use std::path::Path;
 use ccam_protocol::{Error, Status};
 use ccam_state::{Intent, Record};
 
-use super::Job;
+use super::{Job, addresses, checkout_hook};
 use crate::destroy::unregister;
 use crate::failure::{Context, Result};
 use crate::git::refs::{self, head_ref};
@@ -74,8 +74,8 @@ pub fn make(job: &Job, record: &Record, source: &Source, commit: &str, branch_ex
         job.warn(refs::track(&git, name, remote).err().map(|failure| format!("{name} has no upstream: {failure}")));
     }
     job.warn(submodules::populate(&git, Some(source.dir)));
-    super::setup::copy_included(job, lane, source.dir).unwrap_or_else(|failure| job.warn([failure.message]));
-    job.warn(checkout::run_hook(&git, source.config, git_dir, None, commit));
+    addresses::copy_included(job, source.dir).unwrap_or_else(|failure| job.warn([failure.message]));
+    checkout_hook::run(job, source.config, git_dir, None, commit);
     fault::checkpoint("add:populated");
     Ok(from_spare)
 }

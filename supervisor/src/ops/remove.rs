@@ -7,8 +7,8 @@ use ccam_protocol::{Action, Counts, Discarded, Error, Event, Lane, Reply, Status
 use ccam_state::{Intent, Record, StoreError, Tables, TrashId, UndoState};
 
 use super::confirm::{self, Consent};
-use super::{Job, data_undo, down, teardown};
-use crate::destroy::data::Copied;
+use super::{Job, backup, down, teardown};
+use crate::databases::{self, Copied};
 use crate::destroy::record::Saved;
 use crate::destroy::save::{self, Pending};
 use crate::destroy::{self, Destroyable, Ours, unregister};
@@ -38,7 +38,7 @@ pub fn run(job: &Job, request: request::Remove) -> Result<Reply> {
         destroy::check_kind_and_root(&job.host, &record.lane)?;
         confirm::check(preflight::bare(Action::Remove, &record.lane), &consent)?;
         down::stop_everything(job)?;
-        data_undo::leave_behind(job)?;
+        job.data().leave_behind()?;
         drop_lane(job, &record.lane, |_| Ok(true))?;
         return Ok(reply(record.lane, Counts::default(), None));
     }
@@ -49,7 +49,7 @@ pub fn run(job: &Job, request: request::Remove) -> Result<Reply> {
         Some(profile) => teardown::save_and_run(job, &lane, &survey, profile, &consent)?,
         None => {
             let Pending { id } = save::save(&job.host, &lane, &survey, "remove")?;
-            data_undo::save(job, id, &request.force).map(|()| (lane, id))?
+            backup::save_all_data(job, id, &request.force).map(|()| (lane, id))?
         }
     };
     let trash = job.write(|tables| {
@@ -65,7 +65,7 @@ pub fn run(job: &Job, request: request::Remove) -> Result<Reply> {
         roll_back(job, &lane, record, trash).map_err(|_| leave_as_it_is(job, record, trash, error.clone()))?;
         return Err(Error { hint: Some("the lane is as it was; fix the cause, and remove it again".into()), ..error });
     }
-    data_undo::free_number(job, record, Copied::JustNow)?;
+    job.data().free_numbers(record, Copied::JustNow)?;
     finish(job, &lane, record, trash, &survey.history.config, survey.history.tip.as_deref())?;
     let removed = Lane { branch: lane.checkout().head_branch(lane.lane()), ..lane.lane().clone() };
     Ok(reply(removed, survey.counts(), Some(record)))
@@ -85,7 +85,7 @@ fn go_on(job: &Job, record: UndoId, trash: TrashId) -> Result<()> {
     }
     let (repo, saved_tip) = (&lane.checkout().repo, Saved::open(&job.host.root, record)?.manifest.tip);
     let tip = refs::commit_of(repo, &head_ref(lane.lane().branch.as_deref().unwrap_or_default()))?;
-    data_undo::free_number(job, record, Copied::Earlier)?;
+    job.data().free_numbers(record, Copied::Earlier)?;
     finish(job, &lane, record, trash, &Config::read(repo)?, saved_tip.as_deref().filter(|_| tip.is_some()))
 }
 
@@ -133,9 +133,13 @@ fn finish(
     job.warn(branch.err().map(|failure| format!("the branch was left in place: {failure}")));
     fault::checkpoint("remove:branch-deleted");
     drop_lane(job, lane.lane(), |tables| {
-        data_undo::hand_over(tables, job.lane, record)?;
+        databases::hand_over(tables, job.lane, record, false)?;
         Pending::publish(record, tables)
-    })
+    })?;
+    job.data().put_away(Some(record), Copied::Earlier);
+    let mongo = &lane.record().setup.written.mongo;
+    job.warn((!mongo.is_empty()).then(|| databases::mongo_stays(mongo)));
+    Ok(())
 }
 
 /// Deletes the lane's row, which frees its slot and ports, in one transaction with `also`.

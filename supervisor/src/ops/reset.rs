@@ -4,19 +4,21 @@ use ccam_protocol::{Action, Code, Discarded, Error, Reply, Slug, request};
 use ccam_state::{Intent, Rewind, Setup};
 
 use super::confirm::{self, Consent};
-use super::{Job, data_undo, naming, recover, set, setup, up};
-use crate::destroy::data::Copied;
+use super::{Job, backup, checkout_hook, naming, recover, set, setup, up};
+use crate::databases::{self, Copied};
 use crate::destroy::record::{KEPT, Saved};
 use crate::destroy::rewind::Head;
 use crate::destroy::save::{self, Pending};
 use crate::destroy::{self, Destroyable, rewind};
 use crate::failure::Result;
 use crate::fault;
+use crate::files::named;
 use crate::git::refs::{self, Refs};
-use crate::git::{base, checkout, index, submodules};
+use crate::git::{base, index, submodules};
 use crate::host::label;
-use crate::inspect::preflight::{self, named};
+use crate::inspect::preflight;
 use crate::inspect::survey::{Purpose, Survey};
+use crate::profile::trust;
 
 pub fn run(job: &Job, request: request::Reset) -> Result<Reply> {
     let consent = Consent { confirm: request.confirm, force: &request.force, expect: request.expect.as_deref() };
@@ -40,7 +42,7 @@ pub fn run(job: &Job, request: request::Reset) -> Result<Reply> {
 
     job.progress("saving for undo");
     let Pending { id } = save::save(&job.host, &lane, &survey, "reset")?;
-    data_undo::save(job, id, &request.force)?;
+    backup::save_all_data(job, id, &request.force)?;
     let plan = Rewind {
         commit: base.commit.clone(),
         slug,
@@ -51,11 +53,11 @@ pub fn run(job: &Job, request: request::Reset) -> Result<Reply> {
         saved_objects: survey.objects(),
     };
     job.write(|tables| {
-        data_undo::hand_over(tables, job.lane, id)?;
+        databases::hand_over(tables, job.lane, id, true)?;
         Pending::publish(id, tables).and_then(|_| job.journal(tables, Intent::Reset { rewind: plan.clone() }))
     })?;
     fault::checkpoint("reset:journalled");
-    data_undo::try_settle(job, Copied::JustNow);
+    job.data().put_away(Some(id), Copied::JustNow);
     let acted = save::catch_up(&job.host, id, lane.path()).and_then(|()| act(job, &lane, &survey, &plan));
     acted.map_err(|error| recover::stopped_halfway(job, error, id))?;
     job.note(format!("now at {}", base.describe()));
@@ -107,18 +109,14 @@ fn act(job: &Job, lane: &Destroyable, survey: &Survey, plan: &Rewind) -> Result<
     fault::checkpoint("reset:done");
     job.write(|tables| {
         tables.set_names(job.lane, plan)?;
-        tables.set_setup(job.lane, &Setup { done: Vec::new(), ..lane.record().setup.clone() })?;
+        let (repository, base) = (trust::repository_of(lane.lane()), lane.lane().base_branch.as_deref());
+        let is_foreign = lane.record().setup.is_foreign && tables.is_foreign(repository, base.unwrap_or_default())?;
+        tables.set_setup(job.lane, &Setup { done: Vec::new(), is_foreign, ..lane.record().setup.clone() })?;
         set::start_afresh(tables, job.lane)?;
         tables.close_journal(job.lane)
     })?;
     job.host.publish_lane(job.lane)?;
-    job.warn(checkout::run_hook(
-        &git,
-        &history.config,
-        &lane.checkout().git_dir,
-        history.head.as_deref(),
-        &plan.commit,
-    ));
+    checkout_hook::run(job, &history.config, &lane.checkout().git_dir, history.head.as_deref(), &plan.commit);
 
     // A path inside a submodule is a matter for that submodule's rules.
     let survivors: Vec<_> =

@@ -20,7 +20,11 @@ pub fn run(
     id: LaneId,
     stack: StackState,
 ) -> Result<Launch> {
-    let (variables, mut notices) = env::run(host, requester, allocator, id)?;
+    let (variables, mut notices) = env::run(host, requester, allocator, id, false)?;
+    if host.record(id)?.setup.is_foreign {
+        let message = format!("lane {id} is on someone else's commits, and this command may run their code");
+        notices.push(Notice { warning: true, message });
+    }
     let Lane { cwd, slot, .. } = host.lane(id)?;
     let caller = requester.identity().ok_or_else(|| {
         Error::new(Code::Io, "the daemon cannot see the calling process")

@@ -3,37 +3,18 @@
 use std::path::Path;
 
 use ccam_protocol::{Error, Hook, Kind, Lane, LaneId};
-use ccam_state::Setup;
+use ccam_state::{Record, Setup};
 
 use super::backup::{self, Backup, Before};
+use super::evidence::{self, Findings};
 use super::hook::Hooks;
-use super::{Job, data, gc};
+use super::{Job, addresses, gc};
 use crate::failure::Result;
 use crate::host::Host;
 use crate::inspect::survey::{Purpose, Survey};
-use crate::inspect::trust::{self, Unasked};
 use crate::last_error;
-use crate::profile::{self, Keys, Profile, lane_env, variables};
-use crate::seed::env_files::EnvFiles;
-use crate::seed::{self, include};
-
-/// Part of making the worktree, and safe to repeat. It needs no trust, since it runs nothing.
-pub fn copy_included(job: &Job, lane: &Lane, from: &Path) -> Result<()> {
-    let source = seed::checkout(trust::repository_of(lane), from);
-    if source != trust::repository_of(lane) {
-        update(&job.host, job.lane, |setup| setup.seeded_from = Some(source.into()))?;
-    }
-    if !source.join(".worktreeinclude").exists() {
-        return Ok(());
-    }
-    job.progress("copying files");
-    // A profile that cannot be read may ask for anything.
-    let keys = Profile::find(lane).map(|found| found.map_or_else(Keys::default, |profile| profile.keys)).ok();
-    let (git, withheld) = (job.git()?, variables::withheld(keys.as_ref()));
-    let copied = include::copy(source, &git.at(&lane.cwd), &include::find(&git.at(source))?, &withheld)?;
-    job.warn(copied.warnings);
-    update(&job.host, job.lane, |setup| setup.env_files.clone_from(&copied.env_files))
-}
+use crate::profile::trust::{self, Unasked};
+use crate::profile::{self, Keys, Profile, Server, lane_env};
 
 /// After `add`, `reset` and `undo`.
 pub fn unasked(job: &Job) -> Result<()> {
@@ -50,35 +31,68 @@ pub fn has_steps(lane: &Lane, overlay: &Path) -> bool {
 }
 
 pub fn unasked_after(job: &Job, precaution: Precaution) -> Result<()> {
-    let (lane, has_keys) = (job.host.lane(job.lane)?, !job.record()?.setup.lane_env.is_empty());
-    // A lane is of use without its profile, and `up` will refuse the broken one.
-    let found = Profile::find(&lane).inspect_err(|problem| job.warn([format!("set-up was skipped: {problem}")]));
-    let Some(profile) = found.ok().flatten().filter(|it| has_keys || needs_setting_up(it)) else { return Ok(()) };
-    let hooks = Hooks::prepare(job, lane, profile, false)?;
-    let waits_for_trust = || {
-        Hook::SETUP.iter().any(|hook| hooks.profile.script(*hook).is_some())
-            || hooks.profile.dir.join(lane_env::FILE).exists()
-            || hooks.profile.keys.names_a_variable()
-    };
-    if !hooks.is_trusted && waits_for_trust() {
-        job.warn([untrusted("set-up was skipped", &hooks.profile, &hooks.lane)]);
-    }
-    advance(job, hooks, &Hook::SETUP, precaution).map(drop)
+    run(job, &Hook::SETUP, precaution)
 }
 
-/// Without any of these, the lane needs no slot yet.
+/// So that no file is left naming a database that is not the lane's. Hooks wait for `up`.
+pub fn after_crash(job: &Job) -> Result<()> {
+    job.usable_lane()?;
+    run(job, &[], &mut || Ok(()))
+}
+
+fn run(job: &Job, steps: &[Hook], precaution: Precaution) -> Result<()> {
+    let record = job.record()?;
+    // A lane is of use without its profile, and `up` will refuse the broken one.
+    let found = Profile::find(&record.lane).inspect_err(|problem| job.warn([format!("set-up was skipped: {problem}")]));
+    let profile = found.ok().flatten();
+    let has_own_needs = profile.as_ref().is_some_and(|it| !record.setup.lane_env.is_empty() || needs_setting_up(it));
+    if !has_own_needs {
+        let mut resolved = addresses::resolve(job, profile.as_ref())?;
+        if profile.is_none() || resolved.plan.as_ref().is_none_or(|plan| plan.is_idle()) {
+            job.warn(record.setup.is_foreign.then(|| is_foreign("none of its code is run", &record)));
+            addresses::settle(job, profile.as_ref(), &mut resolved, false)?;
+            return addresses::share_trust_of_tools(job, &resolved);
+        }
+    }
+    let Some(profile) = profile else { return Ok(()) };
+    let hooks = Hooks::prepare(job, job.host.lane(job.lane)?, profile, false)?;
+    if !hooks.resolved.is_trusted && (record.setup.is_foreign || waits_for_trust(&hooks.profile)) {
+        job.warn([untrusted("set-up was skipped", &hooks.profile, &record)]);
+    }
+    let (hooks, findings) = advance(job, hooks, steps, Content::Fresh, precaution)?;
+    let has_databases = hooks.resolved.plan.as_ref().is_some_and(|plan| !plan.held.is_empty());
+    if findings.is_none() && has_databases && hooks.resolved.is_trusted && !steps.is_empty() {
+        let sharing = Findings::gather(job, &hooks, false)?.sharing();
+        job.warn(sharing.map(|Error { message, hint, .. }| format!("{message}; {}", hint.unwrap_or_default())));
+    }
+    Ok(())
+}
+
+fn waits_for_trust(profile: &Profile) -> bool {
+    let Keys { database, redis, .. } = &profile.keys;
+    let has_steps = Hook::SETUP.iter().any(|hook| profile.script(*hook).is_some());
+    let names_a_variable = [database, redis].iter().any(|server| matches!(server, Some(Server::Variable(_))));
+    has_steps || names_a_variable || profile.dir.join(lane_env::FILE).exists()
+}
+
+/// Without this, and without env files, the lane needs no slot yet.
 fn needs_setting_up(profile: &Profile) -> bool {
     let Keys { env_files, database, redis, .. } = &profile.keys;
-    let has_steps = Hook::SETUP.iter().any(|hook| profile.script(*hook).is_some());
-    has_steps
-        || !env_files.is_empty()
-        || database.is_some()
-        || redis.is_some()
-        || profile.dir.join(lane_env::FILE).exists()
+    waits_for_trust(profile) || !env_files.is_empty() || database.is_some() || redis.is_some()
 }
 
-pub fn untrusted(consequence: &str, profile: &Profile, lane: &Lane) -> String {
-    let (dir, id) = (profile.dir.display(), lane.id);
+fn is_foreign(consequence: &str, record: &Record) -> String {
+    let id = record.lane.id;
+    format!(
+        "{consequence}, since the lane is on someone else's commits; read them, then agree with `ccamctl trust {id}`"
+    )
+}
+
+pub fn untrusted(consequence: &str, profile: &Profile, record: &Record) -> String {
+    if record.setup.is_foreign {
+        return is_foreign(consequence, record);
+    }
+    let (dir, id) = (profile.dir.display(), record.lane.id);
     let first = if profile.script(Hook::Boot).is_some() { "read it" } else { "read it, give it a boot.sh" };
     format!(
         "{consequence}, since {dir} is new or has changed; {first}, then run `ccamctl up {id}`, which trusts it and \
@@ -86,17 +100,8 @@ pub fn untrusted(consequence: &str, profile: &Profile, lane: &Lane) -> String {
     )
 }
 
-/// So that no file is left naming a database that an undo record now holds. Hooks wait for `up`.
-pub fn after_crash(job: &Job) -> Result<()> {
-    let lane = job.usable_lane()?;
-    let has_keys = !job.record()?.setup.lane_env.is_empty();
-    let has_data = |profile: &Profile| has_keys || profile.keys.database.is_some() || profile.keys.redis.is_some();
-    let Some(profile) = Profile::find(&lane)?.filter(has_data) else { return Ok(()) };
-    advance(job, Hooks::prepare(job, lane, profile, false)?, &[], &mut || Ok(())).map(drop)
-}
-
 /// What a lane holds when its set-up runs.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Content {
     /// The verb that has just checked it out is still running.
     Fresh,
@@ -104,14 +109,15 @@ pub enum Content {
     Work,
 }
 
-/// Does whatever is still to do. The hooks that it returns know of any database that was made.
-pub fn complete<'a>(job: &'a Job, hooks: Hooks<'a>, content: Content) -> Result<Hooks<'a>> {
+/// Does whatever is still to do. The hooks that it returns know of any database that was made. The findings are there if
+/// a `migrate` or `seed` was due.
+pub fn complete<'a>(job: &'a Job, hooks: Hooks<'a>, content: Content) -> Result<(Hooks<'a>, Option<Findings>)> {
     let mut backup = None;
     let mut precaution = || match content {
         Content::Fresh => Ok(()),
         Content::Work => back_up(job).map(|taken| backup = taken),
     };
-    let outcome = advance(job, hooks, &Hook::SETUP, &mut precaution);
+    let outcome = advance(job, hooks, &Hook::SETUP, content, &mut precaution);
     backup::conclude(job, backup, outcome)
 }
 
@@ -124,57 +130,46 @@ fn back_up(job: &Job) -> Result<Option<Backup>> {
     Backup::take(job, &lane, &Survey::take(lane.record(), lane.checkout(), Purpose::Remove)?, Before::Setup)
 }
 
-fn advance<'a>(job: &'a Job, mut hooks: Hooks<'a>, steps: &[Hook], precaution: Precaution) -> Result<Hooks<'a>> {
+fn advance<'a>(
+    job: &'a Job,
+    mut hooks: Hooks<'a>,
+    steps: &[Hook],
+    content: Content,
+    precaution: Precaution,
+) -> Result<(Hooks<'a>, Option<Findings>)> {
     if hooks.lane.kind != Kind::Managed {
-        return Ok(hooks);
+        return Ok((hooks, None));
     }
-    let made = data::ensure(job, &hooks.lane, &hooks.profile, hooks.is_trusted);
-    if hooks.profile.keys.database.is_some() || hooks.profile.keys.redis.is_some() {
-        hooks = Hooks::prepare(job, hooks.lane, hooks.profile, false)?;
+    let settled = addresses::settle(job, Some(&hooks.profile), &mut hooks.resolved, content == Content::Work);
+    settled.map_err(|error| last_error::keep(&hooks.dir, None, error))?;
+    let (mut precaution, mut findings) = (Some(precaution), None);
+    if content == Content::Fresh || !job.record()?.setup.done.contains(&Hook::Bootstrap) {
+        addresses::share_trust_of_tools(job, &hooks.resolved)?;
     }
-    let Setup { env_files: copied, lane_env: stored, seeded_from, .. } = job.record()?.setup;
-    let templates = lane_env::reveal(stored, &hooks.profile);
-    let files = EnvFiles {
-        source: seeded_from.as_deref().unwrap_or(trust::repository_of(&hooks.lane)),
-        top: &hooks.lane.cwd,
-        declared: &hooks.profile.keys.env_files,
-        copied: &copied,
-    };
-    let still_works = |key: &str, value: &str| {
-        let needs = |gap: &data::Gap| lane_env::made_from(&templates, gap.variable).iter().any(|made| made == key);
-        hooks.gaps.iter().any(|gap| needs(gap) && gap.is_filled_by(value))
-    };
-    // Even if a server failed, so that no file is left naming the shared database.
-    job.warn(files.sync(|| job.git(), &hooks.from_lane_env, &hooks.data, still_works)?);
-    if made.map_err(|error| last_error::keep(&hooks.dir, None, error))? {
-        start_data_afresh(job)?;
-    }
-    let (done, mut precaution) = (job.record()?.setup.done, Some(precaution));
-    for hook in steps
-        .iter()
-        .copied()
-        .filter(|hook| hooks.is_trusted && !done.contains(hook) && hooks.profile.script(*hook).is_some())
-    {
-        if hook != Hook::Bootstrap
-            && let Some(reason) = reason_not_to_migrate(&hooks, &files)
+    for hook in steps.iter().copied() {
+        if !hooks.resolved.is_trusted
+            || hooks.profile.script(hook).is_none()
+            || job.record()?.setup.done.contains(&hook)
         {
-            job.note(format!("{hook} was not run, since {reason}; AUTO_MIGRATE=true in profile.env runs it anyway"));
-            break;
+            continue;
         }
-        precaution.take().map_or(Ok(()), |take| take())?;
-        hooks.run(hook, &[])?;
+        let mut take_precaution = || precaution.take().map_or(Ok(()), |take| take());
+        if hook != Hook::Bootstrap && findings.is_none() {
+            if hooks.profile.script(Hook::DbStatus).is_some() {
+                take_precaution()?;
+            }
+            let findings = findings.insert(Findings::gather(job, &hooks, true)?);
+            if let Some(reason) = evidence::reason_not_to_migrate(job, &hooks, findings)? {
+                job.warn([format!("{hook} was not run, since {reason}")]);
+                break;
+            }
+        }
+        take_precaution()?;
+        addresses::after_hook(job, &mut hooks, |hooks| hooks.run(hook, &[]))?;
         succeeded(job, hook)?;
+        job.warn((hook == Hook::Migrate).then(|| evidence::left_empty(job)).flatten());
     }
-    Ok(hooks)
-}
-
-/// Otherwise they could reach the user's shared database.
-fn reason_not_to_migrate(hooks: &Hooks, files: &EnvFiles) -> Option<String> {
-    match hooks.data.get("DB_NAME").filter(|name| !name.is_empty()) {
-        _ if hooks.profile.keys.auto_migrate => None,
-        Some(own) => files.foreign_database(own).map(|place| format!("{place} still names another database")),
-        None => Some("the lane has no database of its own".into()),
-    }
+    Ok((hooks, findings))
 }
 
 /// A step that the user ran by hand counts too.
@@ -182,11 +177,6 @@ pub fn succeeded(job: &Job, hook: Hook) -> Result<()> {
     update(&job.host, job.lane, |setup| {
         setup.done.extend(Some(hook).filter(|hook| Hook::SETUP.contains(hook) && !setup.done.contains(hook)))
     })
-}
-
-/// `migrate` and `seed` are due again.
-pub fn start_data_afresh(job: &Job) -> Result<()> {
-    update(&job.host, job.lane, |setup| setup.done.retain(|hook| *hook == Hook::Bootstrap))
 }
 
 /// Writes only if there is a change, and then in one transaction, since `env` runs beside the lane's other verbs.

@@ -5,9 +5,10 @@ use ccam_state::UndoState;
 
 use super::confirm::{self, Consent};
 use super::hook::Hooks;
-use super::{Job, backup, data_undo, setup};
+use super::{Job, backup, setup};
+use crate::databases::KEYS_FOLDER;
 use crate::destroy::Destroyable;
-use crate::destroy::record::{FILES, REDIS, Saved};
+use crate::destroy::record::{FILES, Saved};
 use crate::destroy::save::{self, Pending};
 use crate::failure::Result;
 use crate::inspect::survey::{Purpose, Survey};
@@ -33,7 +34,7 @@ pub fn save_and_run(
 ) -> Result<(Destroyable, UndoId)> {
     let fingerprint = survey.fingerprint(lane.record(), lane.checkout());
     let Pending { id } = save::save_before_hook(&job.host, lane, survey, "remove")?;
-    data_undo::save(job, id, consent.force)?;
+    backup::save_all_data(job, id, consent.force)?;
     backup::hold(job, id)?;
     let ran = Hooks::prepare(job, lane.lane().clone(), profile, false).and_then(|it| it.run(Hook::Teardown, &[]));
     // The hook cannot be taken back, so only a new blocker stops the verb now.
@@ -59,7 +60,7 @@ fn is_unchanged(job: &Job, record: UndoId, fingerprint: &str) -> Result<bool> {
     let survey = Survey::take(lane.record(), lane.checkout(), Purpose::Remove)?;
     Ok(survey.fingerprint(lane.record(), lane.checkout()) == fingerprint
         && saved.altered(lane.path())?.is_empty()
-        && !saved.folder.join(REDIS).exists())
+        && !saved.folder.join(KEYS_FOLDER).exists())
 }
 
 fn offer_to_skip(error: Error, lane: &Lane, force: &Force) -> Error {

@@ -7,9 +7,9 @@ use ccam_protocol::{
 use ccam_state::{Entry, Intent, Record, Rewind, UndoState};
 
 use super::backup::{self, Backup, Before};
-use super::{Admission, Job, Need, Op, data_undo, down, naming, recover, setup, undo_setup};
+use super::{Admission, Job, Need, Op, down, naming, recover, setup, undo_setup};
 use crate::agents::status;
-use crate::destroy::data::Copied;
+use crate::databases::Copied;
 use crate::destroy::record::{self, FILES, KEPT, Manifest, Saved};
 use crate::destroy::save::{self, Pending};
 use crate::destroy::{Destroyable, restore, rewind};
@@ -108,7 +108,10 @@ pub fn run(job: &Job, id: UndoId) -> Result<Reply> {
     });
     let (lane, survey, saved, plan) = prepared.inspect_err(|_| give_up(job, id, is_revived))?;
     fault::checkpoint("undo:journalled");
-    data_undo::try_settle(job, Copied::JustNow);
+    let mut data = job.data();
+    data.put_away(plan.saved_in, Copied::JustNow);
+    data.take_back();
+    drop(data);
     let caught_up = plan.saved_in.map_or(Ok(()), |newer| save::catch_up(&job.host, newer, lane.path()));
     let acted = caught_up.and_then(|()| act(job, &lane, &survey, &saved, &plan));
     acted.map_err(|error| recover::stopped_halfway(job, error, id))?;
@@ -116,8 +119,16 @@ pub fn run(job: &Job, id: UndoId) -> Result<Reply> {
         .map_err(|error| setup::lane_stays(lane.lane(), "the work is restored", error))?;
     let (lane, head) = (job.host.shown(job.lane)?, saved.manifest.head);
     Ok(Reply::Prepared(
-        Prepared { lane, head, from_spare: false, runtime: None, saved: plan.saved_in, notices: job.take_notices() }
-            .into(),
+        Prepared {
+            lane,
+            head,
+            from_spare: false,
+            runtime: None,
+            saved: plan.saved_in,
+            review: None,
+            notices: job.take_notices(),
+        }
+        .into(),
     ))
 }
 
@@ -156,12 +167,14 @@ fn prepare(job: &Job, id: UndoId, is_revived: bool) -> Result<(Destroyable, Surv
     } else {
         !survey.is_pristine()
     };
-    let data = data_undo::Return::of(job, id)?;
+    let data = job.data().plan_return(id)?;
     let saved_in = (has_newer_work || data.displaces)
         .then(|| save::save(&job.host, &lane, &survey, "undo"))
         .transpose()?
         .map(|Pending { id }| id);
-    data.save_newer(job, saved_in)?;
+    if let Some(newer) = saved_in {
+        backup::save_data(job, newer, |lane| lane.save_displaced(&data, newer))?;
+    }
     let plan = Rewind {
         commit: saved.manifest.start.clone(),
         slug,
@@ -250,6 +263,7 @@ fn act(job: &Job, lane: &Destroyable, survey: &Survey, saved: &Saved, plan: &Rew
     let newer = &lane.record().setup.lane_env;
     setup.lane_env.retain(|(key, _)| newer.iter().all(|(newer, _)| newer != key));
     setup.lane_env.splice(..0, newer.iter().cloned());
+    setup.written.include(&lane.record().setup.written);
     job.write(|tables| {
         tables.set_setup(job.lane, &setup)?;
         tables.set_names(job.lane, plan)?;

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use super::backup::{self, Before};
 use super::{Job, setup};
 use crate::destroy::record::Saved;
+use crate::environment::is_editable;
 use crate::failure::Result;
-use crate::seed::env_files::is_editable;
 
 pub fn run(job: &Job, top: &Path, saved: &Saved) -> Result<()> {
     let content = |path: &PathBuf| Some(top.join(path)).filter(|it| is_editable(it)).and_then(|it| fs::read(it).ok());

@@ -3,12 +3,13 @@
 use ccam_protocol::{Hook, Kind, Ports, Runtime};
 
 use super::down::{self, Stop};
+use super::evidence::Findings;
 use super::hook::Hooks;
 use super::setup::Content;
-use super::{Job, health, setup, trust};
+use super::{Job, addresses, health, setup};
 use crate::failure::Result;
 use crate::inspect::runtime;
-use crate::profile::Profile;
+use crate::profile::{Profile, trust};
 use crate::{files, last_error, ports, process};
 
 /// The last step of `add` and `reset`, which take `--up`.
@@ -22,6 +23,7 @@ pub fn run(job: &Job, build: bool) -> Result<Runtime> {
 
 fn boot(job: &Job, build: bool, content: Content) -> Result<Runtime> {
     let lane = job.usable_lane()?;
+    trust::check_not_foreign(&job.host, &job.record()?)?;
     let profile = Profile::require(&lane)?;
     profile.require_script(Hook::Boot)?;
     if build {
@@ -36,9 +38,12 @@ fn boot(job: &Job, build: bool, content: Content) -> Result<Runtime> {
     if hooks.lane.kind == Kind::Managed {
         hooks.profile.keys.lane_dirs.iter().try_for_each(|dir| files::create_dirs_inside(&hooks.lane.cwd, dir))?;
     }
-    let hooks = setup::complete(job, hooks, content)?;
+    let (mut hooks, findings) = setup::complete(job, hooks, content)?;
+    if let Some(error) = findings.map_or_else(|| Findings::gather(job, &hooks, false), Ok)?.sharing() {
+        return Err(last_error::keep(&hooks.dir, None, error));
+    }
     if build {
-        hooks.run(Hook::Build, &[])?;
+        addresses::after_hook(job, &mut hooks, |hooks| hooks.run(Hook::Build, &[]))?;
     }
     hooks.run(Hook::Boot, &[])?;
     health::wait(job, &hooks)?;

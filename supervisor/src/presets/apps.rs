@@ -54,6 +54,11 @@ impl App {
         FRONT_NAMES.contains(&self.name()) || node.public_prefix().is_some() && !BACK_NAMES.contains(&self.name())
     }
 
+    /// A plain `start` script may as well be the production server.
+    pub fn has_dev_server(&self) -> bool {
+        if let Stack::Node(node) = &self.stack { node.has_dev_server() } else { true }
+    }
+
     fn usual_port(&self) -> u16 {
         if let Stack::Node(node) = &self.stack { node.usual_port() } else { 8000 }
     }

@@ -1,42 +1,29 @@
 //! The project's `.env` files and the servers it uses. No value of theirs goes into the profile.
 
+use ccam_protocol::{Code, Error};
+use ccam_state::Engine;
+
 use super::project::join;
 use super::{Draft, Project};
+use crate::environment::address::ServerUrl;
+use crate::environment::servers::ServerKey;
+use crate::environment::{Mode, frameworks};
+use crate::failure::Result;
 use crate::profile::pattern;
 
-const ENV_FILES: [&str; 4] = [".env", ".env.local", ".env.development", ".env.development.local"];
+const ENV_FILES: [&str; 6] =
+    [".env", ".env.local", ".env.development", ".env.development.local", ".env.test", ".env.test.local"];
 const MANIFESTS: [&str; 6] =
     ["package.json", "pyproject.toml", "requirements.txt", "requirements/base.txt", "Gemfile", "prisma/schema.prisma"];
-const DATABASE_NAME_KEYS: [&str; 5] =
-    ["POSTGRES_DB", "POSTGRES_DATABASE", "PGDATABASE", "DB_DATABASE", "DATABASE_NAME"];
-
-struct Server {
-    name: &'static str,
-    key: &'static str,
-    example: (&'static str, &'static str),
-    /// The variable in which a lane gets its own.
-    variable: &'static str,
-    schemes: &'static str,
-    clients: &'static str,
-}
-
-const SERVERS: [Server; 2] = [
-    Server {
-        name: "PostgreSQL",
-        key: "DATABASE",
-        example: ("postgresql://", "USER@localhost:5432"),
-        variable: "DATABASE_URL",
-        schemes: r"^postgres(ql)?(\+\w+)?://",
-        clients: r#"psycopg|asyncpg|pg8000|["'](pg|pg-promise|postgres|postgresql)["']|backends\.post"#,
-    },
-    Server {
-        name: "Redis",
-        key: "REDIS",
-        example: ("redis://", "localhost:6379"),
-        variable: "REDIS_URL",
-        schemes: r"^rediss?://",
-        clients: r#"(?m)(^|["'\[])(io|django-)?redis\b|"bullmq""#,
-    },
+/// For each kind of server: an example of its URL, and the signs of its client in a manifest.
+const CLIENTS: [(Engine, &str, &str); 3] = [
+    (
+        Engine::Postgres,
+        "postgresql://USER@localhost:5432",
+        r#"psycopg|asyncpg|pg8000|["'](pg|pg-promise|postgres|postgresql)["']|backends\.post"#,
+    ),
+    (Engine::Mysql, "mysql://USER@127.0.0.1:3306", r#"(?i)pymysql|mysqlclient|["']mysql2?["']|backends\.mysql"#),
+    (Engine::Redis, "redis://localhost:6379", r#"(?m)(^|["'\[])(io|django-)?redis\b|"bullmq""#),
 ];
 
 pub fn env_files(project: &Project, folders: &[&str], draft: &mut Draft) {
@@ -59,37 +46,64 @@ pub fn env_files(project: &Project, folders: &[&str], draft: &mut Draft) {
     }
 }
 
-pub fn servers(project: &Project, folders: &[&str], draft: &mut Draft) {
-    let settings: Vec<_> = folders.iter().flat_map(|folder| project.settings(folder)).collect();
+/// Names each server that the project's files do. Returns the keys of those on another machine.
+pub fn note_servers(project: &Project, shared: &[String], draft: &mut Draft) -> Result<Vec<String>> {
+    if let Some(word) = shared.iter().find(|word| !word.chars().all(|c| c.is_alphanumeric() || "_-./".contains(c))) {
+        return Err(Error::new(Code::Usage, format!("'{word}' cannot be listed in SHARED"))
+            .hint("give a key, or a database's name"));
+    }
+    let mut remote: Vec<String> = Vec::new();
+    for named in
+        project.plan.sources.named.iter().filter(|it| it.mode != Mode::Production && it.mention.login.is_some())
+    {
+        let (address, key) = (&named.mention.address, &named.mention.keys[0]);
+        let server = format!("{} at {}", address.engine, address.server());
+        if named.is_shared(shared) {
+            draft.infer(format!("lanes share {key}, on {server}"), &named.file);
+        } else if address.is_local() && address.engine != Engine::Other {
+            draft.infer(format!("each lane gets its own database for {key}, on {server}"), &named.file);
+        } else {
+            let word = if key.contains(char::is_lowercase) { &address.name } else { key };
+            remote.extend((!remote.contains(word)).then(|| word.clone()));
+            draft.infer(format!("{key} names {server}, which lanes will not reach"), &named.file);
+        }
+    }
+    if !remote.is_empty() {
+        let line = format!("SHARED=\"{}\"", remote.join(" "));
+        draft.keys(format!("# With this line, every lane would use your own database on another machine.\n#{line}"));
+        draft.warn(format!(
+            "to give lanes their own, set DATABASE or REDIS in profile.env to a server for them; to share yours, add {line}"
+        ));
+    }
+    if !shared.is_empty() {
+        draft.keys(format!("# Every lane uses your own database for these.\nSHARED=\"{}\"", shared.join(" ")));
+    }
+    Ok(remote)
+}
+
+/// A server whose client the project has, and which none of its files names.
+pub fn unnamed_servers(project: &Project, folders: &[&str], draft: &mut Draft) {
     let mut files: Vec<_> = folders.iter().flat_map(|folder| MANIFESTS.map(|name| join(folder, name))).collect();
-    files.extend(project.sources("", &["settings.py"]));
-    for Server { name, key, example, variable, schemes, clients } in SERVERS {
-        let (schemes, clients) = (pattern(schemes), pattern(clients));
-        let urls: Vec<_> = settings.iter().filter(|(_, set)| schemes.is_match(&set.value)).collect();
-        let in_manifest = || files.iter().find(|file| clients.is_match(&project.text(file)));
-        let Some(from) = urls.first().map(|(file, _)| file).or_else(in_manifest) else { continue };
-        draft.infer(format!("the app uses {name}"), from);
-        // A driver's name in the scheme, as SQLAlchemy has it, must reach the lane's URL.
-        let scheme = urls.first().and_then(|(_, set)| schemes.find(&set.value)).map_or(example.0, |it| it.as_str());
-        let example = [scheme, example.1].concat();
+    let settings = project.sources("", &["settings.py"]);
+    let examples: Vec<_> = folders.iter().flat_map(|folder| project.settings(folder)).collect();
+    files.extend(settings.iter().cloned());
+    for (engine, example, clients) in CLIENTS {
+        let (key, clients) = (ServerKey::of(engine), pattern(clients));
+        let is_named = project.plan.sources.named.iter().any(|it| ServerKey::of(it.mention.address.engine) == key)
+            || examples
+                .iter()
+                .any(|(_, set)| ServerUrl::parse(&set.value).is_some_and(|url| ServerKey::of(url.engine) == key))
+            || engine.is_sql()
+                && settings.iter().any(|file| !frameworks::django(&project.text(file), &|_| None).is_empty());
+        let found = files.iter().find(|file| clients.is_match(&project.text(file)));
+        let (Some(from), Some(key), false) = (found, key, is_named) else { continue };
+        let variable = key.variables()[1];
+        draft.infer(format!("the app may use {engine}"), from);
         draft.keys(format!(
-            "# Your {name} server, on which each lane gets its own database, as {variable}.\n\
+            "# A {engine} server on which each lane gets its own database, as {variable}.\n\
              # To keep a password out of this file, name a variable that holds the URL: {key}=$MY_SERVER\n\
              #{key}={example}"
         ));
-        draft.warn(format!(
-            "lanes share your {name} data until you set {key} in profile.env to the server's URL; \
-             then run `ccamctl trust`"
-        ));
-        for (file, set) in urls.iter().filter(|(_, set)| set.key != variable && !set.key.contains("TEST")) {
-            draft.variable(&format!("{}=${{{variable}}}", set.key));
-            draft.infer(format!("{} is the lane's {variable}", set.key), file);
-        }
-        for (file, set) in
-            settings.iter().filter(|(_, set)| key == "DATABASE" && DATABASE_NAME_KEYS.contains(&&*set.key))
-        {
-            draft.variable(&format!("{}=${{DB_NAME}}", set.key));
-            draft.infer(format!("{} is the lane's DB_NAME", set.key), file);
-        }
+        draft.warn(format!("no env file names a {engine} database: if the app needs one, set {key} in profile.env"));
     }
 }

@@ -32,22 +32,8 @@ impl Django {
         draft.variable("DJANGO_SETTINGS_MODULE=lane_settings");
 
         let python = self.python.command(project);
-        let files = project.sources(folder, &[".py"]);
-        let names_sqlite = pattern(r#"(?m)^[^#\n]*(backends\.sqlite3|["']sqlite:)"#);
-        let on_sqlite =
-            files.iter().find(|file| file.contains("settings") && names_sqlite.is_match(&project.text(file)));
-        let mut migrate = format!("{python} manage.py migrate --noinput");
-        if let Some(file) = on_sqlite {
-            draft.infer("on SQLite, each lane has its own file in .ccam/data", file);
-            draft.keys(
-                "# migrate.sh makes sure that the database is the lane's own. A seed.sh must too.\nAUTO_MIGRATE=true",
-            );
-            migrate = format!(
-                "if {python} -c 'import lane_settings as s; exit(s.DATABASE_IS_SHARED)'; then\n  {migrate}\nelse\n  \
-                 echo \"not migrating: the database is not this lane's own; set DATABASE in profile.env\"\nfi"
-            );
-        }
-        draft.step(Hook::Migrate, folder, &migrate);
+        draft.step(Hook::Migrate, folder, &format!("{python} manage.py migrate --noinput"));
+        draft.step(Hook::DbStatus, folder, &format!("{python} manage.py migrate --plan"));
     }
 
     pub fn start(&self, project: &Project, launch: &Launch) -> String {

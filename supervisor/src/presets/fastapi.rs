@@ -62,7 +62,12 @@ impl FastApi {
                 ));
             }
             draft.step(Hook::Migrate, folder, &format!("{python} -m alembic upgrade head"));
+            draft.step(Hook::DbStatus, folder, &format!("{python} -m alembic current"));
             draft.infer("Alembic migrates the database", &config);
+            if let Some(script) = project.first_of(folder, &["app/initial_data.py"]) {
+                draft.step(Hook::Seed, folder, &format!("{python} -m app.initial_data"));
+                draft.infer("its first rows come from a script", &script);
+            }
         }
     }
 

@@ -8,7 +8,10 @@ use super::draft::port_word;
 use super::packages::{self, Packages};
 use super::project::join;
 use super::{Draft, Project, wiring};
+use crate::profile::pattern;
 
+const DRIZZLE_CONFIGS: [&str; 4] =
+    ["drizzle.config.ts", "drizzle.config.js", "drizzle.config.mjs", "drizzle.config.json"];
 const VITE_CONFIGS: [&str; 4] = ["vite.config.ts", "vite.config.js", "vite.config.mts", "vite.config.mjs"];
 
 #[derive(Clone, Copy, PartialEq)]
@@ -23,6 +26,8 @@ pub struct Node {
     /// The script that starts the server. Without one, the framework's own program does.
     script: Option<(&'static str, String)>,
     is_workspace: bool,
+    /// All of the package's scripts.
+    scripts: Value,
     packages: Packages,
 }
 
@@ -54,7 +59,13 @@ impl Node {
             None => return None,
         };
         let is_workspace = packages::is_workspace(project, folder);
-        Some(Self { server, script, is_workspace, packages: Packages::find(project, folder) })
+        Some(Self {
+            server,
+            script,
+            is_workspace,
+            scripts: manifest["scripts"].clone(),
+            packages: Packages::find(project, folder),
+        })
     }
 
     /// Whether this package's script is only a way to start the apps in those folders.
@@ -76,6 +87,10 @@ impl Node {
         }
     }
 
+    pub fn has_dev_server(&self) -> bool {
+        self.server != Server::Plain || self.script.as_ref().is_some_and(|(name, _)| *name == "dev")
+    }
+
     pub fn usual_port(&self) -> u16 {
         if self.server == Server::Vite { 5173 } else { 3000 }
     }
@@ -85,7 +100,35 @@ impl Node {
         if let Some(schema) = project.first_of(folder, &["prisma/schema.prisma"]) {
             draft.step(Hook::Bootstrap, folder, &self.packages.exec("prisma generate"));
             draft.step(Hook::Migrate, folder, &self.packages.exec("prisma migrate deploy"));
+            draft.step(Hook::DbStatus, folder, &self.packages.exec("prisma migrate status"));
             draft.infer("Prisma migrates the database", &schema);
+        } else if let Some(config) = project.first_of(folder, &DRIZZLE_CONFIGS) {
+            self.set_up_drizzle(project, folder, &config, draft);
+        }
+    }
+
+    fn script_among(&self, names: &[&'static str]) -> Option<(&'static str, &str)> {
+        names.iter().find_map(|name| Some((*name, self.scripts[name].as_str()?)))
+    }
+
+    /// A project that keeps no migrations pushes its schema instead.
+    fn set_up_drizzle(&self, project: &Project, folder: &str, config: &str, draft: &mut Draft) {
+        let has_migrations = !project.sources(folder, &["meta/_journal.json", "/migration.sql"]).is_empty()
+            || pattern(r#"out:\s*["']([^"']+)"#)
+                .captures(&project.text(config))
+                .is_some_and(|out| project.top.join(folder).join(&out[1]).is_dir());
+        let command = match self.script_among(&["db:migrate", "migrate"]) {
+            Some((name, _)) if has_migrations => self.packages.run(name, false),
+            _ => self.packages.exec(if has_migrations { "drizzle-kit migrate" } else { "drizzle-kit push" }),
+        };
+        draft.step(Hook::Migrate, folder, &command);
+        draft.infer("Drizzle migrates the database", config);
+        let Some((name, script)) = self.script_among(&["db:seed", "seed"]) else { return };
+        draft.step(Hook::Seed, folder, &self.packages.run(name, false));
+        draft.infer(format!("the script {name} seeds it"), &join(folder, "package.json"));
+        let file = join(folder, script.split_whitespace().last().unwrap_or_default());
+        if project.text(&file).to_lowercase().contains("stripe") {
+            draft.warn(format!("{file} calls Stripe, and will for each new lane: delete seed.sh if it must not"));
         }
     }
 
@@ -110,7 +153,8 @@ impl Node {
             }
             Server::Next => {
                 draft.infer(format!("{} is Next.js", launch.name), &manifest);
-                launch.spawn(&[], &format!("{} --hostname 127.0.0.1 --port {port}", run("next dev")))
+                // With an address here, Next.js sends its middleware's redirects to `localhost`, off the lane's host.
+                launch.spawn(&[], &format!("{} --hostname localhost --port {port}", run("next dev")))
             }
             Server::Plain => {
                 let command = run("");

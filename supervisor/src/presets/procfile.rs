@@ -9,7 +9,7 @@ use super::{Draft, Project};
 use crate::profile::{password, pattern};
 
 pub struct Procfile {
-    file: String,
+    pub file: String,
     processes: Vec<(String, String)>,
 }
 
@@ -24,6 +24,10 @@ pub fn find(project: &Project) -> Option<Procfile> {
 }
 
 impl Procfile {
+    pub fn is_for_production(&self) -> bool {
+        self.file == "Procfile"
+    }
+
     pub fn add_to(&self, project: &Project, folders: &[&str], draft: &mut Draft) {
         let file = &self.file;
         let mut path = String::new();

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use crate::environment::Plan;
 use crate::git::{Git, paths};
 use crate::profile::{dotenv, read_text};
 
@@ -26,6 +27,8 @@ pub struct Project<'a> {
     pub top: &'a Path,
     /// Absent outside a repository.
     pub git: Option<&'a Git>,
+    /// The addresses in its env files.
+    pub plan: &'a Plan,
 }
 
 pub fn join(folder: &str, name: &str) -> String {

@@ -25,7 +25,11 @@ pub struct Python {
 impl Python {
     pub fn find(project: &Project, folder: &str) -> Self {
         let within = |place: &str| Some((place.to_owned(), project.first_of(place, &MANIFESTS)?));
-        match within(folder).or_else(|| within("")) {
+        // The members of a uv workspace share the lock file and the `.venv` at its top.
+        let is_member = !project.has(&join(folder, "uv.lock"))
+            && project.has("uv.lock")
+            && project.text("pyproject.toml").contains("[tool.uv.workspace]");
+        match within(if is_member { "" } else { folder }).or_else(|| within("")) {
             Some((folder, manifest)) => Self { folder, manifest: Some(manifest) },
             None => Self { folder: folder.into(), manifest: None },
         }
@@ -58,6 +62,9 @@ impl Python {
         };
         // uv hard-links to its cache by default, and an edit in one lane's `.venv` would show in all.
         let lines = match name {
+            Some("uv.lock") if project.text(&join(&self.folder, "pyproject.toml")).contains("[tool.uv.workspace]") => {
+                "UV_PROJECT_ENVIRONMENT=.venv uv sync --frozen --all-packages --link-mode=copy".into()
+            }
             Some("uv.lock") => "UV_PROJECT_ENVIRONMENT=.venv uv sync --frozen --link-mode=copy".into(),
             Some("pyproject.toml") => with_pip("-r pyproject.toml", "--editable ."),
             Some(list) => with_pip(&format!("-r {list}"), &format!("-r {list}")),

@@ -10,6 +10,7 @@ use regex_lite::Regex;
 use super::apps::{App, Launch, Stack};
 use super::draft::quote;
 use super::{Draft, Project};
+use crate::environment::address::is_for_a_browser;
 use crate::profile::{pattern, port_variable};
 
 static LOCAL_ADDRESS: LazyLock<Regex> = LazyLock::new(|| pattern(r"//(?:localhost|127\.0\.0\.1):(\d+)"));
@@ -17,6 +18,10 @@ static LOCAL_ADDRESS: LazyLock<Regex> = LazyLock::new(|| pattern(r"//(?:localhos
 static DEFAULTED: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r#"(?:env\.|env(?:iron)?(?:\.get)?[(\[]["'])([A-Z_][A-Z0-9_]*)(?:.*?["'`](\w+://[^"'`]*)["'`])?"#)
 });
+
+/// A field of pydantic's settings, which the variable of its name overrides.
+static SETTINGS_FIELD: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r#"(?m)^\s+([A-Z_][A-Z0-9_]*):[^=\n]+=\s*["'](\w+://[^"']*)["']"#));
 
 const FOR_BACK_END: [&str; 4] = ["API", "BACKEND", "SERVER", "GRAPHQL"];
 const FOR_FRONT_END: [&str; 5] = ["FRONT", "CORS", "ORIGIN", "CLIENT_URL", "WEB_URL"];
@@ -49,25 +54,29 @@ fn addresses(project: &Project, app: &App, marks: &[&str], usual: &str, to: &str
     let mut found: Vec<(String, String, String)> =
         project.settings(&app.folder).into_iter().map(|(file, set)| (set.key, set.value, file)).collect();
     for file in project.sources(&app.folder, &SOURCES) {
-        for read in DEFAULTED.captures_iter(&project.text(&file)) {
+        let text = project.text(&file);
+        let fields = SETTINGS_FIELD.captures_iter(&text).filter(|_| text.contains("BaseSettings"));
+        for read in DEFAULTED.captures_iter(&text).chain(fields) {
             found.extend(read.get(2).map(|default| (read[1].into(), default.as_str().into(), file.clone())));
         }
     }
-    let address = format!("//$LANE_HOST:${}", port_variable(to));
+    let port = port_variable(to);
     let mut words = BTreeMap::new();
     for (name, value, file) in found {
         // A value with credentials or a query may hold a secret.
         let is_address = LOCAL_ADDRESS.is_match(&value) && !value.contains(['@', '?']);
         if is_address && marks.iter().any(|mark| name.contains(mark)) && !words.contains_key(&name) {
             draft.infer(format!("{name} points at the lane's {to}"), &file);
-            words.insert(name, moved(&value, &address));
+            let host = if is_for_a_browser(&name) { "$LANE_HOST" } else { "127.0.0.1" };
+            words.insert(name, moved(&value, &format!("//{host}:${port}")));
         }
     }
     // The user's own setting, such as a relative path, stays.
     let is_set = project.settings(&app.folder).iter().any(|(_, set)| set.key == usual);
     if words.is_empty() && !is_set {
         draft.note(format!("the app in ./{} gets the address of {to} as {usual}", app.folder));
-        words.insert(usual.into(), format!("\"http:{address}\""));
+        let host = if is_for_a_browser(usual) { "$LANE_HOST" } else { "127.0.0.1" };
+        words.insert(usual.into(), format!("\"http://{host}:${port}\""));
     }
     words.into_iter().map(|(name, word)| format!("{name}={word}")).collect()
 }

@@ -128,11 +128,12 @@ impl<'a> Reader<'a> {
                 (_, c) => value.push(c),
             }
         };
-        self.at += length;
-        match self.rest().trim_start_matches(is_blank).chars().next() {
-            Some(c) if c != '#' && !is_line_end(c) => Err(Problem::TextAfterQuote),
-            _ => Ok(value),
+        // After `DIR="C:\tmp\"` the quote that was found is a later line's, so a failure consumes nothing.
+        if self.rest()[length..].trim_start_matches(is_blank).starts_with(|c| c != '#' && !is_line_end(c)) {
+            return Err(Problem::TextAfterQuote);
         }
+        self.at += length;
+        Ok(value)
     }
 }
 

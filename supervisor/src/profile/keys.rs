@@ -9,7 +9,7 @@ use super::dotenv::{Assignment, is_key};
 use crate::failure::Result;
 use crate::files;
 
-const KNOWN: [&str; 10] = [
+const KNOWN: [&str; 11] = [
     "PORTS",
     "LANE_DIRS",
     "HOOK_TIMEOUT",
@@ -20,6 +20,7 @@ const KNOWN: [&str; 10] = [
     "DB_TEMPLATE",
     "REDIS",
     "AUTO_MIGRATE",
+    "SHARED",
 ];
 const PORT_BASE: &str = "PORT_BASE_";
 const MAX_PORTS: usize = 32;
@@ -68,6 +69,8 @@ pub struct Keys {
     pub db_template: Option<String>,
     pub redis: Option<Server>,
     pub auto_migrate: bool,
+    /// The keys, databases and files whose addresses lanes share on purpose.
+    pub shared: Vec<String>,
     /// Keys that mean nothing to us, which hooks get as variables.
     pub others: BTreeMap<String, String>,
 }
@@ -85,6 +88,7 @@ impl Default for Keys {
             db_template: None,
             redis: None,
             auto_migrate: false,
+            shared: Vec::new(),
             others: BTreeMap::new(),
         }
     }
@@ -106,10 +110,6 @@ impl Keys {
         (keys, mistakes)
     }
 
-    pub fn names_a_variable(&self) -> bool {
-        [&self.database, &self.redis].iter().any(|server| matches!(server, Some(Server::Variable(_))))
-    }
-
     fn set(&mut self, key: &str, value: String) -> Result<(), String> {
         let upper = key.to_ascii_uppercase();
         match upper.as_str() {
@@ -123,6 +123,9 @@ impl Keys {
             "DB_TEMPLATE" => self.db_template = Some(value).filter(|name| !name.is_empty()),
             "REDIS" => self.redis = server(&value)?,
             "AUTO_MIGRATE" => self.auto_migrate = choice(&value, "true", &["", "false"])?,
+            "SHARED" => {
+                self.shared = value.split([' ', '\t', '\n', ',']).filter(|it| !it.is_empty()).map(Into::into).collect()
+            }
             _ if let Some(name) = upper.strip_prefix(PORT_BASE) => {
                 let port = self.ports.iter_mut().find(|port| stem(&port.name) == name);
                 let base = value.trim().parse().ok().filter(|base| (1..=64000).contains(base));

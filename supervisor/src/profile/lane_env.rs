@@ -3,8 +3,7 @@
 use ccam_protocol::{Code, Error};
 use sha2::{Digest, Sha256};
 
-use super::variables::Variables;
-use super::{Profile, password, read_assignments};
+use super::{Profile, Variables, password, read_assignments};
 use crate::failure::Result;
 
 pub const FILE: &str = "lane.env";
@@ -52,17 +51,6 @@ pub fn fill(templates: &Templates, lane: &Variables) -> Result<Variables> {
         made.insert(key.clone(), value);
     }
     Ok(made)
-}
-
-/// The variable `name`, and the keys that are made from it.
-pub fn made_from(templates: &Templates, name: &str) -> Vec<String> {
-    let mut keys = vec![name.to_owned()];
-    for (key, template) in templates {
-        if keys.iter().any(|known| template.contains(&format!("${{{known}}}"))) {
-            keys.push(key.clone());
-        }
-    }
-    keys
 }
 
 /// Replaces each `${NAME}` that `lookup` knows. Nothing else expands, and what is put in is not looked at again.

@@ -2,12 +2,12 @@
 
 pub mod check;
 pub mod dotenv;
-pub mod edit;
 mod keys;
 pub mod lane_env;
 pub mod password;
-pub mod variables;
+pub mod trust;
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -21,6 +21,8 @@ use crate::host::label;
 
 pub const FOLDER: &str = ".ccam/profile";
 const MAX_FILE_BYTES: u64 = 1 << 20;
+
+pub type Variables = BTreeMap<String, String>;
 
 pub struct Profile {
     pub dir: PathBuf,
@@ -65,6 +67,12 @@ impl Profile {
     pub fn read(dir: PathBuf) -> Result<Self> {
         let keys = Keys::from_assignments(&dir.join("profile.env"), read_assignments(&dir.join("profile.env"))?)?;
         Ok(Self { dir, keys })
+    }
+
+    /// For `profile check`, which reports the mistakes itself.
+    pub fn read_despite_mistakes(dir: PathBuf) -> Self {
+        let text = read_text(&dir.join("profile.env")).ok().flatten().unwrap_or_default();
+        Self { keys: Keys::despite_mistakes(dotenv::parse(&text).into_iter().flatten().collect()).0, dir }
     }
 
     pub fn script(&self, hook: Hook) -> Option<PathBuf> {

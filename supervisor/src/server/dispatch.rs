@@ -44,7 +44,9 @@ impl Dispatch {
             Request::Adopt(request) => {
                 let admission =
                     self.on_thread(|host, requester| ops::adopt::admission(host, requester, request)).await?;
-                Reply::Lane(lanes.admit(admission, self.requester.clone()).await?.0.into())
+                let lane = lanes.admit(admission, self.requester.clone()).await?.0;
+                host.tell_shells();
+                Reply::Lane(lane.into())
             }
             Request::List(request) => Reply::List(self.list(request).await?),
             Request::Show(target) => {
@@ -89,8 +91,9 @@ impl Dispatch {
             }
             Request::Env(target) => {
                 let (id, lanes) = (self.select(&target.lane).await?, lanes.clone());
-                let (variables, notices) =
-                    self.on_thread(move |host, requester| ops::env::run(host, requester, &lanes, id)).await?;
+                let (variables, notices) = self
+                    .on_thread(move |host, requester| ops::env::run(host, requester, &lanes, id, target.lenient))
+                    .await?;
                 Reply::Env { variables, notices }
             }
             Request::Run(target) => {
@@ -101,12 +104,7 @@ impl Dispatch {
                     self.on_thread(move |host, requester| ops::run::run(host, requester, &lanes, id, stack)).await?,
                 )
             }
-            Request::Trust(request::Trust { lane, revoke }) => {
-                let id = if lane.is_some() { Some(self.select(&lane).await?) } else { self.select(&None).await.ok() };
-                Reply::Trusted(
-                    self.on_thread(move |host, requester| ops::trust::run(host, requester, id, revoke)).await?,
-                )
-            }
+            Request::Trust(request) => self.trust(request).await?,
             Request::Profile(request) => {
                 self.on_thread(|host, requester| ops::profile::run(host, requester, request)).await?
             }
@@ -193,8 +191,30 @@ impl Dispatch {
             return self.redeem(lane.id, ticket).await;
         }
         Ok(Reply::Prepared(
-            Prepared { lane, head: None, from_spare: false, runtime: None, saved: None, notices: Vec::new() }.into(),
+            Prepared {
+                lane,
+                head: None,
+                from_spare: false,
+                runtime: None,
+                saved: None,
+                review: None,
+                notices: Vec::new(),
+            }
+            .into(),
         ))
+    }
+
+    async fn trust(&self, request: request::Trust) -> Result<Reply> {
+        let id = match self.select(&request.lane).await {
+            Err(_) if request.lane.is_none() => None,
+            id => Some(id?),
+        };
+        let sets_up = id.filter(|_| request.set_up && !request.revoke);
+        let trusted = self.on_thread(move |host, requester| ops::trust::run(host, requester, id, &request)).await?;
+        match sets_up {
+            Some(lane) => self.perform(lane, Op::SetUp, false).await,
+            None => Ok(Reply::Trusted(trusted)),
+        }
     }
 
     async fn list(&self, request: request::List) -> Result<Vec<Listed>> {

@@ -16,7 +16,7 @@ pub use background::Background;
 pub use needs::{is_installed_or_left_out, is_met_or_left_out, is_root_or_left_out};
 pub use outcome::Outcome;
 pub use script::Script;
-pub use servers::{PASSWORD, Postgres, Redis};
+pub use servers::{Mysql, PASSWORD, Postgres, Redis};
 pub use snapshot::{Snapshot, assert_blocked, counts, set_mode};
 pub use stack::{GATE, assert_mentions, write_script};
 #[cfg(target_os = "linux")]

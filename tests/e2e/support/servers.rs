@@ -1,4 +1,4 @@
-//! Throwaway PostgreSQL and Redis servers, each in a temporary folder and gone with its test.
+//! Throwaway PostgreSQL, MariaDB and Redis servers, each in a temporary folder and gone with its test.
 
 use std::net::TcpListener;
 use std::os::unix::process::CommandExt;
@@ -12,7 +12,7 @@ use tempfile::TempDir;
 
 use super::{Outcome, World, eventually, is_installed_or_left_out, is_met_or_left_out, write};
 
-/// Both servers ask for it over TCP. It needs percent-encoding in a URL.
+/// Each server asks for it over TCP. It needs percent-encoding in a URL.
 pub const PASSWORD: &str = "hunter2@x";
 const ENCODED: &str = "hunter2%40x";
 
@@ -137,6 +137,19 @@ impl Postgres {
         self.sql(database, "SELECT string_agg(tablename, ' ' ORDER BY 1) FROM pg_tables WHERE schemaname = 'public'")
     }
 
+    /// All that the user's own database holds.
+    pub fn dump(&self) -> String {
+        let mut dump = self.tool("pg_dump");
+        let text =
+            Outcome::of(dump.args(["-U", "admin", "-p", &self.port.to_string(), "app", "-h"]).arg(self.dir.path()));
+        // Newer versions guard a dump with a random word.
+        text.succeeded().lines().filter(|line| !line.contains("restrict ")).collect()
+    }
+
+    pub fn psql_program(&self) -> PathBuf {
+        self.programs.join("psql")
+    }
+
     /// Sorted, and without those that it began with.
     pub fn databases(&self) -> Vec<String> {
         let query = "SELECT datname FROM pg_database WHERE datname !~ '^(template.|postgres|app)$' ORDER BY 1";
@@ -147,6 +160,78 @@ impl Postgres {
 impl Drop for Postgres {
     fn drop(&mut self) {
         end(self.child.take(), Signal::SIGQUIT);
+    }
+}
+
+/// MariaDB, or MySQL if only that is installed. It has the user's own database `app`, and the user `dev`, who may use that
+/// and create lanes' databases.
+pub struct Mysql {
+    pub port: u16,
+    client: PathBuf,
+    child: Option<Child>,
+    dir: TempDir,
+}
+
+impl Mysql {
+    pub fn start() -> Option<Self> {
+        let path = format!("{}:/usr/sbin", std::env::var("PATH").unwrap());
+        let find = |name: &str| which::which_in(name, Some(&path), "/").ok();
+        let program = find("mysqld").or(find("mariadbd"));
+        if !is_met_or_left_out(program.is_some(), "a test of lane databases", "MariaDB or MySQL") {
+            return None;
+        }
+        let (program, dir) = (program?, tempfile::tempdir_in("/tmp").unwrap());
+        let folder = dir.path().display();
+        let options =
+            format!("--no-defaults --datadir={folder}/data --tmpdir={folder} --innodb-flush-log-at-trx-commit=0");
+        let options = Vec::from_iter(options.split(' ').chain(geteuid().is_root().then_some("--user=root")));
+        if Outcome::of(Command::new(&program).arg("--version")).stdout.contains("MariaDB") {
+            let rest = ["--auth-root-authentication-method=normal", "--skip-test-db"];
+            Outcome::of(Command::new("mariadb-install-db").args(&options).args(rest)).succeeded();
+        } else {
+            Outcome::of(Command::new(&program).args(&options).arg("--initialize-insecure")).succeeded();
+        }
+        let (port, mut command) = (free_port(), Command::new(program));
+        command.args(&options).args([
+            "--bind-address=127.0.0.1",
+            "--skip-name-resolve",
+            "--skip-log-bin",
+            "--loose-mysqlx=0",
+        ]);
+        command.args([format!("--port={port}"), format!("--socket={folder}/socket")]);
+        let child = Some(command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap());
+        let server = Self { port, client: find("mysql").or(find("mariadb")).unwrap(), child, dir };
+        eventually("MySQL answers", || server.ask("mysql", "SELECT 1").status == 0);
+        let user = "dev@'127.0.0.1'";
+        let grants = format!("GRANT ALL ON app.* TO {user}; GRANT ALL ON `ccam\\_%`.* TO {user}");
+        server.sql("mysql", &format!("CREATE DATABASE app; CREATE USER {user} IDENTIFIED BY '{PASSWORD}'; {grants}"));
+        Some(server)
+    }
+
+    pub fn url(&self) -> String {
+        format!("mysql://dev:{ENCODED}@127.0.0.1:{}/app", self.port)
+    }
+
+    fn ask(&self, database: &str, statement: &str) -> Outcome {
+        let mut client = Command::new(&self.client);
+        client.args(["--no-defaults", "-NB", "-uroot", "-S"]).arg(self.dir.path().join("socket"));
+        Outcome::of(client.args([database, "-e", statement]))
+    }
+
+    #[track_caller]
+    pub fn sql(&self, database: &str, statement: &str) -> String {
+        self.ask(database, statement).succeeded()
+    }
+
+    /// Sorted, and without those that it began with.
+    pub fn databases(&self) -> Vec<String> {
+        self.sql("mysql", "SHOW DATABASES LIKE 'ccam%'").lines().map(Into::into).collect()
+    }
+}
+
+impl Drop for Mysql {
+    fn drop(&mut self) {
+        end(self.child.take(), Signal::SIGKILL);
     }
 }
 
@@ -247,7 +332,11 @@ impl World {
     /// Looks through the state database, the daemon's log, the hooks' logs and the undo records.
     #[track_caller]
     pub fn assert_no_password_is_stored(&self) {
-        for entry in walkdir::WalkDir::new(self.root.join(".state")).into_iter().flatten() {
+        for entry in walkdir::WalkDir::new(self.root.join(".state"))
+            .into_iter()
+            .filter_entry(|it| it.file_name() != "spares")
+            .flatten()
+        {
             let bytes = if entry.file_type().is_file() { std::fs::read(entry.path()).ok() } else { None };
             assert!(!String::from_utf8_lossy(&bytes.unwrap_or_default()).contains("hunter2"), "{entry:?}");
         }

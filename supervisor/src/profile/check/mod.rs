@@ -21,6 +21,8 @@ pub struct Surroundings<'a> {
     pub git: Option<&'a Git>,
     pub env: &'a Environment,
     pub is_trusted: bool,
+    /// The variables that a lane has beside its ports.
+    pub lane_variables: &'a [&'a str],
 }
 
 /// A file, and a line of it or 0.
@@ -59,7 +61,7 @@ pub fn run(dir: &Path, around: &Surroundings) -> Result<Vec<Problem>> {
     let names: BTreeSet<String> = entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();
 
     let settings = settings::read(dir, around, &mut report);
-    let mut known = settings::lane_env(dir, &settings, &mut report);
+    let mut known = settings::lane_env(dir, &settings, around, &mut report);
     known.extend(settings.keys.others.keys().cloned());
     hooks::check_names(&names, &mut report);
     hooks::check_scripts(dir, &names, around, &known, settings.has_ports, &mut report)?;

@@ -7,7 +7,7 @@ use std::path::Path;
 use super::{Place, Report, SETTINGS, Surroundings};
 use crate::git::paths;
 use crate::profile::dotenv::{self, Assignment};
-use crate::profile::{Keys, Server, lane_env, password, pattern, port_variable, variables};
+use crate::profile::{Keys, Server, lane_env, password, pattern, port_variable};
 
 pub struct Settings {
     pub keys: Keys,
@@ -57,14 +57,8 @@ pub fn read(dir: &Path, around: &Surroundings, report: &mut Report) -> Settings 
             );
         }
     }
-    if keys.db_template.is_some() && keys.database.is_none() {
-        report.warn(settings.place("DB_TEMPLATE"), "DB_TEMPLATE does nothing without DATABASE");
-    }
-    if keys.database.is_none() && !keys.auto_migrate {
-        for hook in ["migrate.sh", "seed.sh"].into_iter().filter(|hook| dir.join(hook).exists()) {
-            report
-                .warn((hook, 0), "`add` will not run it: set DATABASE, or AUTO_MIGRATE=true if no database is shared");
-        }
+    if keys.db_template.is_some() && !around.lane_variables.contains(&"DB_NAME") {
+        report.warn(settings.place("DB_TEMPLATE"), "DB_TEMPLATE does nothing, as lanes get no database: set DATABASE");
     }
     keys.env_files.iter().for_each(|file| env_file(file, settings.place("ENV_FILES"), around, report));
     settings
@@ -84,10 +78,9 @@ fn env_file(file: &Path, place: Place, around: &Surroundings, report: &mut Repor
 }
 
 /// Returns the name of every variable that the lane will have.
-pub fn lane_env(dir: &Path, settings: &Settings, report: &mut Report) -> BTreeSet<String> {
+pub fn lane_env(dir: &Path, settings: &Settings, around: &Surroundings, report: &mut Report) -> BTreeSet<String> {
     let ports = settings.keys.ports.iter().map(|port| port_variable(&port.name));
-    let data = variables::withheld(Some(&settings.keys)).into_keys();
-    let own: BTreeSet<String> = variables::NAMES.map(String::from).into_iter().chain(ports).chain(data).collect();
+    let own: BTreeSet<String> = around.lane_variables.iter().map(|name| name.to_string()).chain(ports).collect();
     let (mut known, reference) = (own.clone(), pattern(r"\$(\{)?(\w+)([^}\s]*\})?"));
     for Assignment { key, value, line, .. } in assignments(dir, lane_env::FILE, report) {
         let place = (lane_env::FILE, line);
@@ -112,7 +105,12 @@ pub fn lane_env(dir: &Path, settings: &Settings, report: &mut Report) -> BTreeSe
                 );
             }
         }
-        if own.contains(&key) {
+        let is_chosen = match key.as_str() {
+            "DB_NAME" | "DATABASE_URL" => settings.keys.database.is_some(),
+            "REDIS_DB" | "REDIS_URL" => settings.keys.redis.is_some(),
+            _ => true,
+        };
+        if own.contains(&key) && is_chosen {
             report.warn(place, format!("this line does nothing, as {key} is the lane's own variable"));
         }
         known.insert(key);

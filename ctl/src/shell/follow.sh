@@ -1,0 +1,40 @@
+# shellcheck shell=bash
+# Gives the shell the variables of the lane that it stands in, and its own back when it leaves. It starts a program only
+# on entering a lane, or when the daemon says that the variables may have changed. It keeps the last command's status.
+_ccam_follow() {
+  local code=$? root=${LANES_ROOT:-${HOME-}/ccam-lanes} folder=$PWD stamp='' found='' line adopted
+  adopted=()
+  [[ $root == \~/* ]] && root=$HOME${root#\~}
+  if [[ -r $root/.state/shells ]]; then
+    {
+      read -r stamp
+      while IFS= read -r line; do adopted+=("$line"); done
+    } <"$root/.state/shells"
+  fi
+  while [[ -z $found && -d $folder ]]; do
+    [[ $folder/.. -ef $root && -e $folder/.git ]] && found=$folder
+    for line in ${adopted[@]+"${adopted[@]}"}; do
+      [[ $folder -ef $line ]] && found=$folder
+    done
+    [[ $folder -ef $folder/.. ]] && break
+    folder=$folder/..
+  done
+
+  local errors=2
+  if [[ -n $found && $found -ef ${_ccam_lane_dir-} ]]; then
+    [[ ${_ccam_state-} == "$stamp ${DIRENV_DIFF-} ${__MISE_DIFF-}" ]] && return "$code"
+    errors=3
+  fi
+  eval "${_ccam_restore-}"
+  _ccam_restore='' _ccam_lane_dir=$found
+  if [[ -n $found ]]; then
+    # These go first, since what they set may be an address that the lane must move.
+    for line in _direnv_hook _mise_hook; do
+      if typeset -f "$line" >/dev/null; then "$line" || true; fi
+    done
+    # The warnings are shown once, on entering.
+    eval "$({ command ccamctl env --shell bash 2>&"$errors"; } 3>/dev/null)"
+    _ccam_state="$stamp ${DIRENV_DIFF-} ${__MISE_DIFF-}"
+  fi
+  return "$code"
+}

@@ -1,0 +1,102 @@
+//! Brings an SQL database to where its holder needs it: in use for a lane, and on its shelf for anyone else.
+//!
+//! The store says who holds a database, and changes in one transaction. The server follows, here, however late.
+
+use ccam_protocol::Hook;
+use ccam_state::{Database, Position, SpentDatabase};
+
+use super::{Refusal, Server, Sessions};
+use crate::failure::Result;
+use crate::fault;
+use crate::host::Host;
+
+fn set_position(host: &Host, database: &Database, position: Position) -> Result<()> {
+    host.store.write(|tables| tables.set_position(database, position))?;
+    Ok(())
+}
+
+/// Does nothing if a lane holds the database by now.
+pub fn put_away(host: &Host, sessions: &mut Sessions, database: &Database) -> Result<(), Refusal> {
+    let _name = host.lock_database(&database.name);
+    put_away_locked(host, sessions, database)
+}
+
+fn put_away_locked(host: &Host, sessions: &mut Sessions, database: &Database) -> Result<(), Refusal> {
+    let now = host.store.read(|tables| tables.database_now(database)).map_err(ccam_protocol::Error::from)?;
+    let has_its_name = |it: &Database| matches!(it.position, Position::Moving | Position::InUse);
+    let Some(database) = now.filter(|it| it.lane.is_none() && has_its_name(it)) else { return Ok(()) };
+    let server = sessions.sql(&database.place)?;
+    set_position(host, &database, Position::Moving)?;
+    fault::checkpoint("database:shelving");
+    server.shelve(&database.name, &database.shelf)?;
+    fault::checkpoint("database:shelved");
+    Ok(set_position(host, &database, Position::Shelved)?)
+}
+
+/// What became of a lane's database.
+#[derive(PartialEq)]
+pub enum Outcome {
+    WasThere,
+    Created,
+    /// Somebody had dropped it.
+    CreatedAgain,
+}
+
+/// For a database that a lane holds.
+pub fn bring_into_use(
+    host: &Host,
+    sessions: &mut Sessions,
+    database: &Database,
+    template: Option<&str>,
+) -> Result<Outcome, Refusal> {
+    let _name = host.lock_database(&database.name);
+    let namesakes =
+        host.store.read(|tables| tables.databases_named(&database.name)).map_err(ccam_protocol::Error::from)?;
+    namesakes.iter().try_for_each(|other| put_away_locked(host, sessions, other))?;
+    let position = namesakes.iter().find(|it| it.shelf == database.shelf).map_or(database.position, |it| it.position);
+    let server = sessions.sql(&database.place)?;
+    let outcome = match position {
+        Position::Absent => Outcome::Created,
+        Position::InUse if server.has(&database.name)? => return Ok(Outcome::WasThere),
+        _ if is_on_server(server, database, position)? => Outcome::WasThere,
+        _ => Outcome::CreatedAgain,
+    };
+    if outcome != Outcome::WasThere {
+        create(host, server, database, template)?;
+    }
+    set_position(host, database, Position::Moving)?;
+    fault::checkpoint("database:unshelving");
+    server.unshelve(&database.shelf, &database.name)?;
+    fault::checkpoint("database:unshelved");
+    set_position(host, database, Position::InUse)?;
+    Ok(outcome)
+}
+
+/// While it is on its shelf, its name may be another's.
+pub fn is_on_server(server: &mut dyn Server, database: &Database, position: Position) -> Result<bool> {
+    Ok(server.has(&database.shelf)? || position != Position::Shelved && server.has(&database.name)?)
+}
+
+fn create(host: &Host, server: &mut dyn Server, database: &Database, template: Option<&str>) -> Result<()> {
+    host.store.write(|tables| {
+        // `migrate` and `seed` are due again.
+        let lane = database.lane.filter(|_| database.role.is_main());
+        if let Some(mut record) = lane.map(|lane| tables.lane(lane)).transpose()?.flatten() {
+            record.setup.done.retain(|hook| *hook == Hook::Bootstrap);
+            tables.set_setup(record.lane.id, &record.setup)?;
+        }
+        tables.set_position(database, Position::Absent)
+    })?;
+    fault::checkpoint("database:intended");
+    server.discard(&database.shelf)?;
+    server.create(&database.shelf, template.filter(|_| database.role.is_main()))?;
+    fault::checkpoint("database:created");
+    Ok(())
+}
+
+/// Only a shelf is ever dropped, so a name that a lane has by now is safe.
+pub fn drop_spent(host: &Host, sessions: &mut Sessions, spent: &SpentDatabase) -> Result<(), Refusal> {
+    let database = spent.database();
+    put_away(host, sessions, database)?;
+    Ok(sessions.sql(&database.place)?.discard(&database.shelf)?)
+}

@@ -1,0 +1,57 @@
+//! Drops the databases and frees the Redis numbers that nobody holds.
+
+use ccam_protocol::Error;
+use ccam_state::RedisNumber;
+
+use super::{Copied, Sessions, shelf, undo};
+use crate::failure::Result;
+use crate::fault;
+use crate::host::{Host, now};
+
+/// How long we go on trying to drop a database before taking its server to be gone.
+const PATIENCE_DAYS: i64 = 30;
+
+/// Flushes the number, and lets another lane have it.
+pub(super) fn free(host: &Host, sessions: &mut Sessions, held: &RedisNumber, copied: Copied) -> Result<()> {
+    let freed = undo::flush(host, sessions, held, copied)
+        .and_then(|()| sessions.redis(&held.place)?.release(held.number, &host.root.state_dir()));
+    // With no flush owed, it is not worth waiting for the server.
+    if let (Err(error), Some(_)) = (freed, held.saved_in) {
+        return Err(Error { message: format!("Redis database {} is not flushed yet: {error}", held.number), ..error });
+    }
+    fault::checkpoint("redis:released");
+    host.store.write(|tables| tables.forget_redis(held))?;
+    Ok(())
+}
+
+/// Comes before records are dropped, since a number is flushed only while a record can take its keys.
+pub fn free_spent_numbers(host: &Host, sessions: &mut Sessions) -> Result<Vec<Error>> {
+    let spent = host.store.read(|tables| tables.spent_redis_numbers())?;
+    Ok(spent.iter().filter_map(|held| free(host, sessions, held, Copied::Earlier).err()).collect())
+}
+
+/// It also shelves those of undo records that a verb could not.
+pub fn drop_spent_databases(host: &Host, sessions: &mut Sessions) -> Result<Vec<Error>> {
+    for database in host.store.read(|tables| tables.databases_to_shelve())? {
+        if let Err(refusal) = shelf::put_away(host, sessions, &database) {
+            tracing::info!("{}", Error::from(refusal));
+        }
+    }
+    let mut failures = Vec::new();
+    for spent in host.store.read(|tables| tables.spent_databases())? {
+        let database = spent.database();
+        if let Err(error) = shelf::drop_spent(host, sessions, &spent).map_err(Error::from) {
+            let since = host.store.write(|tables| tables.note_failed_drop(database, now()))?;
+            let is_hopeless = now() - since > PATIENCE_DAYS * 24 * 3600;
+            let outcome = if is_hopeless { "is left for you to drop" } else { "waits for a later `ccamctl gc`" };
+            let name = if database.position == ccam_state::Position::InUse { &database.name } else { &database.shelf };
+            failures.push(Error { message: format!("database {name} {outcome}: {error}"), ..error });
+            if !is_hopeless {
+                continue;
+            }
+        }
+        fault::checkpoint("database:dropped");
+        host.store.write(|tables| tables.forget_database(database))?;
+    }
+    Ok(failures)
+}

@@ -1,0 +1,122 @@
+//! Says which keys cannot connect in a lane, and the ways out. No value is repeated, since it may hold a password.
+
+use std::collections::BTreeMap;
+
+use ccam_protocol::{Error, Lane};
+use ccam_state::Role;
+
+use super::address::blocked::Reason;
+use super::plan::{MAX_DATABASES, Plan};
+use super::servers::{self, ServerKey};
+use super::sources::{Mode, Named};
+use crate::files::named;
+
+/// The places that are blocked for each reason, each with its key.
+pub type Blocked = BTreeMap<Reason, Vec<(String, String)>>;
+
+pub fn words(blocked: &Blocked, id: impl std::fmt::Display, has_profile: bool) -> Vec<String> {
+    let say = |(reason, places): (&Reason, &Vec<(String, String)>)| {
+        let mut keys: Vec<_> = places.iter().map(|(_, key)| key.as_str()).collect();
+        keys.dedup();
+        let share = format!("to share it, add SHARED=\"{}\" to profile.env", keys.join(" "));
+        let why = match reason {
+            Reason::Untrusted if has_profile => format!(
+                "the profile is not trusted; `ccamctl trust {id}`, then `ccamctl up {id}`, gives the lane its own database"
+            ),
+            Reason::Untrusted => "the project has no profile; after `ccamctl profile init`, lanes get their own".into(),
+            Reason::Remote => format!(
+                "its server is on another machine; DATABASE or REDIS in profile.env names a server for lanes, or {share}"
+            ),
+            Reason::Unsupported => {
+                format!("lanes get no database of that kind, and at most {MAX_DATABASES} of any; {share}")
+            }
+            Reason::NotInProject => {
+                format!("no file of the project names that database; name it in an env file, or {share}")
+            }
+            Reason::NotReady => format!("the lane's own database is not ready; `ccamctl up {id}` sets it up"),
+            Reason::Malformed => format!("it is no well-formed URL; {}", servers::HOW_TO_WRITE_A_URL),
+        };
+        format!("{} cannot connect in a lane, since {why}", named(places.iter().map(|(label, _)| label)))
+    };
+    blocked.iter().map(say).collect()
+}
+
+impl Plan {
+    pub fn blocked_in_project(&self) -> Blocked {
+        let mut blocked = Blocked::new();
+        for named in self.sources.named.iter().filter(|named| named.mode != Mode::Production) {
+            let Err(reason) = self.verdict(&named.mention) else { continue };
+            // A line or a section of a config file has no key, so `SHARED` takes its database's name.
+            let key = &named.mention.keys[0];
+            let word =
+                if key.contains(char::is_lowercase) { self.original(&named.mention.address).name } else { key.clone() };
+            blocked.entry(reason).or_default().push((named.label(), word));
+        }
+        blocked
+    }
+
+    /// What no lane of the checkout could connect to.
+    pub fn warnings_for_checkout(&self) -> Vec<String> {
+        let mut blocked = self.blocked_in_project();
+        blocked.remove(&Reason::NotReady);
+        words(&blocked, "LANE", true)
+    }
+
+    /// A main database that the profile asks for, and that the lane's variables cannot give.
+    pub fn missing_servers(&self, lane: &Lane) -> Vec<String> {
+        let missing = |kind: ServerKey| {
+            let cause = match (self.held(kind, &Role::Main(None)), self.chosen(kind)) {
+                (Some(held), _) if held.is_ready => {
+                    in_words(servers::is_chosen(&held.place).then(|| servers::url_at(&held.place, &self.env).err())??)
+                }
+                (_, Some(Err(error))) => in_words(error.clone()),
+                (_, Some(Ok(_))) if self.named(kind).next().is_none() => {
+                    format!("the lane's database is not ready; `ccamctl up {}` sets it up", lane.id)
+                }
+                _ => return None,
+            };
+            Some(format!("{} may not connect: {cause}", kind.variables()[1]))
+        };
+        ServerKey::BOTH.into_iter().filter_map(missing).collect()
+    }
+
+    /// Input that the user must mend before the lane is set up.
+    pub fn bad_input(&self) -> Option<Error> {
+        let is_used = |named: &&Named| named.mode != Mode::Production && !named.is_shared(&self.sources.places.shared);
+        let is_utf16 = |named: &Named| {
+            self.sources
+                .files
+                .iter()
+                .any(|file| file.content.is_utf16() && file.path.as_os_str() == named.file.as_str())
+        };
+        self.sources.named.iter().filter(is_used).find_map(|named| {
+            if is_utf16(named) {
+                let fact =
+                    format!("{} names a database, and cannot be changed, since the file is UTF-16", named.label());
+                return Some(servers::error(fact, "save it as UTF-8"));
+            }
+            let fact = format!("{} is no well-formed URL", named.label());
+            named.mention.login.is_none().then(|| servers::error(fact, servers::HOW_TO_WRITE_A_URL))
+        })
+    }
+
+    /// A group of keys that has no number, so that one was added, which the app may not read.
+    pub fn added_redis_numbers(&self) -> Vec<String> {
+        let lacks_number = |named: &&Named| {
+            named.mention.keys.iter().all(|key| ["HOST", "HOSTNAME", "SERVER"].iter().any(|end| key.ends_with(end)))
+                && named.mention.keys.len() > 1
+        };
+        let note = |named: &Named| {
+            let stem = named.mention.keys[0].rsplit_once('_').map_or("", |(stem, _)| stem);
+            format!(
+                "{} has no number, so the lane's is in {stem}_DB; an app that does not read that shares your keys",
+                named.label()
+            )
+        };
+        self.named(ServerKey::Redis).filter(lacks_number).map(note).collect()
+    }
+}
+
+fn in_words(Error { message, hint, .. }: Error) -> String {
+    hint.iter().fold(message, |message, hint| format!("{message}; {hint}"))
+}

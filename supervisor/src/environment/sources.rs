@@ -1,0 +1,253 @@
+//! All that a project says of its addresses: its env files, the config that we can read, and its profile.
+
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use ccam_protocol::{Environment, Hook};
+
+use super::address::{self, Mention, Places, Setting, blocked, has_word};
+use super::catalog::{self, Paths};
+use super::env_file::{EnvFile, is_editable};
+use super::frameworks;
+use crate::failure::{Context, Result};
+use crate::git::Git;
+use crate::profile::{Profile, pattern, read_text};
+
+/// What an app loads unasked. Those that only the source checkout has still say which databases the project uses.
+const USUAL_NAMES: [&str; 6] =
+    [".env", ".env.local", ".env.development", ".env.development.local", ".env.test", ".env.test.local"];
+const OTHER_NAMES: [&str; 7] =
+    [".envrc", ".flaskenv", ".dev.vars", "mise.toml", ".mise.toml", "mise.local.toml", ".mise.local.toml"];
+const SAMPLE_WORDS: [&str; 7] = ["EXAMPLE", "EXAMPLES", "SAMPLE", "SAMPLES", "TEMPLATE", "TEMPLATES", "DIST"];
+const UNUSED_FOLDERS: [&str; 9] =
+    ["ccam", "github", "devcontainer", "docs", "doc", "fixtures", "testdata", "vendor", "node_modules"];
+const COMPOSE_FILES: [&str; 4] = ["compose.yaml", "compose.yml", "docker-compose.yaml", "docker-compose.yml"];
+const MAX_FILES: usize = 200;
+
+/// A checkout, and what is needed to read it.
+pub struct Site<'a> {
+    pub top: &'a Path,
+    /// Where its ignored files come from.
+    pub source: &'a Path,
+    /// Absent outside a repository.
+    pub git: Option<&'a Git>,
+    pub profile: Option<&'a Profile>,
+    pub env: &'a Arc<Environment>,
+    /// Ignored files that are known to hold settings.
+    pub known: &'a [PathBuf],
+    /// The lines of `profile.env` and `lane.env` that the project's programs get.
+    pub from_profile: &'a [Setting],
+}
+
+/// When an app reads a file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Mode {
+    Development,
+    Test,
+    Production,
+}
+
+impl Mode {
+    pub fn of(name: &str) -> Self {
+        if has_word(name, &["PROD", "PRODUCTION", "STAGING", "PREVIEW", "DEPLOY", "BAK", "BACKUP", "OLD"]) {
+            Self::Production
+        } else if has_word(name, &["TEST", "TESTS", "TESTING", "E2E", "CI", "SPEC"]) {
+            Self::Test
+        } else {
+            Self::Development
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Whereabouts {
+    InLane,
+    /// One of `ENV_FILES` that the lane is yet to get.
+    ToSeed,
+    OnlyInSource,
+}
+
+pub struct File {
+    /// Relative to the checkout.
+    pub path: PathBuf,
+    pub whereabouts: Whereabouts,
+    pub mode: Mode,
+    pub content: EnvFile,
+    /// The settings of the files beside it, which it is laid over.
+    pub inherited: Vec<Setting>,
+}
+
+/// A mention of a database, and where it is.
+pub struct Named {
+    pub file: String,
+    pub mode: Mode,
+    pub mention: Mention,
+}
+
+impl Named {
+    /// Such as `DATABASE_URL in .env`.
+    pub fn label(&self) -> String {
+        format!("{} in {}", self.mention.keys[0], self.file)
+    }
+
+    pub fn is_shared(&self, shared: &[String]) -> bool {
+        is_shared(&self.mention, shared)
+    }
+}
+
+pub fn is_shared(mention: &Mention, shared: &[String]) -> bool {
+    shared.iter().any(|word| mention.keys.contains(word) || *word == mention.address.name)
+}
+
+pub struct Sources {
+    /// Where two have one key, the first wins.
+    pub files: Vec<File>,
+    pub tracked: Paths,
+    pub config: frameworks::Config,
+    pub places: Places,
+    /// The likeliest main database comes first.
+    pub named: Vec<Named>,
+}
+
+pub fn is_env_file(path: &Path) -> bool {
+    let Some(name) = path.file_name().and_then(OsStr::to_str) else { return false };
+    let is_code = [".ts", ".js", ".mjs", ".py", ".md", ".swp", ".gpg", "~"].iter().any(|ending| name.ends_with(ending));
+    (name.starts_with(".env") || name.ends_with(".env") || OTHER_NAMES.contains(&name)) && !is_code && is_in_use(path)
+}
+
+/// Whether it is the project's own, and no sample or document.
+pub fn is_in_use(path: &Path) -> bool {
+    let is_unused = |part: &OsStr| UNUSED_FOLDERS.contains(&part.to_string_lossy().trim_start_matches('.'));
+    let is_sample = |part: &OsStr| {
+        part.to_string_lossy().split('.').any(|word| SAMPLE_WORDS.iter().any(|it| it.eq_ignore_ascii_case(word)))
+    };
+    !path.iter().any(|part| is_unused(part) || is_sample(part))
+}
+
+pub fn holds_settings(path: &Path) -> bool {
+    is_env_file(path) || frameworks::is_config(path) && is_in_use(path)
+}
+
+impl Sources {
+    pub fn read(site: &Site, mut places: Places) -> Result<Self> {
+        let tracked = site.git.map(|git| catalog::settings(git, site.source)).transpose()?.unwrap_or_default();
+        let mut files: Vec<File> = Vec::new();
+        let mut found = locate(site, &tracked);
+        // A file may refer to the keys of those that it is laid over, so these are read first.
+        found.sort_by_key(|(path, ..)| (path.iter().count(), path.as_os_str().len()));
+        for (path, whereabouts, full) in found.into_iter().take(MAX_FILES) {
+            let is_below = |file: &&File| {
+                file.mode == Mode::Development && file.path.parent().is_some_and(|folder| path.starts_with(folder))
+            };
+            let inherited: Vec<_> = files.iter().filter(is_below).flat_map(|it| it.content.settings.clone()).collect();
+            let bytes = full.map(|full| std::fs::read(&full).at("read", &full)).transpose();
+            // An app that runs as this user could not read it either.
+            let Ok(bytes) = bytes.map(Option::unwrap_or_default) else { continue };
+            let content = parse(site, &path, bytes, &inherited);
+            files.push(File { mode: Mode::of(&path.to_string_lossy()), path, whereabouts, content, inherited });
+        }
+        files.sort_by_key(|file| {
+            let name = file.path.file_name().unwrap_or_default().to_string_lossy();
+            let is_loaded = USUAL_NAMES.contains(&&*name);
+            let rank = (!is_loaded, file.path.iter().count(), !name.ends_with(".local"), Reverse(name.len()));
+            (file.mode, file.whereabouts == Whereabouts::OnlyInSource, rank)
+        });
+
+        let config = frameworks::Config::read(site, &tracked, &files);
+        places.shared = site.profile.map(|profile| profile.keys.shared.clone()).unwrap_or_default();
+        places.containers = containers(site.top);
+        let boot = site.profile.filter(|_| !places.containers.is_empty()).and_then(|it| it.script(Hook::Boot));
+        places.runs_compose = boot.is_some_and(|boot| text_of(&boot).contains("compose"));
+
+        let mut named = Vec::new();
+        let mut note = |file: String, mode: Mode, settings: &[Setting], inherited: &[Setting]| {
+            for mention in address::mentions(settings, inherited, &places) {
+                let mode = mode.max(Mode::of(&mention.keys[0]).min(Mode::Test));
+                named.push(Named { file: file.clone(), mode, mention });
+            }
+        };
+        note("the profile".into(), Mode::Development, site.from_profile, &[]);
+        for file in &files {
+            note(file.path.display().to_string(), file.mode, &file.content.settings, &file.inherited);
+        }
+        for (path, settings) in &config.databases {
+            note(path.display().to_string(), Mode::Development, settings, &[]);
+        }
+        named.sort_by_key(|it| {
+            let key = it.mention.keys[0].as_str();
+            (it.mode, has_word(key, &["SHADOW"]), !["DATABASE_URL", "REDIS_URL"].contains(&key))
+        });
+        Ok(Self { files, tracked, config, places, named })
+    }
+}
+
+pub fn text_of(file: &Path) -> String {
+    read_text(file).ok().flatten().unwrap_or_default()
+}
+
+/// Each file, and where its content is. One of `ENV_FILES` may have none.
+fn locate(site: &Site, tracked: &Paths) -> Vec<(PathBuf, Whereabouts, Option<PathBuf>)> {
+    let declared = site.profile.map_or(&[][..], |profile| &profile.keys.env_files);
+    let mut paths: BTreeSet<PathBuf> = tracked.iter().filter(|path| is_env_file(path)).cloned().collect();
+    paths.extend(site.known.iter().filter(|path| !frameworks::is_config(path)).chain(declared).cloned());
+    let mut folders: BTreeSet<PathBuf> = paths.iter().filter_map(|path| Some(path.parent()?.into())).collect();
+    folders.insert(PathBuf::new());
+    for folder in folders.iter().take(MAX_FILES) {
+        let entries = site.top.join(folder).read_dir().into_iter().flatten().flatten();
+        paths.extend(entries.map(|entry| folder.join(entry.file_name())).filter(|path| is_env_file(path)));
+        paths.extend(site.profile.iter().flat_map(|_| USUAL_NAMES.map(|name| folder.join(name))));
+    }
+    let place = |path: PathBuf| {
+        let (own, theirs) = (site.top.join(&path), site.source.join(&path));
+        let (whereabouts, full) = if own.symlink_metadata().is_ok() {
+            (Whereabouts::InLane, Some(own))
+        } else if declared.contains(&path) {
+            (Whereabouts::ToSeed, seed_for(site, &path))
+        } else if USUAL_NAMES.iter().any(|name| path.ends_with(name)) && site.profile.is_some() {
+            (Whereabouts::OnlyInSource, Some(theirs))
+        } else {
+            return None;
+        };
+        full.as_deref().is_none_or(is_editable).then_some((path, whereabouts, full))
+    };
+    paths.into_iter().filter_map(place).collect()
+}
+
+fn seed_for(site: &Site, path: &Path) -> Option<PathBuf> {
+    // An example comes from the repository, where a link could point at any of the user's files.
+    let examples = [site.source, site.top].map(|top| top.join(path).with_added_extension("example"));
+    let examples = examples.into_iter().filter(|example| example.canonicalize().is_ok_and(|real| real == *example));
+    std::iter::once(site.source.join(path)).chain(examples).find(|origin| origin.exists())
+}
+
+fn parse(site: &Site, path: &Path, bytes: Vec<u8>, inherited: &[Setting]) -> EnvFile {
+    let lookup = |name: &str, referring: &str| {
+        let from_files = inherited.iter().rfind(|(key, _)| key == name).map(|(_, value)| value.clone());
+        // A URL may take its password from the caller. Elsewhere, `$PWD` and `$PATH` are not the caller's to say.
+        let from_caller = site.env.get(OsStr::new(name)).filter(|_| referring.contains("://") && name != "PWD");
+        from_files.or(from_caller.map(|value| value.to_string_lossy().into()))
+    };
+    let file = EnvFile::parse(bytes, &lookup);
+    // Nothing of a malformed URL was kept, so the value that the user has mended is taken from the source.
+    let nowhere = blocked::bare_host(blocked::Reason::Malformed);
+    if !file.settings.iter().any(|(_, value)| value.contains(&nowhere)) || !is_editable(&site.source.join(path)) {
+        return file;
+    }
+    let theirs = EnvFile::parse(std::fs::read(site.source.join(path)).unwrap_or_default(), &lookup).settings;
+    let mended = |setting: &Setting| {
+        theirs.iter().rfind(|(key, _)| *key == setting.0 && setting.1.contains(&nowhere)).unwrap_or(setting).clone()
+    };
+    EnvFile::parse(file.with(&file.settings.iter().map(mended).collect::<Vec<_>>()), &lookup)
+}
+
+fn containers(top: &Path) -> Vec<String> {
+    let text: String = COMPOSE_FILES.iter().map(|name| text_of(&top.join(name)) + "\n").collect();
+    if text.trim().is_empty() {
+        return Vec::new();
+    }
+    let names = pattern(r"(?m)^[ \t]{1,4}([\w-]+):[ \t]*\r?$");
+    names.captures_iter(&text).map(|found| found[1].to_owned()).collect()
+}
