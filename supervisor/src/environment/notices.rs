@@ -55,6 +55,15 @@ impl Plan {
         blocked
     }
 
+    /// The databases that only a variable can move, since a tracked env file names them.
+    pub fn in_tracked_files(&self) -> impl Iterator<Item = &Named> {
+        self.sources.named.iter().filter(|named| {
+            named.mode != Mode::Production
+                && self.sources.tracked.contains(std::path::Path::new(&named.file))
+                && !named.is_shared(&self.sources.places.shared)
+        })
+    }
+
     /// What no lane of the checkout could connect to.
     pub fn warnings_for_checkout(&self) -> Vec<String> {
         let mut blocked = self.blocked_in_project();

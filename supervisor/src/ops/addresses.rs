@@ -69,6 +69,14 @@ pub fn settle(job: &Job, profile: Option<&Profile>, resolved: &mut Resolved, ann
     let mut failure = plan.bad_input().filter(|_| plan.is_trusted);
     job.warn(plan.bad_input().filter(|_| !plan.is_trusted).map(|error| error.message));
     job.warn(plan.added_redis_numbers());
+    let has_shell_functions = job.requester.dropped.iter().any(|name| name == ccam_protocol::settings::CD_FILE);
+    if let Some(named) = plan.in_tracked_files().next().filter(|_| !has_shell_functions && !announces) {
+        job.note(format!(
+            "git tracks {}, so only the lane's variables override its {}: work in the lane through `ccamctl run`, or in a \
+             shell with `ccamctl shell-init`",
+            named.file, named.mention.keys[0]
+        ));
+    }
     let mut has_failed = false;
     if !plan.wanted.is_empty() || !plan.held.is_empty() {
         if plan.wanted.len() > plan.held.len() || plan.held.iter().any(|held| !held.is_ready) {

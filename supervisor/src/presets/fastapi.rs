@@ -77,6 +77,10 @@ impl FastApi {
             draft.warn("boot.sh needs uvicorn, which the project does not list: add it to its dependencies".into());
         }
         let (python, port) = (self.python.command(project), port_word(&launch.name));
-        launch.spawn(&[], &format!("{python} -m uvicorn {} --reload --host 127.0.0.1 --port {port}", self.target))
+        // As `fastapi dev` does, without which FastAPI refuses a front end that has not been built.
+        launch.spawn(
+            &["FASTAPI_ENV=development".into()],
+            &format!("{python} -m uvicorn {} --reload --host 127.0.0.1 --port {port}", self.target),
+        )
     }
 }

@@ -71,6 +71,10 @@ impl Python {
             None => with_pip(bare, bare),
         };
         draft.step(Hook::Bootstrap, &self.folder, &lines);
+        if project.plan.in_tracked_files().next().is_some() {
+            draft.step(Hook::Bootstrap, &self.folder, include_str!("files/variables.sh.in"));
+            draft.file("lane_variables.py", include_str!("files/lane_variables.py"));
+        }
         match &self.manifest {
             Some(file) if name == Some("uv.lock") => draft.infer("uv installs the packages", file),
             Some(file) => draft.infer("pip, or uv in its place, installs the packages", file),
