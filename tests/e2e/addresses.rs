@@ -221,26 +221,56 @@ fn each_environment_of_rails_gets_its_own_database() {
     let (Some(server), true) = (Postgres::start(), is_installed_or_left_out("ruby", "the test of Rails")) else {
         return;
     };
-    let world = World::new();
-    let config = format!(
-        "default: &default\n  adapter: postgresql\n  host: 127.0.0.1\n  port: {}\n  username: dev\n  password: {PASSWORD}\n\
-         development:\n  <<: *default\n  database: shop_development\ntest:\n  <<: *default\n  database: shop_test\n\
-         production:\n  <<: *default\n  database: shop\n",
-        server.port
-    );
-    write(world.repo.join("config/database.yml"), config);
-    world.commit(&world.repo, "Rails");
-    world.profile("", &[]);
-    world.data(&["trust"]);
-    world.add("a");
-    let script = "require 'active_record'; ActiveRecord::Base.configurations = YAML.unsafe_load_file('config/database.yml'); \
-                  puts ActiveRecord::Base.configurations.configs_for.filter_map(&:database)";
-    let names = world.ctl(&["run", "a", "--", "ruby", "-ryaml", "-e", script]);
-    if is_met_or_left_out(!names.stderr.contains("LoadError"), "the test of Rails", "Active Record") {
-        let own = world.data(&["show", "a"])["databases"].take();
-        assert_eq!(
-            Vec::from_iter(names.succeeded().lines()),
-            [own[0].as_str().unwrap(), own[1].as_str().unwrap(), "ccam_none"]
+    let port = server.port;
+    let group = format!("DB_HOST=127.0.0.1\nDB_PORT={port}\nDB_USER=dev\nDB_PASS={PASSWORD}\nDB_DATABASE=shop\n");
+    for (stem, env_file, count) in [("shop", "", 2), ("<%= ENV.fetch('DB_DATABASE') %>", &group, 3)] {
+        let world = World::new();
+        let config = format!(
+            "default: &default\n  adapter: postgresql\n  host: 127.0.0.1\n  port: {port}\n  username: dev\n  \
+             password: {PASSWORD}\ndevelopment:\n  <<: *default\n  database: {stem}_development\n\
+             test:\n  <<: *default\n  database: {stem}_test\nproduction:\n  <<: *default\n  database: live\n"
         );
+        write(world.repo.join("config/database.yml"), config);
+        world.commit(&world.repo, "Rails");
+        write(world.repo.join(".env"), env_file);
+        world.profile("ENV_FILES=.env", &[("bootstrap", "true")]);
+        world.data(&["trust"]);
+        world.add("a");
+        let script = "config = YAML.unsafe_load(ERB.new(File.read('config/database.yml')).result); \
+                      require 'active_record'; ActiveRecord::Base.configurations = config; \
+                      puts ActiveRecord::Base.configurations.configs_for.filter_map(&:database)";
+        let names = world.ctl(&["run", "a", "--", "ruby", "-ryaml", "-rerb", "-e", script]);
+        if is_met_or_left_out(!names.stderr.contains("LoadError"), "the test of Rails", "Active Record") {
+            let own = world.data(&["show", "a"])["databases"].take();
+            assert_eq!(own.as_array().unwrap().len(), count);
+            assert_eq!(
+                Vec::from_iter(names.succeeded().lines()),
+                [own[count - 2].as_str().unwrap(), own[count - 1].as_str().unwrap(), "ccam_none"]
+            );
+        }
     }
+}
+
+#[test]
+fn a_name_that_the_file_leaves_to_the_code_is_moved_too() {
+    let Some(server) = Postgres::start() else { return };
+    let world = World::new();
+    write(world.repo.join("db.js"), "const name = process.env.POSTGRES_DB || 'app';");
+    world.commit(&world.repo, "Code");
+    let port = server.port;
+    let file = format!("POSTGRES_HOST=127.0.0.1\nPOSTGRES_PORT={port}\nPOSTGRES_USER=dev\nPOSTGRES_PASS={PASSWORD}\n");
+    write(world.repo.join(".env"), &file);
+    world.profile("ENV_FILES=.env", &[]);
+    world.data(&["trust"]);
+    assert_eq!(read(world.add("a").join(".env")), format!("{file}POSTGRES_DB={}\n", server.databases()[0]));
+}
+
+#[test]
+fn a_link_to_the_sources_file_becomes_the_lanes_copy() {
+    let (world, line) = (World::new(), "URL=postgres://db.example.invalid/shop\n");
+    write(world.repo.join(".env"), line);
+    world.profile("", &[("bootstrap", "ln -s \"$SOURCE_REPO/.env\" .env")]);
+    world.data(&["trust"]);
+    assert!(read(world.add("a").join(".env")).starts_with("URL=postgres://remote."));
+    assert_eq!(read(world.repo.join(".env")), line);
 }

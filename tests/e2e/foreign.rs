@@ -63,3 +63,22 @@ fn a_person_is_shown_the_new_lines_of_a_profile_and_asked() {
     }
     world.assert_no_password_is_stored();
 }
+
+#[test]
+fn a_colleagues_commits_are_theirs_by_whichever_name_they_are_reached() {
+    let world = world_with_their_branch();
+    world.data(&["add", "own", "--base", "origin/theirs"]);
+    std::fs::remove_file(world.home.join("ran")).unwrap();
+
+    let theirs = ["-c", "core.hooksPath=/dev/null"];
+    world.git(&world.repo, &[&theirs[..], &["switch", "--quiet", "--detach", "origin/theirs"]].concat());
+    let mut commit = world.program("git");
+    commit.args(["commit", "--quiet", "--allow-empty", "--message=More", "--author=Other <other@example.com>"]);
+    Outcome::of(commit.env("GIT_COMMITTER_EMAIL", "other@example.com")).succeeded();
+    world.git(&world.repo, &["push", "--quiet", "origin", "HEAD:theirs"]);
+    world.git(&world.repo, &[&theirs[..], &["switch", "--quiet", "main"]].concat());
+    world.json(&["add", "based", "--base", "origin/theirs", "--up"]).error("EUNTRUSTED", 3);
+    world.git(&world.repo, &["branch", "--quiet", "copy", "origin/theirs"]);
+    world.json(&["add", "--branch", "copy", "--up"]).error("EUNTRUSTED", 3);
+    assert!(!world.home.join("ran").exists());
+}

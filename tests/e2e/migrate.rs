@@ -83,3 +83,32 @@ fn a_sqlite_file_counts_only_inside_the_lane() {
         assert_eq!(world.add("a").join("migrated").exists(), is_migrated, "{url}");
     }
 }
+
+#[test]
+fn code_that_loads_a_tracked_env_file_over_the_lanes_variables_stops_migrate() {
+    let Some(server) = Postgres::start() else { return };
+    let env = format!("DATABASE_URL={}\n", server.password_url());
+    for (file, text, is_migrated) in [
+        ("Makefile", "include .env", false),
+        ("run.sh", "set -a; . ./.env", false),
+        ("run.sh", "export $(grep -v '#' .env | xargs)", false),
+        ("app.py", "load_dotenv(override=True)", false),
+        ("app.py", "load_dotenv('.env')", true),
+        ("run.sh", "source .env.other", true),
+    ] {
+        let world =
+            world_with("", &[("migrate", "touch migrated")], &[(".gitignore", ""), (".env", &env), (file, text)]);
+        let notices = world.data(&["add", "a"])["notices"].to_string();
+        assert_eq!(world.root.join("app__a/migrated").exists(), is_migrated, "{text}");
+        assert_eq!(notices.contains(&format!("{file}:1 loads")), !is_migrated, "{text}");
+    }
+}
+
+#[test]
+fn a_database_that_fields_spell_out_is_found_where_no_env_file_names_a_server() {
+    let Some(server) = Postgres::start() else { return };
+    let login = format!("host: '127.0.0.1',\n port: {},\n user: 'dev',\n password: '{PASSWORD}'", server.port);
+    let code = format!("new Pool({{ {login},\n database: 'app' }})");
+    let world = world_with("", &[("boot", SERVE)], &[("db.js", &code)]);
+    assert_mentions(&world.json(&["add", "a", "--up"]).error("ESHARED", 1)["message"], "db.js:5");
+}

@@ -6,24 +6,23 @@ use serde_json::{Value, json};
 use crate::support::*;
 
 fn stored_by(release: &std::path::Path) -> World {
-        let world = World::new();
-        // The commit that the records name.
-        let mut amend = world.program("git");
-        amend.env("GIT_COMMITTER_DATE", "1800000000 +0000");
-        Outcome::of(amend.args(["commit", "--quiet", "--amend", "--no-edit", "--date", "1800000000 +0000"]))
-            .succeeded();
-        let text = read(release).replace("@HOME@", world.home.to_str().unwrap());
-        let (stored, state): (Value, _) = (serde_json::from_str(&text).unwrap(), world.root.join(".state"));
-        write(world.root.join("config.toml"), "LANE_UNDO_DAYS = 3650");
-        std::fs::create_dir_all(state.join("undo/u1/git")).unwrap();
-        for (path, content) in stored["files"].as_object().unwrap() {
-            write(state.join(path), content.as_str().unwrap());
-        }
-        for (name, statements) in stored["databases"].as_object().unwrap() {
-            let sql: String = statements.as_array().unwrap().iter().map(|it| it.as_str().unwrap()).collect();
-            let database = rusqlite::Connection::open(state.join(name)).unwrap();
-            database.execute_batch(&format!("PRAGMA foreign_keys = OFF; {sql}")).unwrap();
-        }
+    let world = World::new();
+    // The commit that the records name.
+    let mut amend = world.program("git");
+    amend.env("GIT_COMMITTER_DATE", "1800000000 +0000");
+    Outcome::of(amend.args(["commit", "--quiet", "--amend", "--no-edit", "--date", "1800000000 +0000"])).succeeded();
+    let text = read(release).replace("@HOME@", world.home.to_str().unwrap());
+    let (stored, state): (Value, _) = (serde_json::from_str(&text).unwrap(), world.root.join(".state"));
+    write(world.root.join("config.toml"), "LANE_UNDO_DAYS = 3650");
+    std::fs::create_dir_all(state.join("undo/u1/git")).unwrap();
+    for (path, content) in stored["files"].as_object().unwrap() {
+        write(state.join(path), content.as_str().unwrap());
+    }
+    for (name, statements) in stored["databases"].as_object().unwrap() {
+        let sql: String = statements.as_array().unwrap().iter().map(|it| it.as_str().unwrap()).collect();
+        let database = rusqlite::Connection::open(state.join(name)).unwrap();
+        database.execute_batch(&format!("PRAGMA foreign_keys = OFF; {sql}")).unwrap();
+    }
     world
 }
 
@@ -50,6 +49,8 @@ fn the_databases_and_keys_that_a_released_record_holds_come_back() {
     postgres.sql(name, "CREATE TABLE precious ()");
     let world = stored_by(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/released/0.2.0.json").as_ref());
     world.profile(&format!("DATABASE='{}'\nREDIS='{}'\nENV_FILES=.env", postgres.socket_url(), redis.url()), &[]);
+    // The record has `.gitignore` deleted.
+    write(world.repo.join(".git/info/exclude"), ".env\n");
     // The rows and files are as 0.2.0 writes them. The key is `k`, and its value is `v`.
     let state = world.root.join(".state");
     let place = json!({

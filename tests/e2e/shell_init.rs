@@ -98,3 +98,13 @@ fn direnv_is_trusted_in_a_faithful_copy_and_what_it_sets_is_moved() {
     let after = in_shell("after");
     assert!(after.starts_with("on ") && after.contains(".ccam.invalid") && !after.contains("shop"), "{after}");
 }
+
+#[test]
+fn another_tools_cd_still_runs_in_bash() {
+    let world = World::new();
+    world.add("a");
+    let init = SHELLS[0].1;
+    let story =
+        format!(r#"cd() {{ builtin cd "$@" && echo theirs; }}; {init}; {init}; cd ~/lanes/app__a; echo $LANE_SLUG"#);
+    assert_eq!(Outcome::of(world.program("bash").args(["-c", &story])).succeeded(), "theirs\na");
+}

@@ -27,11 +27,12 @@ function _ccam_follow --on-variable PWD --on-event fish_prompt --on-event fish_p
     end
     test -n "$_ccam_restore"; and eval $_ccam_restore
     set -g _ccam_restore
+    test -n "$found$_ccam_lane_dir"; or return 0
     set -g _ccam_lane_dir $found
-    test -n "$found"; or return 0
-    # These go first, since what they set may be an address that the lane must move.
+    # These go first, since what they set may be an address that the lane must move, or one of the lane just left.
     functions -q __direnv_export_eval; and direnv export fish | source
     functions -q __mise_env_eval; and mise hook-env -s fish | source
+    test -n "$found"; or return 0
     # The warnings are shown once, on entering.
     if test -n "$is_inside_already"
         command ccamctl env --shell fish 2>/dev/null | source

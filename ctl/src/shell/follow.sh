@@ -26,12 +26,14 @@ _ccam_follow() {
     errors=3
   fi
   eval "${_ccam_restore-}"
-  _ccam_restore='' _ccam_lane_dir=$found
-  if [[ -n $found ]]; then
-    # These go first, since what they set may be an address that the lane must move.
+  if [[ -n $found || -n ${_ccam_lane_dir-} ]]; then
+    # These go first, since what they set may be an address that the lane must move, or one of the lane just left.
     for line in _direnv_hook _mise_hook; do
       if typeset -f "$line" >/dev/null; then "$line" || true; fi
     done
+  fi
+  _ccam_restore='' _ccam_lane_dir=$found
+  if [[ -n $found ]]; then
     # The warnings are shown once, on entering.
     eval "$({ command ccamctl env --shell bash 2>&"$errors"; } 3>/dev/null)"
     _ccam_state="$stamp ${DIRENV_DIFF-} ${__MISE_DIFF-}"

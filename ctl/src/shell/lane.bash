@@ -5,14 +5,18 @@ _ccam_lane() {
 }
 complete -F _ccam_lane lane
 
-# Bash has no hook for a change of folder, and `cd lane && pytest` shows no prompt in between.
+# Bash has no hook for a change of folder, and `cd lane && pytest` shows no prompt in between. Another tool's `cd` is
+# kept, and called first. One that is defined later, as by mise or rvm, calls the functions in `chpwd_functions`.
 _ccam_wrap() {
-  local name
+  local name former
   for name in cd pushd popd; do
-    if ! declare -F "$name" >/dev/null; then
-      eval "function $name { builtin $name \"\$@\" || return; _ccam_follow; }"
+    former=$(declare -f "$name") || former="$name() { builtin $name \"\$@\"; }"
+    if [[ $former != *_ccam_follow* ]]; then
+      eval "function _ccam_former_$former"
+      eval "function $name { _ccam_former_$name \"\$@\" || return; _ccam_follow; }"
     fi
   done
+  [[ ${chpwd_functions[*]-} == *_ccam_follow* ]] || chpwd_functions+=(_ccam_follow)
 }
 _ccam_wrap
 if [[ ${PROMPT_COMMAND[*]-} != *_ccam_follow* ]]; then

@@ -167,7 +167,7 @@ impl Server for Session {
 
     fn discard(&mut self, shelf: &str) -> Result<()> {
         let statement = format!("DROP DATABASE IF EXISTS {}", quoted(shelf));
-        self.alone(shelf, &format!("drop database {shelf}"), |connection| connection.query_drop(statement))
+        self.alone(shelf, "manage the lanes' databases", |connection| connection.query_drop(statement))
     }
 }
 
@@ -286,8 +286,8 @@ fn explain(attempt: &str, address: &str, cause: &mysql::Error) -> Error {
             let hint = match refusal.code {
                 1045 | 1698 => "put the right user and password in the URL",
                 1044 | 1142 => {
-                    "an administrator allows it with: GRANT ALL ON `ccam\\_%`.* TO name; or name another user in \
-                     DATABASE, in profile.env"
+                    "have an administrator give this user rights to the lanes' databases, with GRANT ALL ON \
+                     `ccam\\_%`.*; or name another user in DATABASE, in profile.env"
                 }
                 1049 => "create that database, or correct DB_TEMPLATE",
                 1205 => "close what is connected to that database",

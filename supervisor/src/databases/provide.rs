@@ -75,7 +75,9 @@ impl LaneData<'_> {
         provided.has_failed = true;
         if let Some(Wanted { named_by, is_chosen: false, .. }) = wanted {
             error.message = format!("{named_by} cannot connect in this lane: {error}");
-            error.hint = error.hint.map(|hint| format!("{hint}; or list that key in SHARED, in profile.env"));
+            error.hint = error.hint.map(|hint| {
+                format!("{hint} (the lane reads its own copy of that file); or list that key in SHARED, in profile.env")
+            });
         }
         if wanted.is_none_or(|wanted| wanted.is_chosen || wanted.role.is_main() && has_answered) {
             provided.failure.get_or_insert(error);

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::{literals, sources};
+use super::{fallbacks, literals, sources};
 use crate::failure::Result;
 use crate::git::{Git, fields, refs, to_path};
 
@@ -21,6 +21,7 @@ pub type Paths = Arc<BTreeSet<PathBuf>>;
 struct Answers(Mutex<VecDeque<(PathBuf, String, Paths)>>);
 
 static SETTINGS: Answers = Answers(Mutex::new(VecDeque::new()));
+static FALLBACKS: Answers = Answers(Mutex::new(VecDeque::new()));
 static CODE: Answers = Answers(Mutex::new(VecDeque::new()));
 
 /// The tracked env files, and the config files that we can read.
@@ -36,14 +37,21 @@ pub fn settings(git: &Git, repository: &Path) -> Result<Paths> {
 
 /// The tracked code in which a database may be spelled out.
 pub fn code(git: &Git, repository: &Path) -> Result<Paths> {
-    CODE.at_head(git, repository, |commit, among| {
-        let among = among.filter(|paths| paths.len() <= MAX_NAMED).unwrap_or_default();
-        let signs = literals::SIGNS.iter().flat_map(|sign| ["-e", sign]);
-        let search = git.run(["grep", "-z", "-l", "-I", "-F"]).args(signs).args([commit, "--"]).args(among);
-        let found = search.literally().bytes_if_any()?.unwrap_or_default();
-        let paths = fields(&found).filter_map(|name| name.get(commit.len() + 1..)).map(to_path);
-        Ok(paths.filter(|path| literals::is_code(path)).map(Into::into).collect())
-    })
+    CODE.at_head(git, repository, |commit, among| search(git, commit, among, "-F", &literals::SIGNS))
+}
+
+/// The tracked code that may read a database's name from a variable.
+pub fn fallbacks(git: &Git, repository: &Path) -> Result<Paths> {
+    FALLBACKS.at_head(git, repository, |commit, among| search(git, commit, among, "-E", &[fallbacks::SIGN]))
+}
+
+fn search(git: &Git, commit: &str, among: Option<&[PathBuf]>, syntax: &str, signs: &[&str]) -> Result<Vec<PathBuf>> {
+    let among = among.filter(|paths| paths.len() <= MAX_NAMED).unwrap_or_default();
+    let signs = signs.iter().flat_map(|sign| ["-e", sign]);
+    let search = git.run(["grep", "-z", "-l", "-I", syntax]).args(signs).args([commit, "--"]).args(among);
+    let found = search.literally().bytes_if_any()?.unwrap_or_default();
+    let paths = fields(&found).filter_map(|name| name.get(commit.len() + 1..)).map(to_path);
+    Ok(paths.filter(|path| literals::is_code(path)).map(Into::into).collect())
 }
 
 impl Answers {

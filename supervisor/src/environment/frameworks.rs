@@ -8,12 +8,12 @@ use ccam_state::Address;
 use regex_lite::{Captures, Regex};
 use serde_yaml_ng::Value;
 
-use super::address::{ServerUrl, Setting, engine_called, words};
+use super::address::{ServerUrl, Setting, blocked, engine_called, words};
 use super::catalog::Paths;
 use super::sources::{File, Mode, Site, text_of};
 use crate::profile::pattern;
 
-const RAILS_FILE: &str = "config/database.yml";
+pub(super) const RAILS_FILE: &str = "config/database.yml";
 /// The module of the Django preset, which moves the databases that the project's settings name.
 const DJANGO_WRAPPER: &str = "lane_settings.py";
 
@@ -60,7 +60,10 @@ impl Config {
             let mut settings =
                 files.iter().filter(|it| it.mode == Mode::Development).flat_map(|it| &it.content.settings);
             let from_caller = site.env.get(OsStr::new(name)).map(|value| value.to_string_lossy().into());
-            settings.find(|(key, _)| key == name).map(|(_, value)| value.clone()).or(from_caller)
+            let value = settings.find(|(key, _)| key == name).map(|(_, value)| value.clone()).or(from_caller)?;
+            // The config may build other names from this one, and those must not change once it has been moved.
+            let original = site.originals.iter().find(|(own, _)| *own == value).map(|(_, name)| name.clone());
+            Some(original.or_else(|| blocked::former_name(&value)).unwrap_or(value))
         };
         let moves_django =
             site.profile.is_some_and(|it| text_of(&it.dir.join(DJANGO_WRAPPER)).contains("LANE_DATABASES"));
@@ -94,7 +97,11 @@ pub fn databases(file: &Path, lookup: Lookup) -> Vec<Setting> {
     let names_redis = |line: &str| line.contains("redis://") && !line.trim_start().starts_with('#');
     let redis =
         (1..).zip(text.lines()).filter(|(_, line)| names_redis(line)).map(|(number, line)| (number, line.into()));
-    django(&text, lookup).into_iter().chain(redis).map(|(line, url)| (format!("line {line}"), url)).collect()
+    django(&text, lookup)
+        .into_iter()
+        .chain(redis)
+        .map(|(line, url)| (format!("the database on line {line}"), url))
+        .collect()
 }
 
 /// `field` is asked for `adapter`, `database`, `host`, `port`, `username` and `password`.
@@ -144,7 +151,7 @@ fn rails(text: &str, lookup: Lookup) -> Vec<Setting> {
                 let text = entry[name].as_str().map(String::from).or(entry[name].as_u64().map(|it| it.to_string()));
                 text.filter(|text| !text.is_empty() && !text.contains("$unknown"))
             };
-            databases.extend(field("url").or_else(|| url_from(&field)).map(|url| (key, url)));
+            databases.extend(field("url").or_else(|| url_from(&field)).map(|url| (format!("the {key} database"), url)));
         }
     }
     databases
@@ -207,9 +214,9 @@ production:
         assert_eq!(
             Vec::from_iter(urls),
             [
-                "development.primary postgresql://localhost/shop_development",
-                "development.cache postgresql://localhost/shop_cache",
-                "test postgresql://localhost/shop_test"
+                "the development.primary database postgresql://localhost/shop_development",
+                "the development.cache database postgresql://localhost/shop_cache",
+                "the test database postgresql://localhost/shop_test"
             ]
         );
     }

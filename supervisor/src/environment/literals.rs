@@ -58,6 +58,8 @@ const MAX_LINE_BYTES: usize = 2000;
 
 static NAME_ARGUMENT: LazyLock<Regex> =
     LazyLock::new(|| pattern(r#"\b(?:dbname|database)["']?\s*[:=]\s*(?:[^"',]*(?:\|\||\?\?)\s*)?["']([\w-]+)["']"#));
+static FIELD: LazyLock<Regex> = LazyLock::new(|| pattern(r#"(\w+)["']?\s*[:=]>?\s*([^,\n]+)"#));
+static LAST_LITERAL: LazyLock<Regex> = LazyLock::new(|| pattern(r#"(?:^|["'\s])([^"'\s]+)["']?\s*$"#));
 static READS_ENVIRONMENT: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)env|config\(|\$\{|\?="));
 static CONTINUES_A_READ: LazyLock<Regex> =
     LazyLock::new(|| pattern(r#"^\s*(?:\|\||\?\?|or\b|default\s*=)?\s*f?["'`][\w+:]+://"#));
@@ -170,11 +172,36 @@ impl Code {
                 }
             }
             if let Some(found) = NAME_ARGUMENT.captures(line) {
-                add(number, found[1].into(), None);
+                add(number, found[1].into(), login_around(text, number, &found[1], sources));
             }
         }
         sqlite.into_iter().for_each(|line| self.note_sqlite(line));
     }
+}
+
+/// The server that the fields beside a database's name spell out, as in `{ host: "localhost", database: "shop" }`.
+fn login_around(text: &str, line: usize, name: &str, sources: &Sources) -> Option<ServerUrl> {
+    let start: usize = text.split_inclusive('\n').take(line - 1).map(str::len).sum();
+    let at = start + text[start..].find(name)?;
+    let from = text[..at].rfind(['{', '(']).unwrap_or(0);
+    let fields = &text[from..text[at..].find(['}', ')']).map_or(text.len(), |end| at + end)];
+    let value = |keys: &[&str]| {
+        let found = FIELD.captures_iter(fields).find(|found| keys.contains(&&found[1]))?;
+        let settings = sources.files.iter().flat_map(|file| &file.content.settings);
+        let is_read = |key: &str| found[2].split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word == key);
+        let of_variable = settings.into_iter().find(|(key, _)| is_read(key)).map(|(_, value)| value.clone());
+        of_variable.or(LAST_LITERAL.captures(&found[2]).map(|it| it[1].into()))
+    };
+    let mut settings = vec![("DB_HOST".to_owned(), value(&["host", "hostname"])?), ("DB_NAME".into(), name.into())];
+    for (key, names) in [
+        ("DB_PORT", &["port"][..]),
+        ("DB_USER", &["user", "username"]),
+        ("DB_PASSWORD", &["password", "passwd"]),
+        ("DB_DRIVER", &["dialect", "adapter", "client", "type"]),
+    ] {
+        settings.extend(value(names).map(|value| (key.into(), value)));
+    }
+    address::mentions(&settings, &[], &sources.places).pop()?.login
 }
 
 /// Whether the statement reads one of `variables`, so that its literal is only what it would use without that.

@@ -64,6 +64,17 @@ impl Plan {
         })
     }
 
+    /// direnv sets a tracked file's keys again whenever it starts a command.
+    pub fn reread_by_tools(&self) -> Option<String> {
+        let named = self.in_tracked_files().find(|named| named.file.ends_with(".envrc"))?;
+        let key = &named.mention.keys[0];
+        Some(format!(
+            "`direnv exec` would still reach your own database, by {}; have that line keep a value that is set, as \
+             {key}=${{{key}:-…}} does",
+            named.label()
+        ))
+    }
+
     /// What no lane of the checkout could connect to.
     pub fn warnings_for_checkout(&self) -> Vec<String> {
         let mut blocked = self.blocked_in_project();
@@ -112,7 +123,11 @@ impl Plan {
     /// A group of keys that has no number, so that one was added, which the app may not read.
     pub fn added_redis_numbers(&self) -> Vec<String> {
         let lacks_number = |named: &&Named| {
-            named.mention.keys.iter().all(|key| ["HOST", "HOSTNAME", "SERVER"].iter().any(|end| key.ends_with(end)))
+            named
+                .mention
+                .keys
+                .iter()
+                .all(|key| ["HOST", "HOSTNAME", "SERVER", "ADDR", "ADDRESS"].iter().any(|end| key.ends_with(end)))
                 && named.mention.keys.len() > 1
         };
         let note = |named: &Named| {

@@ -83,10 +83,10 @@ impl Plan {
         record: &Record,
         site: &Site,
         sources: Sources,
+        held: Vec<Held>,
         others: Vec<Held>,
         is_trusted: bool,
-    ) -> Result<Self> {
-        let held = held_by(host, record)?;
+    ) -> Self {
         let current = held.iter().chain(&others).map(|it| (it.address.clone(), it.role.clone()));
         let mut plan = Self {
             stand_ins: current.chain(record.setup.written.redis.iter().rev().cloned()).collect(),
@@ -98,7 +98,7 @@ impl Plan {
         if record.setup.is_foreign {
             plan.chosen.clear();
         }
-        Ok(plan.completed(site))
+        plan.completed(site)
     }
 
     /// What a new lane of this checkout would get, once its profile is trusted.

@@ -75,6 +75,17 @@ impl Resolved {
         }
         let from_profile = literal_lines(profile, &resolved.templates);
         let git = Git::find(&requester.env)?.at(&lane.cwd);
+        let siblings: Vec<_> = host.store.read(|tables| tables.managed_lanes_of(trust::repository_of(lane)))?;
+        let former = requester
+            .former_lane
+            .as_ref()
+            .and_then(|dir| siblings.iter().find(|(id, cwd)| cwd == dir && *id != lane.id));
+        let former = former.and_then(|(id, _)| host.record(*id).ok());
+        let held = plan::held_by(host, record)?;
+        let others = former.as_ref().map(|former| plan::held_by(host, former)).transpose()?.unwrap_or_default();
+        let of_sql = held.iter().chain(&others).filter(|it| it.kind == ServerKey::Database);
+        let originals: Vec<_> =
+            of_sql.filter_map(|it| Some((it.address.name.clone(), it.role.original()?.name.clone()))).collect();
         let site = Site {
             top: &lane.cwd,
             source: source_of(record),
@@ -85,20 +96,14 @@ impl Resolved {
             env: &requester.env,
             known: &record.setup.env_files,
             from_profile: &from_profile,
+            originals: &originals,
         };
-        let siblings: Vec<_> = host.store.read(|tables| tables.managed_lanes_of(trust::repository_of(lane)))?;
         let sources = Sources::read(&site, places(host, requester, record, profile, &siblings))?;
-        let former = requester
-            .former_lane
-            .as_ref()
-            .and_then(|dir| siblings.iter().find(|(id, cwd)| cwd == dir && *id != lane.id));
-        let former = former.and_then(|(id, _)| host.record(*id).ok());
-        let others = former.as_ref().map(|former| plan::held_by(host, former)).transpose()?.unwrap_or_default();
-        let plan = Plan::for_lane(host, record, &site, sources, others, resolved.is_trusted)?;
+        let plan = Plan::for_lane(host, record, &site, sources, held, others, resolved.is_trusted);
 
         resolved.add_project_variables(&plan, record, profile, &from_profile)?;
         resolved.move_callers_variables(&plan, lane, profile, former.as_ref().map(|it| &it.lane));
-        shims::add(host, &plan, &mut resolved.moved)?;
+        shims::add(host, &plan, &mut resolved.moved, &mut resolved.variables)?;
         resolved.plan = Some(plan);
         Ok(resolved)
     }

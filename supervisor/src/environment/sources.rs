@@ -10,8 +10,8 @@ use ccam_protocol::{Environment, Hook};
 
 use super::address::{self, Mention, Places, Setting, blocked, has_word};
 use super::catalog::{self, Paths};
-use super::env_file::{EnvFile, is_editable};
-use super::frameworks;
+use super::env_file::{self, EnvFile, is_editable};
+use super::{fallbacks, frameworks};
 use crate::failure::{Context, Result};
 use crate::git::Git;
 use crate::profile::{Profile, pattern, read_text};
@@ -40,6 +40,8 @@ pub struct Site<'a> {
     pub known: &'a [PathBuf],
     /// The lines of `profile.env` and `lane.env` that the project's programs get.
     pub from_profile: &'a [Setting],
+    /// The names of lanes' SQL databases, each with the name of the user's that it stands in for.
+    pub originals: &'a [(String, String)],
 }
 
 /// When an app reads a file.
@@ -155,6 +157,18 @@ impl Sources {
             let rank = (!is_loaded, file.path.iter().count(), !name.ends_with(".local"), Reverse(name.len()));
             (file.mode, file.whereabouts == Whereabouts::OnlyInSource, rank)
         });
+        for index in 0..files.len() {
+            let is_set = |name: &str| files.iter().flat_map(|it| &it.content.settings).any(|(key, _)| key == name);
+            let File { path, mode, content, inherited, .. } = &files[index];
+            if *mode != Mode::Development || !is_env_file(path) || content.is_utf16() {
+                continue;
+            }
+            let names = fallbacks::left_to_code(site, &content.settings, &is_set)?;
+            if !names.is_empty() {
+                let completed = env_file::set(&content.bytes, &names, &names.keys().cloned().collect());
+                files[index].content = parse(site, path, completed, inherited);
+            }
+        }
 
         let config = frameworks::Config::read(site, &tracked, &files);
         places.shared = site.profile.map(|profile| profile.keys.shared.clone()).unwrap_or_default();

@@ -38,6 +38,7 @@ pub struct Synced {
     pub wrote: bool,
     /// One for each of `ENV_FILES` that may not be written.
     pub warnings: Vec<String>,
+    pub notes: Vec<String>,
 }
 
 impl Resolved {
@@ -70,9 +71,14 @@ impl Resolved {
                 Whereabouts::InLane => std::fs::read(&full).is_ok_and(|now| now == after),
                 _ => after.is_empty(),
             };
+            // A link to the source's file would lead to the user's addresses, so a copy takes its place.
+            let is_link_to_keep = || {
+                let leads_inside = full.canonicalize().is_ok_and(|real| real.starts_with(top));
+                full.is_symlink() && (leads_inside || settings == file.content.settings)
+            };
             if is_current {
                 continue;
-            } else if full.is_symlink() || !super::make_way(top, path)? {
+            } else if is_link_to_keep() || !super::make_way(top, path)? {
                 refuse(path, "a link lies on the way to it");
             } else if plan.sources.tracked.contains(path) || is_declared && paths::is_tracked(git, path)? {
                 refuse(path, "git tracks it");
@@ -80,7 +86,10 @@ impl Resolved {
                 refuse(path, "git does not ignore it; add it to .gitignore");
             } else {
                 let mode = full.metadata().map_or(0, |found| found.permissions().mode() & 0o100) | 0o600;
+                let was_link = full.is_symlink();
                 files::write_private(&full, &after)?;
+                let fact = || format!("{} was a link to your own file, and is now the lane's copy", path.display());
+                synced.notes.extend(was_link.then(fact));
                 std::fs::set_permissions(&full, PermissionsExt::from_mode(mode)).at("write", &full)?;
                 synced.wrote = true;
             }

@@ -166,3 +166,11 @@ pub fn add_branch_config(git: &Git, branch: &str, settings: &[(String, String)])
         git.run(["config", "--local", "--add", "--", &format!("branch.{branch}.{key}"), value]).done()
     })
 }
+
+/// Whether `tip` has a commit that `known` lack, and that the user neither wrote nor committed.
+pub fn has_others_commits<'a>(git: &Git, tip: &str, known: impl Iterator<Item = &'a String>) -> Result<bool> {
+    let identity = git.run(["var", "GIT_AUTHOR_IDENT"]).text().unwrap_or_default().to_lowercase();
+    let people = git.run(["rev-list", "--no-merges", "--format=<%ae> <%ce>", tip, "--not"]).args(known).text()?;
+    let is_the_users = |line: &str| line.split(' ').any(|address| identity.contains(&address.to_lowercase()));
+    Ok(people.lines().any(|line| line.starts_with('<') && !is_the_users(line)))
+}

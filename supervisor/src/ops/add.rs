@@ -229,6 +229,23 @@ impl Work {
         Ok((base, start, notices))
     }
 
+    /// Whether the lane takes over a local copy of a colleague's branch, or is based on one that only a remote has.
+    fn starts_on_others_work(&self, base: &Base, start: &Start) -> Result<bool> {
+        let is_of_remote = match &start.found_as {
+            Some(branch) => {
+                self.refs.remote_with(branch).is_some() || self.config.get(&format!("branch.{branch}.merge")).is_some()
+            }
+            None => self.request.base.is_some() && base.is_remote && self.refs.branch(&base.name).is_none(),
+        };
+        if !is_of_remote {
+            return Ok(false);
+        }
+        let refs = Refs::read(&self.git, &Wanted::Default.patterns())?;
+        let usual = Wanted::Default.resolve(&self.git, &self.config, &refs, &self.worktrees.main())?;
+        let known = [&usual.commit].into_iter().chain(start.found_as.as_ref().map(|_| &base.commit));
+        refs::has_others_commits(&self.git, &start.commit, known)
+    }
+
     /// Chooses the commit to check out, and journals it.
     fn start(&self, job: &Job, record: &Record) -> Result<Start> {
         if self.request.fetch {
@@ -247,13 +264,14 @@ impl Work {
             job.note(format!("based on {}", base.describe()));
         }
         job.notices.lock().extend(notices);
+        let is_by_others =
+            !self.request.trust && (start.remote.is_some() || self.starts_on_others_work(&base, &start)?);
         job.write(|tables| {
             tables.set_base(job.lane, &base.name)?;
             // The branch stays someone else's when it is opened again, or when a lane is based on it.
             let repository = trust::repository_of(&record.lane);
             let origin = if start.found_as.is_some() { branch } else { &base.name };
-            let is_foreign =
-                !self.request.trust && (start.remote.is_some() || tables.is_foreign(repository, origin)?);
+            let is_foreign = is_by_others || !self.request.trust && tables.is_foreign(repository, origin)?;
             tables.set_foreign(repository, branch, is_foreign)?;
             if is_foreign {
                 tables.set_setup(job.lane, &Setup { is_foreign, ..record.setup.clone() })?;

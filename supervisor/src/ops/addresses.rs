@@ -58,6 +58,7 @@ fn write_files(job: &Job, resolved: &Resolved, declared: &[std::path::PathBuf]) 
     setup::update(&job.host, job.lane, |setup| setup.written.include(&written))?;
     let synced = resolved.sync(&job.git()?.at(&record.lane.cwd), declared)?;
     job.warn(synced.warnings);
+    synced.notes.into_iter().for_each(|note| job.note(note));
     Ok(synced.wrote)
 }
 
@@ -72,11 +73,12 @@ pub fn settle(job: &Job, profile: Option<&Profile>, resolved: &mut Resolved, ann
     let has_shell_functions = job.requester.dropped.iter().any(|name| name == ccam_protocol::settings::CD_FILE);
     if let Some(named) = plan.in_tracked_files().next().filter(|_| !has_shell_functions && !announces) {
         job.note(format!(
-            "git tracks {}, so only the lane's variables override its {}: work in the lane through `ccamctl run`, or in a \
-             shell with `ccamctl shell-init`",
-            named.file, named.mention.keys[0]
+            "git tracks {}, so only the lane's variables keep programs from the database in it: work in the lane through \
+             `ccamctl run`, or in a shell with `ccamctl shell-init`",
+            named.file
         ));
     }
+    job.warn(plan.reread_by_tools().filter(|_| !announces));
     let mut has_failed = false;
     if !plan.wanted.is_empty() || !plan.held.is_empty() {
         if plan.wanted.len() > plan.held.len() || plan.held.iter().any(|held| !held.is_ready) {

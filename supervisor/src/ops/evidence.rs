@@ -5,6 +5,7 @@ use std::path::{Component, Path};
 use std::time::{Duration, Instant};
 
 use ccam_protocol::{Code, Error, Hook};
+use strum::IntoEnumIterator;
 
 use super::Job;
 use super::hook::Hooks;
@@ -27,6 +28,8 @@ const HARMLESS_COMMANDS: [&str; 11] =
 pub struct Findings {
     /// Each file and line that names one of the user's databases, and that database.
     shared: Vec<(String, String)>,
+    /// Each file and line that loads a tracked env file over the lane's variables.
+    overrides: Vec<String>,
     sqlite_files: Vec<String>,
 }
 
@@ -47,7 +50,23 @@ impl Findings {
         let code = literals::Code::read(&hooks.lane.cwd, paths.collect(), &plan.sources, &variables);
         let mut data = job.data();
         let shared = code.literals.into_iter().filter(|literal| data.finds(literal, plan));
-        Ok(Self { shared: shared.map(|it| (it.place, it.name)).collect(), sqlite_files: code.sqlite_files })
+        let scripts = Hook::iter().filter_map(|hook| hooks.profile.script(hook));
+        Ok(Self {
+            shared: shared.map(|it| (it.place, it.name)).collect(),
+            overrides: plan.overrides(&git, scripts)?,
+            sqlite_files: code.sqlite_files,
+        })
+    }
+
+    /// Unlike a literal, such a line harms only the commands that run it, so it does not stop `up`.
+    pub fn overriding(&self) -> Option<String> {
+        (!self.overrides.is_empty()).then(|| {
+            format!(
+                "{} loads a tracked env file over the lane's variables, and so reaches your own database; have git \
+                 ignore that file and list it in ENV_FILES",
+                named(self.overrides.iter())
+            )
+        })
     }
 
     /// The error with which `up` refuses.
@@ -72,7 +91,10 @@ pub fn reason_not_to_migrate(job: &Job, hooks: &Hooks, findings: &Findings) -> R
     } else if hooks.profile.keys.auto_migrate {
         return Ok(None);
     }
-    let doubt = doubt(job, hooks, plan, findings)?;
+    let doubt = match findings.overriding() {
+        None => doubt(job, hooks, plan, findings)?,
+        found => found,
+    };
     Ok(doubt.map(|doubt| format!("{doubt}; AUTO_MIGRATE=true in profile.env runs it anyway")))
 }
 

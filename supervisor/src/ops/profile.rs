@@ -54,7 +54,8 @@ impl Here {
         let (top, source, git) = (&self.top, self.source(), self.git.as_ref());
         let mut known = git.map(catalog::Uncommitted::read).transpose()?.map(|it| it.ignored).unwrap_or_default();
         known.retain(|path| environment::is_env_file(path));
-        Plan::for_checkout(&Site { top, source, git, profile, env: &requester.env, known: &known, from_profile })
+        let (env, originals) = (&requester.env, &[]);
+        Plan::for_checkout(&Site { top, source, git, profile, env, known: &known, from_profile, originals })
     }
 }
 

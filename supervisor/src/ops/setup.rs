@@ -62,8 +62,11 @@ fn run(job: &Job, steps: &[Hook], precaution: Precaution) -> Result<()> {
     let (hooks, findings) = advance(job, hooks, steps, Content::Fresh, precaution)?;
     let has_databases = hooks.resolved.plan.as_ref().is_some_and(|plan| !plan.held.is_empty());
     if findings.is_none() && has_databases && hooks.resolved.is_trusted && !steps.is_empty() {
-        let sharing = Findings::gather(job, &hooks, false)?.sharing();
-        job.warn(sharing.map(|Error { message, hint, .. }| format!("{message}; {}", hint.unwrap_or_default())));
+        let findings = Findings::gather(job, &hooks, false)?;
+        job.warn(findings.overriding());
+        job.warn(
+            findings.sharing().map(|Error { message, hint, .. }| format!("{message}; {}", hint.unwrap_or_default())),
+        );
     }
     Ok(())
 }

@@ -95,6 +95,14 @@ pub fn unnamed_servers(project: &Project, folders: &[&str], draft: &mut Draft) {
                 .any(|(_, set)| ServerUrl::parse(&set.value).is_some_and(|url| ServerKey::of(url.engine) == key))
             || engine.is_sql()
                 && settings.iter().any(|file| !frameworks::django(&project.text(file), &|_| None).is_empty());
+        for file in settings.iter().filter(|_| engine.is_sql()) {
+            let urls = frameworks::django(&project.text(file), &|_| None).into_iter();
+            for url in urls.filter_map(|(_, url)| ServerUrl::parse(&url)) {
+                if url.engine == engine && url.database().is_local() {
+                    draft.infer(format!("each lane gets its own database on {engine} at {}", url.address()), file);
+                }
+            }
+        }
         let found = files.iter().find(|file| clients.is_match(&project.text(file)));
         let (Some(from), Some(key), false) = (found, key, is_named) else { continue };
         let variable = key.variables()[1];

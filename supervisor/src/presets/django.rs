@@ -33,7 +33,7 @@ impl Django {
 
         let python = self.python.command(project);
         draft.step(Hook::Migrate, folder, &format!("{python} manage.py migrate --noinput"));
-        draft.step(Hook::DbStatus, folder, &format!("{python} manage.py migrate --plan"));
+        draft.step(Hook::DbStatus, folder, &format!("{python} manage.py migrate --check"));
     }
 
     pub fn start(&self, project: &Project, launch: &Launch) -> String {

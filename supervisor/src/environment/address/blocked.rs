@@ -51,12 +51,18 @@ pub fn block(address: &Address, reason: Reason) -> Address {
 
 /// What the address was before [`block`].
 pub fn unblock(address: &Address) -> Address {
-    let decode = |digits: &str| String::from_utf8(hex::decode(digits.replace(['.', 'x'], "")).ok()?).ok();
     let host = address.host.strip_suffix(DOMAIN).and_then(|labels| decode(labels.split_once('.')?.1));
-    let name = address.name.strip_prefix(NAME).and_then(|rest| decode(rest.strip_prefix('_')?));
     Address {
         host: host.unwrap_or(address.host.clone()),
-        name: name.unwrap_or(address.name.clone()),
+        name: former_name(&address.name).unwrap_or(address.name.clone()),
         ..address.clone()
     }
+}
+
+pub fn former_name(name: &str) -> Option<String> {
+    decode(name.strip_prefix(NAME)?.strip_prefix('_')?)
+}
+
+fn decode(digits: &str) -> Option<String> {
+    String::from_utf8(hex::decode(digits.replace(['.', 'x'], "")).ok()?).ok()
 }

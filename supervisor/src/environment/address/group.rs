@@ -50,7 +50,7 @@ impl<'a> Member<'a> {
         let variant = family.iter().position(|word| VARIANTS.contains(&word.as_str())).map(|at| family.remove(at));
         let last = family.pop()?;
         let part = match last.as_str() {
-            "HOST" | "HOSTNAME" | "HOSTADDR" | "SERVER" => Part::Host,
+            "HOST" | "HOSTNAME" | "HOSTADDR" | "SERVER" | "ADDR" | "ADDRESS" => Part::Host,
             "PORT" => Part::Port,
             "NAME" | "DB" | "DATABASE" | "DBNAME" => Part::Name,
             "USER" | "USERNAME" => Part::User,
@@ -191,6 +191,19 @@ fn is_a_name(name: &str, engine: Option<Engine>) -> bool {
     }
     let is_a_word = name.chars().all(|c| c.is_alphanumeric() || "_-".contains(c));
     is_a_word && !["true", "false", "0", "1", "null"].contains(&name.to_lowercase().as_str())
+}
+
+pub fn has_a_host(settings: &[Setting]) -> bool {
+    settings.iter().filter_map(|setting| Member::of(setting, false)).any(|member| member.part == Part::Host)
+}
+
+/// Whether `name` would name a database on a host that the settings have.
+pub fn goes_with_a_host(name: &Setting, settings: &[Setting]) -> bool {
+    let members: Vec<_> = settings.iter().filter_map(|setting| Member::of(setting, false)).collect();
+    Member::of(name, false).filter(|anchor| anchor.part == Part::Name).is_some_and(|anchor| {
+        let group = Group { anchor: &anchor, members: &members };
+        group.get(Part::Host).is_some() && group.read(&[], &Places::default()).is_some()
+    })
 }
 
 /// Sets the groups' keys in `moved`, which starts with the keys of `settings`.

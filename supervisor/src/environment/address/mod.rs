@@ -12,6 +12,7 @@ mod tests;
 mod url;
 
 use ccam_state::{Address, Engine};
+pub use group::{goes_with_a_host, has_a_host};
 pub use places::{Places, is_for_a_browser};
 pub use url::ServerUrl;
 

@@ -78,13 +78,13 @@ impl Places {
         self.port_beside_host(key, value, settings).unwrap_or_else(|| self.with_ports(key, &self.with_paths(value)))
     }
 
-    /// `API_PORT=8000` is an address when `API_HOST` is this machine.
+    /// `API_PORT=8000` is an address when `API_HOST` is this machine. `PORT` alone is where the app listens.
     fn port_beside_host(&self, key: &str, value: &str, settings: &[Setting]) -> Option<String> {
         let (stem, own) = (key.strip_suffix("PORT")?, self.lane_port(value.parse().ok()?)?);
         let is_local_host = |(key, value): &Setting| {
             key.strip_suffix("HOST") == Some(stem) && ["localhost", "127.0.0.1", "0.0.0.0", "::1"].contains(&&**value)
         };
-        settings.iter().any(is_local_host).then(|| own.to_string())
+        (stem.is_empty() || settings.iter().any(is_local_host)).then(|| own.to_string())
     }
 
     fn with_ports(&self, key: &str, value: &str) -> String {

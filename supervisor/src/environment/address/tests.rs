@@ -56,6 +56,8 @@ fn each_spelling_of_an_address_is_moved() {
         ("POSTGRES_SERVER=localhost\nPOSTGRES_DB_TEST=t", "POSTGRES_SERVER=localhost\nPOSTGRES_DB_TEST=own"),
         ("PGDATABASE=shop", "PGDATABASE=own"),
         ("REDIS_HOST=localhost", "REDIS_HOST=localhost\nREDIS_DB=9"),
+        ("REDIS_ADDR=localhost:6380\nREDIS_DB=2", "REDIS_ADDR=localhost:6380\nREDIS_DB=9"),
+        ("PORT=3000", "PORT=3001"),
         ("PATH=/src/app/bin:/bin:/src/app", "PATH=/src/app/lanes/app__a/bin:/bin:/src/app/lanes/app__a"),
         ("A=sqlite:////src/app/lanes/app__b/x.db", "A=sqlite:////src/app/lanes/app__a/x.db"),
         ("BASE_URL=http://localhost:3000/x", "BASE_URL=http://a.localhost:3001/x"),

@@ -8,11 +8,14 @@ module CcamLane
   def configuration_hash
     config = super
     name = config[:database].to_s
-    return config if name.empty? || name.start_with?("ccam_") || config[:adapter].to_s.include?("sqlite")
+    return config if name.empty? || config[:adapter].to_s.include?("sqlite")
 
     # Not before now, since Bundler must choose the version of json.
     require "json"
-    change = JSON.parse(ENV.fetch("LANE_DATABASES")).fetch(name, NOWHERE)
+    changes = JSON.parse(ENV.fetch("LANE_DATABASES"))
+    # The file may build a name from a variable that the lane has moved already.
+    former, moved = changes.find { |_, it| it["name"].start_with?("ccam_") && name.include?(it["name"]) }
+    change = changes.fetch(moved ? name.sub(moved["name"], former) : name, name.include?("ccam_") ? {} : NOWHERE)
     config.merge(change.transform_keys(KEYS)).freeze
   end
 end
