@@ -64,15 +64,20 @@ impl Plan {
         })
     }
 
-    /// direnv sets a tracked file's keys again whenever it starts a command.
+    /// direnv and mise set a tracked file's keys again whenever they start a command.
     pub fn reread_by_tools(&self) -> Option<String> {
-        let named = self.in_tracked_files().find(|named| named.file.ends_with(".envrc"))?;
-        let key = &named.mention.keys[0];
-        Some(format!(
-            "`direnv exec` would still reach your own database, by {}; have that line keep a value that is set, as \
-             {key}=${{{key}:-…}} does",
-            named.label()
-        ))
+        self.in_tracked_files().find_map(|named| {
+            let (command, way_out) = match &named.file {
+                file if file.ends_with(".envrc") => ("direnv exec", "an ignored file that it loads"),
+                file if file.ends_with("mise.toml") => ("mise run", "an ignored mise.local.toml"),
+                _ => return None,
+            };
+            Some(format!(
+                "`{command}` would still reach your own database, by {}; move that line to {way_out}, and list that \
+                 in ENV_FILES",
+                named.label()
+            ))
+        })
     }
 
     /// What no lane of the checkout could connect to.

@@ -10,7 +10,7 @@ use crate::failure::Result;
 use crate::git::{Git, fields, to_path};
 use crate::profile::pattern;
 
-const SIGNS: [&str; 5] = [".env", "dotenv", "read_env", "env-cmd", "direnv exec"];
+const SIGNS: [&str; 6] = [".env", "dotenv", "read_env", "env-cmd", "direnv exec", "mise "];
 /// The options with which a dotenv library prefers its file.
 const BY_OPTION: &str =
     r"(?i:(?:dotenv|read_env|\.config\().*(?:over(?:ride|write)\W{1,4}true|overload|\s-o\s|-override)|\benv-cmd\s)";
@@ -23,6 +23,7 @@ impl Plan {
         let names: BTreeSet<_> = self.in_tracked_files().filter_map(|it| Path::new(&it.file).file_name()).collect();
         let loads = |name: &&std::ffi::OsStr| match &*name.to_string_lossy() {
             ".envrc" => r"\bdirenv exec\b".into(),
+            name if name.ends_with(".toml") => r"\bmise (?:run|exec|x|r)\b".into(),
             name => format!(r"{BY_OPTION}|{BY_NAME}{}(?:$|[^\w.])", regex_lite::escape(name)),
         };
         if names.is_empty() {

@@ -103,7 +103,7 @@ impl Resolved {
 
         resolved.add_project_variables(&plan, record, profile, &from_profile)?;
         resolved.move_callers_variables(&plan, lane, profile, former.as_ref().map(|it| &it.lane));
-        shims::add(host, &plan, &mut resolved.moved, &mut resolved.variables)?;
+        shims::add(host, &plan, &mut resolved.moved)?;
         resolved.plan = Some(plan);
         Ok(resolved)
     }

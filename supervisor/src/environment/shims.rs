@@ -4,10 +4,7 @@ use std::ffi::OsStr;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
-use sha2::{Digest, Sha256};
-
 use super::plan::Plan;
-use super::sources::Named;
 use crate::failure::{Context, Result};
 use crate::files;
 use crate::host::Host;
@@ -15,9 +12,8 @@ use crate::profile::Variables;
 
 const RUBY_OPTION: &str = "-rccam_lane";
 
-/// `moved` holds the caller's variables that change in the lane, and `variables` the lane's own. They get those
-/// that load the shims.
-pub fn add(host: &Host, plan: &Plan, moved: &mut Variables, variables: &mut Variables) -> Result<()> {
+/// `moved` holds the caller's variables that change in the lane, and gets those that load the shims.
+pub fn add(host: &Host, plan: &Plan, moved: &mut Variables) -> Result<()> {
     let folder = host.root.state_dir().join("shims");
     let callers = |name: &str| plan.env.get(OsStr::new(name)).and_then(|value| value.to_str()).unwrap_or_default();
 
@@ -47,19 +43,6 @@ pub fn add(host: &Host, plan: &Plan, moved: &mut Variables, variables: &mut Vari
             let value = if theirs.is_empty() { ours.into() } else { [theirs, ours].join(separator) };
             moved.insert(name.into(), value);
         }
-    }
-
-    // `mise run` sets the keys of a tracked config again, but lets one file override them. Ours holds no value, only
-    // references to copies of the lane's variables.
-    let is_of_mise = |named: &&Named| named.file.ends_with("mise.toml");
-    let keys = plan.in_tracked_files().filter(is_of_mise).flat_map(|named| &named.mention.keys);
-    let copies: Variables = keys.filter_map(|key| Some((key.clone(), variables.get(key)?.clone()))).collect();
-    if !copies.is_empty() {
-        let text: String = copies.keys().map(|key| format!("{key}=\"${{LANE_OWN_{key}}}\"\n")).collect();
-        let file = folder.join(format!("mise/{:.16x}.env", Sha256::digest(&text)));
-        install(&file, &text)?;
-        variables.extend(copies.into_iter().map(|(key, value)| (format!("LANE_OWN_{key}"), value)));
-        variables.insert("MISE_ENV_FILE".into(), file.to_string_lossy().into());
     }
     Ok(())
 }
