@@ -18,8 +18,8 @@ use tokio::sync::Notify;
 use crate::actors::Lanes;
 use crate::failure::{Context, Result};
 use crate::host::Host;
-use crate::ops::gc;
 use crate::server::Server;
+use crate::verbs::gc;
 use crate::{diagnostics, fault, files};
 
 /// How long running operations get to finish when the daemon is told to stop. The next daemon recovers the rest.

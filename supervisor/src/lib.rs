@@ -2,9 +2,9 @@
 
 mod actors;
 mod agents;
+mod consent;
 mod daemon;
 mod databases;
-mod destroy;
 mod diagnostics;
 mod environment;
 mod failure;
@@ -12,18 +12,20 @@ mod fault;
 mod files;
 mod git;
 mod host;
-mod inspect;
-mod last_error;
-mod ops;
+mod job;
+mod lane;
 mod parallel;
-mod ports;
 mod presets;
 mod process;
 mod profile;
+mod repository;
 mod requester;
 mod server;
-mod spares;
+mod stack;
+mod undo;
+mod verbs;
 mod watcher;
+mod worktree;
 
 use std::io::Write;
 use std::process::ExitCode;

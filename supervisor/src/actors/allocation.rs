@@ -2,11 +2,10 @@
 
 use ccam_protocol::{Code, Error, LaneId};
 
-use crate::destroy::Ours;
 use crate::failure::Result;
-use crate::host::{Host, SlotDir};
-use crate::ops::Need;
-use crate::ports::{self, Wish};
+use crate::host::{Host, Ours, SlotDir};
+use crate::job::Need;
+use crate::stack::ports::{self, Wish};
 
 pub fn allocate(host: &Host, id: LaneId, need: Need) -> Result<()> {
     let lane = host.record(id)?.lane;

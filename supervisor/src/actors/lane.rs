@@ -15,13 +15,14 @@ use parking_lot::Mutex;
 use tokio::sync::oneshot;
 
 use super::lifecycle::{Effect, Lifecycle, MAX_QUEUE, Phase, Refusal};
-use super::sight::{Ports, Seen, Sight};
+use super::stack_monitor::{Ports, Seen, Sight};
 use crate::failure::{Context as _, Result, internal};
 use crate::fault;
 use crate::host::{Host, no_such_lane};
-use crate::ops::{Allocator, Job, Op, Step, Verb, gc};
+use crate::job::{Allocator, Job, Step};
 use crate::process::Interrupt;
 use crate::requester::Requester;
+use crate::verbs::{Op, Verb, gc};
 
 /// How long a `stop` hook may go on once a second `down` has come.
 const STOP_GRACE: Duration = Duration::from_secs(2);

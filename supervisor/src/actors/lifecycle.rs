@@ -10,7 +10,7 @@ use std::collections::VecDeque;
 
 use ccam_protocol::StackState;
 
-use crate::ops::Verb;
+use crate::verbs::Verb;
 
 /// `down` and `forget` may go one beyond it, so that a full queue cannot keep them out.
 pub const MAX_QUEUE: usize = 32;

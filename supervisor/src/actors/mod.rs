@@ -1,11 +1,11 @@
 //! The actors: a registry that supervises one actor for each lane. They decide, and hand all slow work to threads.
 
 mod allocation;
-mod expiry;
+mod janitor;
 mod lane;
 mod lifecycle;
 mod registry;
-mod sight;
+mod stack_monitor;
 
 pub use lane::Ticket;
 pub use registry::Lanes;

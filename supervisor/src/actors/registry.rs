@@ -13,12 +13,13 @@ use kameo::message::{Context, Message};
 use kameo::{Actor, mailbox};
 
 use super::lane::{LaneActor, Look, Order, Seed, Ticket};
-use super::sight::{self, Seen};
-use super::{allocation, expiry};
+use super::stack_monitor::{self, Seen};
+use super::{allocation, janitor};
 use crate::failure::{Result, internal};
 use crate::host::{Host, no_such_lane};
-use crate::ops::{Admission, Allocator, Need, Op};
+use crate::job::{Allocator, Need};
 use crate::requester::Requester;
+use crate::verbs::{Admission, Op};
 
 struct Registry {
     host: Arc<Host>,
@@ -43,7 +44,7 @@ pub struct Lanes(ActorRef<Registry>);
 impl Lanes {
     /// Every stored lane gets its actor, which recovers it and re-adopts its stack.
     pub fn start(host: Arc<Host>) -> Self {
-        tokio::spawn(expiry::keep_time(host.clone()));
+        tokio::spawn(janitor::keep_time(host.clone()));
         Self(Registry::spawn_with_mailbox(host, mailbox::unbounded()))
     }
 
@@ -74,11 +75,11 @@ impl Lanes {
 
     /// The state of the lane's stack now, ports and all.
     pub async fn observed(&self, lane: LaneId) -> Result<StackState> {
-        Ok(sight::observe([(lane, self.settled(lane).await?)].into()).await.remove(&lane).unwrap_or_default())
+        Ok(stack_monitor::observe([(lane, self.settled(lane).await?)].into()).await.remove(&lane).unwrap_or_default())
     }
 
     pub async fn all_observed(&self) -> Result<BTreeMap<LaneId, StackState>> {
-        Ok(sight::observe(self.all_settled().await?).await)
+        Ok(stack_monitor::observe(self.all_settled().await?).await)
     }
 
     pub async fn all_settled(&self) -> Result<BTreeMap<LaneId, Seen>> {

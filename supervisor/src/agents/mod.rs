@@ -8,6 +8,7 @@ pub mod archive;
 pub mod ingest;
 mod presence;
 mod question;
+pub mod runs;
 pub mod status;
 mod transcripts;
 pub mod watch;

@@ -8,12 +8,13 @@ use super::Server;
 use super::stream::Stream;
 use crate::actors::Ticket;
 use crate::agents::ingest;
-use crate::destroy::record;
 use crate::failure::{Result, internal};
 use crate::host::{Host, no_such_lane, shown};
-use crate::inspect::{runtime, select};
-use crate::ops::{self, Op};
+use crate::lane::select;
 use crate::requester::Requester;
+use crate::stack::runtime;
+use crate::undo::record;
+use crate::verbs::{self, Op};
 
 pub struct Answer {
     pub reply: Reply,
@@ -43,7 +44,7 @@ impl Dispatch {
             Request::Add(request) => self.add(request).await?,
             Request::Adopt(request) => {
                 let admission =
-                    self.on_thread(|host, requester| ops::adopt::admission(host, requester, request)).await?;
+                    self.on_thread(|host, requester| verbs::adopt::admission(host, requester, request)).await?;
                 let lane = lanes.admit(admission, self.requester.clone()).await?.0;
                 host.tell_shells();
                 Reply::Lane(lane.into())
@@ -51,16 +52,17 @@ impl Dispatch {
             Request::List(request) => Reply::List(self.list(request).await?),
             Request::Show(target) => {
                 let id = self.select(&target.lane).await?;
-                Reply::Show(ops::show::run(host, id, lanes.observed(id).await?)?.into())
+                Reply::Show(verbs::show::run(host, id, lanes.observed(id).await?)?.into())
             }
             Request::Path(target) => Reply::Path { path: host.record(self.select(&target.lane).await?)?.lane.cwd },
             Request::Set(request) => {
-                Reply::Lane(ops::set::run(host, self.select(&request.lane).await?, &request)?.into())
+                Reply::Lane(verbs::set::run(host, self.select(&request.lane).await?, &request)?.into())
             }
-            Request::Clear(target) => Reply::Lane(ops::set::clear(host, self.select(&target.lane).await?)?.into()),
+            Request::Clear(target) => Reply::Lane(verbs::set::clear(host, self.select(&target.lane).await?)?.into()),
             Request::Preflight(request) => {
                 let id = self.select(&request.lane).await?;
-                self.on_thread(move |host, requester| ops::preflight::run(host, requester, id, request.action)).await?
+                self.on_thread(move |host, requester| verbs::preflight::run(host, requester, id, request.action))
+                    .await?
             }
             Request::Reset(request) => {
                 self.perform(self.select(&request.lane).await?, Op::Reset(request), false).await?
@@ -71,7 +73,7 @@ impl Dispatch {
             Request::Undo(request) => self.undo(request).await?,
             Request::Gc(request) => {
                 lanes.all_settled().await?;
-                Reply::Gc(self.on_thread(move |host, requester| ops::gc::run(host, requester, &request)).await?)
+                Reply::Gc(self.on_thread(move |host, requester| verbs::gc::run(host, requester, &request)).await?)
             }
             Request::Forget(target) => self.perform(self.select(&target.lane).await?, Op::Forget, false).await?,
             Request::Up(request::Up { lane, build, no_wait }) => {
@@ -86,13 +88,13 @@ impl Dispatch {
             }
             Request::Logs(request) => return self.logs(request).await,
             Request::Hook(request::Hook { name, lane, args, no_wait }) => {
-                let op = Op::Hook { hook: ops::hook::parse(&name)?, args };
+                let op = Op::Hook { hook: verbs::hook::parse(&name)?, args };
                 self.perform(self.select(&lane).await?, op, no_wait).await?
             }
             Request::Env(target) => {
                 let (id, lanes) = (self.select(&target.lane).await?, lanes.clone());
                 let (variables, notices) = self
-                    .on_thread(move |host, requester| ops::env::run(host, requester, &lanes, id, target.lenient))
+                    .on_thread(move |host, requester| verbs::env::run(host, requester, &lanes, id, target.lenient))
                     .await?;
                 Reply::Env { variables, notices }
             }
@@ -101,22 +103,22 @@ impl Dispatch {
                 let seen = lanes.settled(id).await?;
                 let stack = if seen.is_installing { StackState::Installing } else { seen.state };
                 Reply::Launch(
-                    self.on_thread(move |host, requester| ops::run::run(host, requester, &lanes, id, stack)).await?,
+                    self.on_thread(move |host, requester| verbs::run::run(host, requester, &lanes, id, stack)).await?,
                 )
             }
             Request::Trust(request) => self.trust(request).await?,
             Request::Profile(request) => {
-                self.on_thread(|host, requester| ops::profile::run(host, requester, request)).await?
+                self.on_thread(|host, requester| verbs::profile::run(host, requester, request)).await?
             }
             Request::Sessions(target) => {
                 let id = self.select(&target.lane).await?;
-                Reply::Sessions(self.on_thread(move |host, _| ops::sessions::run(host, id)).await?)
+                Reply::Sessions(self.on_thread(move |host, _| verbs::sessions::run(host, id)).await?)
             }
             Request::Purge(request) => {
                 let id = self.select(&request.lane).await?;
-                Reply::Purged(self.on_thread(move |host, _| ops::purge::run(host, id, &request)).await?)
+                Reply::Purged(self.on_thread(move |host, _| verbs::purge::run(host, id, &request)).await?)
             }
-            Request::Vacuum(_) => Reply::Vacuumed(self.on_thread(|host, _| ops::vacuum::run(host)).await?),
+            Request::Vacuum(_) => Reply::Vacuumed(self.on_thread(|host, _| verbs::vacuum::run(host)).await?),
             Request::Events(target) => {
                 let events = host.subscribe();
                 let lane = if target.lane.is_some() { Some(self.select(&target.lane).await?) } else { None };
@@ -127,7 +129,7 @@ impl Dispatch {
             }
             Request::Doctor(_) => {
                 lanes.all_settled().await?;
-                self.on_thread(ops::doctor::run).await?
+                self.on_thread(verbs::doctor::run).await?
             }
             Request::Daemon(_) => Reply::Daemon(DaemonStatus {
                 pid: std::process::id(),
@@ -179,12 +181,12 @@ impl Dispatch {
         let wait = request.wait;
         if request.dry_run {
             return self
-                .on_thread(|host, requester| ops::add::examine(host, requester, request)?.plan(host))
+                .on_thread(|host, requester| verbs::add::examine(host, requester, request)?.plan(host))
                 .await
                 .map(Reply::Plan);
         }
         let admission = self
-            .on_thread(|host, requester| ops::add::examine(host, requester, request)?.admission(host, requester))
+            .on_thread(|host, requester| verbs::add::examine(host, requester, request)?.admission(host, requester))
             .await?;
         let (lane, ticket) = self.server.lanes.admit(admission, self.requester.clone()).await?;
         if wait {
@@ -210,7 +212,7 @@ impl Dispatch {
             id => Some(id?),
         };
         let sets_up = id.filter(|_| request.set_up && !request.revoke);
-        let trusted = self.on_thread(move |host, requester| ops::trust::run(host, requester, id, &request)).await?;
+        let trusted = self.on_thread(move |host, requester| verbs::trust::run(host, requester, id, &request)).await?;
         match sets_up {
             Some(lane) => self.perform(lane, Op::SetUp, false).await,
             None => Ok(Reply::Trusted(trusted)),
@@ -225,7 +227,7 @@ impl Dispatch {
         };
         let listed = self.server.host.records()?.into_iter().map(shown).map(with_stack).collect();
         if request.git {
-            self.on_thread(|host, requester| ops::list::add_counts(host, requester, listed)).await
+            self.on_thread(|host, requester| verbs::list::add_counts(host, requester, listed)).await
         } else {
             Ok(listed)
         }
@@ -237,13 +239,14 @@ impl Dispatch {
         if request.list {
             return record::list(host).map(Reply::Records);
         }
-        let record = ops::undo::choose(host, &self.requester, request.record.as_deref())?;
+        let record = verbs::undo::choose(host, &self.requester, request.record.as_deref())?;
         if host.record(record.lane).is_ok() {
             let (lane, force) = (record.lane, request.force);
-            self.on_thread(move |host, requester| ops::undo::check_no_agent(host, requester, lane, &force)).await?;
+            self.on_thread(move |host, requester| verbs::undo::check_no_agent(host, requester, lane, &force)).await?;
             return self.perform(record.lane, Op::Undo(record.id), false).await;
         }
-        let admission = self.on_thread(move |host, requester| ops::undo::admission(host, requester, record.id)).await?;
+        let admission =
+            self.on_thread(move |host, requester| verbs::undo::admission(host, requester, record.id)).await?;
         self.redeem(record.lane, lanes.admit(admission, self.requester.clone()).await?.1).await
     }
 
@@ -272,7 +275,7 @@ impl Dispatch {
         let (mut events, id) = (self.server.host.subscribe(), self.select(&request.lane).await?);
         let is_starting = request.follow && self.server.is_starting_in_a_slot(id, &mut events).await?;
         self.on_thread(move |host, _| {
-            let (follower, logs) = ops::logs::run(host, id, &request, is_starting)?;
+            let (follower, logs) = verbs::logs::run(host, id, &request, is_starting)?;
             let stream = request.follow.then(|| Stream::logs(events, id, follower)).transpose()?;
             Ok(Answer { reply: Reply::Logs(logs), stream })
         })

@@ -15,7 +15,7 @@ use super::codec::Codec;
 use crate::failure::Result;
 use crate::files;
 use crate::host::Host;
-use crate::inspect::follow::Follower;
+use crate::stack::follow::Follower;
 
 type Events = Receiver<Arc<Event>>;
 

@@ -1,0 +1,154 @@
+//! What an operation on one lane has to work with.
+
+use std::sync::Arc;
+
+use ccam_protocol::{Code, Error, Event, Hook, Lane, LaneId, Notice, Ports, Status};
+use ccam_state::{Entry, Intent, Record, StoreError, Tables};
+use parking_lot::Mutex;
+
+use crate::databases::LaneData;
+use crate::failure::Result;
+use crate::git::Git;
+use crate::host::{Host, label, observed, way_to_drop};
+use crate::process::Interrupt;
+use crate::profile::PortSpec;
+use crate::requester::Requester;
+use crate::worktree::Destroyable;
+
+pub enum Need {
+    /// A slot, and whichever of these ports the lane lacks. With its stack down, busy ones are replaced too.
+    Ports { declared: Vec<PortSpec>, is_down: bool },
+    /// What the lane held before it was removed, as far as that is free.
+    Former { slot: u16, ports: Ports },
+}
+
+/// The registry, which alone hands out slots and ports.
+pub trait Allocator: Send + Sync {
+    fn allocate(&self, lane: LaneId, need: Need) -> Result<()>;
+}
+
+/// How far an operation has come, where that matters to the lane's actor.
+#[derive(Clone, Copy)]
+pub enum Step {
+    Running(Hook),
+    /// All that is left is a wait for health, which has already been long.
+    Stalled,
+}
+
+pub type Chore = Box<dyn FnOnce(&Host) -> Result<()> + Send>;
+
+pub struct Job {
+    pub host: Arc<Host>,
+    pub lane: LaneId,
+    pub requester: Requester,
+    /// Raised by `down`. It ends a hook or a health check, and never a step of git's.
+    pub interrupt: Interrupt,
+    /// It waited for a verb that was interrupted.
+    pub follows_interrupt: bool,
+    pub allocator: Arc<dyn Allocator>,
+    pub reach: Arc<dyn Fn(Step) + Send + Sync>,
+    pub notices: Mutex<Vec<Notice>>,
+    /// What is done once the reply has gone, outside the lane's mutex.
+    pub chores: Arc<Mutex<Vec<Chore>>>,
+}
+
+impl Job {
+    pub fn for_requester(&self, requester: Requester) -> Self {
+        let (host, interrupt, allocator) = (self.host.clone(), self.interrupt.clone(), self.allocator.clone());
+        Self {
+            host,
+            lane: self.lane,
+            requester,
+            interrupt,
+            follows_interrupt: self.follows_interrupt,
+            allocator,
+            reach: self.reach.clone(),
+            notices: Mutex::default(),
+            chores: self.chores.clone(),
+        }
+    }
+
+    pub fn record(&self) -> Result<Record> {
+        self.host.record(self.lane)
+    }
+
+    /// The lane, if it has a directory to run things in.
+    pub fn usable_lane(&self) -> Result<Lane> {
+        usable(self.record()?)
+    }
+
+    pub fn git(&self) -> Result<Git> {
+        Ok(Git::find(&self.requester.env)?.working_for(self.host.owner(self.lane)))
+    }
+
+    pub fn data(&self) -> LaneData<'_> {
+        LaneData::new(&self.host, &self.requester, self.lane, |message| self.warn([message]))
+    }
+
+    pub fn guard(&self) -> Result<Destroyable> {
+        let record = self.record()?;
+        crate::worktree::check_kind_and_root(&self.host, &record.lane)?;
+        Destroyable::check(&self.host, &self.git()?, record)
+    }
+
+    pub fn write<T>(&self, change: impl FnOnce(&Tables) -> Result<T, StoreError>) -> Result<T> {
+        Ok(self.host.store.write(change)?)
+    }
+
+    pub fn journal(&self, tables: &Tables, intent: Intent) -> Result<bool, StoreError> {
+        tables.journal(self.lane, &Entry { intent, env: self.requester.journalled_env() })
+    }
+
+    pub fn emit(&self, event: Event) {
+        self.requester.tell(event.clone());
+        self.host.publish(event);
+    }
+
+    pub fn progress(&self, message: impl Into<String>) {
+        self.emit(Event::Progress { lane: self.lane, message: message.into() });
+    }
+
+    pub fn note(&self, message: impl Into<String>) {
+        self.tell_once(Notice { warning: false, message: message.into() });
+    }
+
+    pub fn warn(&self, messages: impl IntoIterator<Item = String>) {
+        messages.into_iter().for_each(|message| self.tell_once(Notice { warning: true, message }));
+    }
+
+    fn tell_once(&self, notice: Notice) {
+        let mut notices = self.notices.lock();
+        if !notices.contains(&notice) {
+            notices.push(notice);
+        }
+    }
+
+    pub fn afterwards(&self, chore: impl FnOnce(&Host) -> Result<()> + Send + 'static) {
+        self.chores.lock().push(Box::new(chore));
+    }
+
+    /// Spares the lane's first `git status` from reading every file.
+    pub fn settle_index(&self, git: &Git, admin_dir: &std::path::Path) -> Result<()> {
+        let settle = crate::git::checkout::settle(git, admin_dir)?;
+        self.afterwards(|_| crate::process::at_low_priority(settle));
+        Ok(())
+    }
+
+    pub fn take_notices(&self) -> Vec<Notice> {
+        std::mem::take(&mut self.notices.lock())
+    }
+}
+
+pub fn usable(record: Record) -> Result<Lane> {
+    let lane = observed(record);
+    let clear = format!("clear it with `ccamctl {} {}`", way_to_drop(&lane), lane.id);
+    let (fact, hint) = match lane.status {
+        Status::Failed => (format!("could not be made: {}", lane.notes.as_deref().unwrap_or("see its notes")), clear),
+        Status::Missing => {
+            (format!("has lost its folder, {}", lane.cwd.display()), format!("put the folder back, or {clear}"))
+        }
+        Status::Provisioning => ("is still being made".into(), "try again in a moment".into()),
+        Status::Idle | Status::Running | Status::Waiting => return Ok(lane),
+    };
+    Err(Error::new(Code::NotReady, format!("{} {fact}", label(&lane))).hint(hint))
+}

@@ -1,0 +1,12 @@
+//! Making a lane ready to work in: its worktree, its addresses, its set-up and its hooks.
+
+pub mod addresses;
+pub mod branch_choice;
+pub mod checkout_hook;
+pub mod evidence;
+pub mod last_error;
+pub mod provision;
+pub mod select;
+pub mod setup;
+pub mod teardown;
+pub mod undo_setup;

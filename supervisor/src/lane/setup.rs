@@ -1,0 +1,216 @@
+//! What makes a managed lane ready to run: its files, its data, and the hooks that have not yet succeeded in it.
+
+use std::path::Path;
+
+use ccam_protocol::{Error, Hook, Kind, Lane, LaneId};
+use ccam_state::{Record, Setup};
+
+use super::evidence::{self, Findings};
+use super::{addresses, last_error};
+use crate::failure::Result;
+use crate::host::Host;
+use crate::job::Job;
+use crate::profile::trust::{self, Unasked};
+use crate::profile::{self, Keys, Profile, Server, lane_env};
+use crate::undo::snapshot::{self, Backup, Before};
+use crate::verbs::gc;
+use crate::verbs::hook::Hooks;
+use crate::worktree::survey::{Purpose, Survey};
+
+/// After `add`, `reset` and `undo`.
+pub fn unasked(job: &Job) -> Result<()> {
+    unasked_after(job, &mut || Ok(()))
+}
+
+/// Called before the first hook, if one is to run.
+type Precaution<'a> = &'a mut dyn FnMut() -> Result<()>;
+
+/// Whether a hook could run in the lane once the files in `overlay` are laid over it.
+pub fn has_steps(lane: &Lane, overlay: &Path) -> bool {
+    let mut places = profile::places(&lane.cwd, lane.source_repo.as_deref()).chain(profile::places(overlay, None));
+    places.any(|dir| Hook::SETUP.iter().any(|hook| dir.join(format!("{hook}.sh")).exists()))
+}
+
+pub fn unasked_after(job: &Job, precaution: Precaution) -> Result<()> {
+    run(job, &Hook::SETUP, precaution)
+}
+
+/// So that no file is left naming a database that is not the lane's. Hooks wait for `up`.
+pub fn after_crash(job: &Job) -> Result<()> {
+    job.usable_lane()?;
+    run(job, &[], &mut || Ok(()))
+}
+
+fn run(job: &Job, steps: &[Hook], precaution: Precaution) -> Result<()> {
+    let record = job.record()?;
+    // A lane is of use without its profile, and `up` will refuse the broken one.
+    let found = Profile::find(&record.lane).inspect_err(|problem| job.warn([format!("set-up was skipped: {problem}")]));
+    let profile = found.ok().flatten();
+    let has_own_needs = profile.as_ref().is_some_and(|it| !record.setup.lane_env.is_empty() || needs_setting_up(it));
+    if !has_own_needs {
+        let mut resolved = addresses::resolve(job, profile.as_ref())?;
+        if profile.is_none() || resolved.plan.as_ref().is_none_or(|plan| plan.is_idle()) {
+            job.warn(record.setup.is_foreign.then(|| is_foreign("none of its code is run", &record)));
+            addresses::settle(job, profile.as_ref(), &mut resolved, false)?;
+            return addresses::share_trust_of_tools(job, &resolved);
+        }
+    }
+    let Some(profile) = profile else { return Ok(()) };
+    let hooks = Hooks::prepare(job, job.host.lane(job.lane)?, profile, false)?;
+    if !hooks.resolved.is_trusted && (record.setup.is_foreign || waits_for_trust(&hooks.profile)) {
+        job.warn([untrusted("set-up was skipped", &hooks.profile, &record)]);
+    }
+    let (hooks, findings) = advance(job, hooks, steps, Content::Fresh, precaution)?;
+    let has_databases = hooks.resolved.plan.as_ref().is_some_and(|plan| !plan.held.is_empty());
+    if findings.is_none() && has_databases && hooks.resolved.is_trusted && !steps.is_empty() {
+        let findings = Findings::gather(job, &hooks, false)?;
+        job.warn(findings.overriding());
+        job.warn(
+            findings.sharing().map(|Error { message, hint, .. }| format!("{message}; {}", hint.unwrap_or_default())),
+        );
+    }
+    Ok(())
+}
+
+fn waits_for_trust(profile: &Profile) -> bool {
+    let Keys { database, redis, .. } = &profile.keys;
+    let has_steps = Hook::SETUP.iter().any(|hook| profile.script(*hook).is_some());
+    let names_a_variable = [database, redis].iter().any(|server| matches!(server, Some(Server::Variable(_))));
+    has_steps || names_a_variable || profile.dir.join(lane_env::FILE).exists()
+}
+
+/// Without this, and without env files, the lane needs no slot yet.
+fn needs_setting_up(profile: &Profile) -> bool {
+    let Keys { env_files, database, redis, .. } = &profile.keys;
+    waits_for_trust(profile) || !env_files.is_empty() || database.is_some() || redis.is_some()
+}
+
+fn is_foreign(consequence: &str, record: &Record) -> String {
+    let id = record.lane.id;
+    format!(
+        "{consequence}, since the lane is on someone else's commits; read them, then agree with `ccamctl trust {id}`"
+    )
+}
+
+pub fn untrusted(consequence: &str, profile: &Profile, record: &Record) -> String {
+    if record.setup.is_foreign {
+        return is_foreign(consequence, record);
+    }
+    let (dir, id) = (profile.dir.display(), record.lane.id);
+    let first = if profile.script(Hook::Boot).is_some() { "read it" } else { "read it, give it a boot.sh" };
+    format!(
+        "{consequence}, since {dir} is new or has changed; {first}, then run `ccamctl up {id}`, which trusts it and \
+         finishes the set-up"
+    )
+}
+
+/// What a lane holds when its set-up runs.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Content {
+    /// The verb that has just checked it out is still running.
+    Fresh,
+    /// The set-up was skipped or failed, and the lane may have been worked in since.
+    Work,
+}
+
+/// Does whatever is still to do. The hooks that it returns know of any database that was made. The findings are there if
+/// a `migrate` or `seed` was due.
+pub fn complete<'a>(job: &'a Job, hooks: Hooks<'a>, content: Content) -> Result<(Hooks<'a>, Option<Findings>)> {
+    let mut backup = None;
+    let mut precaution = || match content {
+        Content::Fresh => Ok(()),
+        Content::Work => back_up(job).map(|taken| backup = taken),
+    };
+    let outcome = advance(job, hooks, &Hook::SETUP, content, &mut precaution);
+    snapshot::conclude(job, backup, outcome)
+}
+
+fn back_up(job: &Job) -> Result<Option<Backup>> {
+    let lane = job.guard()?;
+    job.afterwards(|host| {
+        gc::tidy(host, &host.own_requester());
+        Ok(())
+    });
+    Backup::take(job, &lane, &Survey::take(lane.record(), lane.checkout(), Purpose::Remove)?, Before::Setup)
+}
+
+fn advance<'a>(
+    job: &'a Job,
+    mut hooks: Hooks<'a>,
+    steps: &[Hook],
+    content: Content,
+    precaution: Precaution,
+) -> Result<(Hooks<'a>, Option<Findings>)> {
+    if hooks.lane.kind != Kind::Managed {
+        return Ok((hooks, None));
+    }
+    let settled = addresses::settle(job, Some(&hooks.profile), &mut hooks.resolved, content == Content::Work);
+    settled.map_err(|error| last_error::keep(&hooks.dir, None, error))?;
+    let (mut precaution, mut findings) = (Some(precaution), None);
+    if content == Content::Fresh || !job.record()?.setup.done.contains(&Hook::Bootstrap) {
+        addresses::share_trust_of_tools(job, &hooks.resolved)?;
+    }
+    for hook in steps.iter().copied() {
+        if !hooks.resolved.is_trusted
+            || hooks.profile.script(hook).is_none()
+            || job.record()?.setup.done.contains(&hook)
+        {
+            continue;
+        }
+        let mut take_precaution = || precaution.take().map_or(Ok(()), |take| take());
+        if hook != Hook::Bootstrap && findings.is_none() {
+            if hooks.profile.script(Hook::DbStatus).is_some() {
+                take_precaution()?;
+            }
+            let findings = findings.insert(Findings::gather(job, &hooks, true)?);
+            if let Some(reason) = evidence::reason_not_to_migrate(job, &hooks, findings)? {
+                job.warn([format!("{hook} was not run, since {reason}")]);
+                break;
+            }
+        }
+        take_precaution()?;
+        addresses::after_hook(job, &mut hooks, |hooks| hooks.run(hook, &[]))?;
+        succeeded(job, hook)?;
+        job.warn((hook == Hook::Migrate).then(|| evidence::left_empty(job)).flatten());
+    }
+    Ok((hooks, findings))
+}
+
+/// A step that the user ran by hand counts too.
+pub fn succeeded(job: &Job, hook: Hook) -> Result<()> {
+    update(&job.host, job.lane, |setup| {
+        setup.done.extend(Some(hook).filter(|hook| Hook::SETUP.contains(hook) && !setup.done.contains(hook)))
+    })
+}
+
+/// Writes only if there is a change, and then in one transaction, since `env` runs beside the lane's other verbs.
+pub fn update(host: &Host, lane: LaneId, change: impl Fn(&mut Setup)) -> Result<()> {
+    let changed = |before: Setup| {
+        let mut setup = before.clone();
+        change(&mut setup);
+        (setup != before).then_some(setup)
+    };
+    if changed(host.record(lane)?.setup).is_some() {
+        host.store.write(|tables| {
+            let setup = tables.lane(lane)?.and_then(|record| changed(record.setup));
+            setup.map(|setup| tables.set_setup(lane, &setup)).transpose()
+        })?;
+    }
+    Ok(())
+}
+
+/// The profile, if it has this hook and a verb may run that unasked.
+pub fn trusted_for(job: &Job, lane: &Lane, hook: Hook) -> Result<Option<Profile>> {
+    match trust::unasked(&job.host, lane, hook)? {
+        Unasked::Absent => {}
+        Unasked::Skipped { reason } => job.warn([format!("{hook} was not run, since {reason}")]),
+        Unasked::Runs { profile_dir } => return Profile::read(profile_dir).map(Some),
+    }
+    Ok(None)
+}
+
+/// For a failure after the verb's own work is done.
+pub fn lane_stays(lane: &Lane, what_is_done: &str, error: Error) -> Error {
+    let hint = error.hint.clone().map_or(String::new(), |hint| hint + "; ");
+    error.hint(format!("{hint}{what_is_done}, and `ccamctl up {}` tries the rest again", lane.id))
+}

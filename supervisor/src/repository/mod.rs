@@ -1,0 +1,5 @@
+//! What the lanes of one repository share: its names, its fetches and its spare checkouts.
+
+pub mod fetch;
+pub mod naming;
+pub mod spares;

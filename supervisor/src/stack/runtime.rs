@@ -1,0 +1,67 @@
+//! What is alive and what is listening, observed now.
+
+use ccam_protocol::{Lane, LaneId, Owner, PortReport, Runtime, ServiceReport};
+
+use super::{compose, health};
+use crate::failure::{Context, Result};
+use crate::host::Host;
+use crate::lane::last_error;
+use crate::process::{Listener, Look, Service};
+use crate::profile::Profile;
+use crate::requester::Requester;
+
+pub fn observe(host: &Host, requester: &Requester, id: LaneId) -> Result<Runtime> {
+    let lane = host.lane(id)?;
+    let mut runtime = Runtime {
+        lane: id,
+        slug: lane.slug.clone(),
+        available: Profile::locate(&lane).is_some(),
+        healthy: false,
+        services: Vec::new(),
+        ports: Vec::new(),
+        last_error: None,
+        notices: Vec::new(),
+    };
+    let Some(dir) = host.slot_dir(&lane) else { return Ok(runtime) };
+    let numbers = Vec::from_iter(lane.ports.values().copied());
+    let Look { services, listeners, was_booted } =
+        host.stack_in(&dir, id).look(&numbers).to("look at the lane's stack")?;
+    let report = |service: Service| ServiceReport {
+        log: dir.log(&service.name),
+        exit_status: service.exit.map(|exit| exit.status()),
+        name: service.name,
+        pid: service.pid,
+        alive: service.alive,
+        restarts: service.restarts,
+    };
+    runtime.services = services.into_iter().map(report).collect();
+    runtime.ports = lane
+        .ports
+        .iter()
+        .zip(listeners)
+        .map(|((name, port), it)| port_report(&lane, name.clone(), *port, it))
+        .collect();
+    for port in runtime.ports.iter_mut().filter(|it| it.owner == Some(Owner::Stranger)) {
+        if compose::publishes(host, requester, &lane, port.port) {
+            port.owner = Some(Owner::Lane);
+        }
+    }
+    runtime.healthy = was_booted
+        && runtime.services.iter().all(|service| service.alive)
+        && runtime.ports.iter().all(|port| port.owner == Some(Owner::Lane));
+    runtime.last_error = last_error::read(&dir);
+    if runtime.healthy && runtime.last_error.take_if(|it| health::is_of_the_wait(it)).is_some() {
+        last_error::clear(&dir);
+    }
+    Ok(runtime)
+}
+
+fn port_report(lane: &Lane, name: String, port: u16, listener: Listener) -> PortReport {
+    let (owner, occupant) = match listener {
+        Listener::None => (None, None),
+        Listener::Own(occupant) => (Some(Owner::Lane), Some(occupant)),
+        Listener::Stranger(occupant) => (Some(Owner::Stranger), occupant),
+    };
+    let (pid, process) = occupant.map(|occupant| (occupant.pid, occupant.name)).unzip();
+    PortReport { name, port, url: lane.url(port), listening: owner.is_some(), owner, pid, process }
+}

@@ -1,0 +1,160 @@
+//! `remove`: takes away the worktree, the branch if we made it, and the lane.
+//!
+//! Moving the worktree into the trash is the point of no return. Until then a crash rolls back, so work that is done
+//! in the lane before the next daemon starts is never discarded uncounted.
+
+use ccam_protocol::{Action, Counts, Discarded, Error, Event, Lane, Reply, Status, UndoId, request};
+use ccam_state::{Intent, Record, StoreError, Tables, TrashId, UndoState};
+
+use super::down;
+use crate::consent::{self, Consent};
+use crate::databases::{self, Copied};
+use crate::failure::Result;
+use crate::git::Config;
+use crate::git::refs::{self, head_ref};
+use crate::host::Ours;
+use crate::job::Job;
+use crate::lane::teardown;
+use crate::undo::record::Saved;
+use crate::undo::save::{self, Pending};
+use crate::undo::snapshot;
+use crate::watcher::Tree;
+use crate::worktree::survey::Purpose;
+use crate::worktree::{self, Destroyable, preflight, unregister};
+use crate::{fault, parallel};
+
+/// A lane that was never made, or whose folder and repository are both gone, has nothing to count or save.
+pub fn is_only_a_row(Record { lane, git_dir, owns_branch, .. }: &Record) -> bool {
+    let was_unwound = lane.status == Status::Failed && !owns_branch;
+    lane.cwd.symlink_metadata().is_err() && (was_unwound || !git_dir.as_ref().is_some_and(|dir| dir.is_dir()))
+}
+
+pub fn run(job: &Job, request: request::Remove) -> Result<Reply> {
+    let consent = Consent { confirm: request.confirm, force: &request.force, expect: request.expect.as_deref() };
+    let record = job.record()?;
+    let reply = |lane, counts, undo| {
+        Reply::Discarded(
+            Discarded { action: Action::Remove, lane, counts, undo, runtime: None, notices: job.take_notices() }.into(),
+        )
+    };
+    if is_only_a_row(&record) {
+        worktree::check_kind_and_root(&job.host, &record.lane)?;
+        consent::check(preflight::bare(Action::Remove, &record.lane), &consent)?;
+        down::stop_everything(job)?;
+        job.data().leave_behind()?;
+        drop_lane(job, &record.lane, |_| Ok(true))?;
+        return Ok(reply(record.lane, Counts::default(), None));
+    }
+    let (lane, survey) = consent::clear(job, job.guard()?, Purpose::Remove, &consent)?;
+    let hook = teardown::due(job, lane.lane(), &request.force)?;
+    job.progress("saving for undo");
+    let (lane, record) = match hook {
+        Some(profile) => teardown::save_and_run(job, &lane, &survey, profile, &consent)?,
+        None => {
+            let Pending { id } = save::save(&job.host, &lane, &survey, "remove")?;
+            snapshot::save_all_data(job, id, &request.force).map(|()| (lane, id))?
+        }
+    };
+    let trash = job.write(|tables| {
+        // Once the hook has run, the record stays even if the removal is rolled back.
+        tables.move_undo_record(record, UndoState::Restoring, UndoState::Saved)?;
+        let trash = tables.new_trash(|id| Ours::trash(&job.host.root, id).map_or(true, |folder| folder.is_vacant()))?;
+        job.journal(tables, Intent::Remove { record, trash }).map(|_| trash)
+    })?;
+    fault::checkpoint("remove:journalled");
+    let moved = Ours::trash(&job.host.root, trash).and_then(|folder| unregister::move_to_trash(&lane, &folder));
+    fault::checkpoint("remove:trashed");
+    if let Err(error) = moved.and_then(|()| unregister::worktree(&job.host, &lane)) {
+        roll_back(job, &lane, record, trash).map_err(|_| leave_as_it_is(job, record, trash, error.clone()))?;
+        return Err(Error { hint: Some("the lane is as it was; fix the cause, and remove it again".into()), ..error });
+    }
+    job.data().free_numbers(record, Copied::JustNow)?;
+    finish(job, &lane, record, trash, &survey.history.config, survey.history.tip.as_deref())?;
+    let removed = Lane { branch: lane.checkout().head_branch(lane.lane()), ..lane.lane().clone() };
+    Ok(reply(removed, survey.counts(), Some(record)))
+}
+
+pub fn resume(job: &Job, record: UndoId, trash: TrashId) -> Result<()> {
+    if job.record()?.lane.cwd.exists() && Ours::trash(&job.host.root, trash)?.is_vacant() {
+        return give_up(job, record);
+    }
+    go_on(job, record, trash).map_err(|error| leave_as_it_is(job, record, trash, error))
+}
+
+fn go_on(job: &Job, record: UndoId, trash: TrashId) -> Result<()> {
+    let lane = job.guard()?;
+    if !lane.checkout().is_present {
+        unregister::worktree(&job.host, &lane)?;
+    }
+    let (repo, saved_tip) = (&lane.checkout().repo, Saved::open(&job.host.root, record)?.manifest.tip);
+    let tip = refs::commit_of(repo, &head_ref(lane.lane().branch.as_deref().unwrap_or_default()))?;
+    job.data().free_numbers(record, Copied::Earlier)?;
+    finish(job, &lane, record, trash, &Config::read(repo)?, saved_tip.as_deref().filter(|_| tip.is_some()))
+}
+
+fn roll_back(job: &Job, lane: &Destroyable, record: UndoId, trash: TrashId) -> Result<()> {
+    if let Ok(folder) = Ours::trash(&job.host.root, trash) {
+        unregister::take_back(lane, &folder)?;
+    }
+    give_up(job, record)
+}
+
+fn give_up(job: &Job, record: UndoId) -> Result<()> {
+    job.write(|tables| Pending::abandon(record, tables).and_then(|_| tables.close_journal(job.lane))).map(drop)
+}
+
+/// There is no way back or on, as when a program has made a new folder at the lane's path. All the work is in the
+/// record, so the lane may stay.
+fn leave_as_it_is(job: &Job, record: UndoId, trash: TrashId, error: Error) -> Error {
+    let closed = catch_up(job, record, trash).and_then(|()| {
+        job.write(|tables| Pending::publish(record, tables).and_then(|_| tables.close_journal(job.lane)))
+    });
+    closed.err().unwrap_or_else(|| {
+        error.hint(format!(
+            "no work is lost: move aside whatever lies at the lane's path, remove it again, and `ccamctl undo {record}` \
+             brings it back"
+        ))
+    })
+}
+
+fn catch_up(job: &Job, record: UndoId, trash: TrashId) -> Result<()> {
+    save::catch_up(&job.host, record, Ours::trash(&job.host.root, trash)?.path())
+}
+
+fn finish(
+    job: &Job,
+    lane: &Destroyable,
+    record: UndoId,
+    trash: TrashId,
+    config: &Config,
+    tip: Option<&str>,
+) -> Result<()> {
+    fault::checkpoint("remove:unregistered");
+    let (late, branch) =
+        parallel::both(|| catch_up(job, record, trash), || unregister::branch(&job.host, lane, config, tip));
+    job.warn(late.err().map(|failure| format!("what was written during the removal may not be saved: {failure}")));
+    job.warn(branch.err().map(|failure| format!("the branch was left in place: {failure}")));
+    fault::checkpoint("remove:branch-deleted");
+    drop_lane(job, lane.lane(), |tables| {
+        databases::hand_over(tables, job.lane, record, false)?;
+        Pending::publish(record, tables)
+    })?;
+    job.data().put_away(Some(record), Copied::Earlier);
+    let mongo = &lane.record().setup.written.mongo;
+    job.warn((!mongo.is_empty()).then(|| databases::mongo_stays(mongo)));
+    Ok(())
+}
+
+/// Deletes the lane's row, which frees its slot and ports, in one transaction with `also`.
+pub(super) fn drop_lane(job: &Job, lane: &Lane, also: impl FnOnce(&Tables) -> Result<bool, StoreError>) -> Result<()> {
+    if let Some(slot) = job.record()?.lane.slot {
+        job.warn(
+            Ours::slot(&job.host.root, slot).and_then(|folder| folder.delete()).err().map(|failure| failure.message),
+        );
+    }
+    job.write(|tables| also(tables).and_then(|_| tables.delete_lane(lane.id)))?;
+    job.host.publish(Event::LaneRemoved { lane: lane.id });
+    job.host.counts.forget(lane.id);
+    job.host.watcher.forget(&Tree::Lane(lane.id));
+    Ok(())
+}

@@ -1,0 +1,174 @@
+//! `reset`: puts the lane's branch at the current base with a clean tree. Once it is journalled it only goes forward.
+
+use ccam_protocol::{Action, Code, Discarded, Error, Reply, Slug, request};
+use ccam_state::{Intent, Rewind, Setup};
+
+use super::{recover, set, up};
+use crate::consent::{self, Consent};
+use crate::databases::{self, Copied};
+use crate::failure::Result;
+use crate::fault;
+use crate::files::named;
+use crate::git::refs::{self, Refs};
+use crate::git::{base, index, submodules};
+use crate::host::label;
+use crate::job::Job;
+use crate::lane::{checkout_hook, setup};
+use crate::profile::trust;
+use crate::repository::naming;
+use crate::undo::record::{KEPT, Saved};
+use crate::undo::save::{self, Pending};
+use crate::undo::snapshot;
+use crate::worktree::rewind::{self, Head};
+use crate::worktree::survey::{Purpose, Survey};
+use crate::worktree::{self, Destroyable, preflight};
+
+pub fn run(job: &Job, request: request::Reset) -> Result<Reply> {
+    let consent = Consent { confirm: request.confirm, force: &request.force, expect: request.expect.as_deref() };
+    let record = job.record()?;
+    worktree::check_kind_and_root(&job.host, &record.lane)?;
+    if record.lane.cwd.symlink_metadata().is_err() {
+        consent::check(preflight::bare(Action::Reset, &record.lane), &Consent { expect: None, ..consent })?;
+    }
+    let lane = job.guard()?;
+    let title = request.title.as_deref().map(set::title).transpose()?;
+    let next = next_work(job, &lane, request.slug.as_deref(), title)?;
+    let on_new_branch = next.is_some();
+    let title = title.or(next.as_ref().map(|(slug, _)| slug.as_str())).map(String::from);
+    let (slug, branch, owns_branch) = match next {
+        Some((slug, branch)) => (slug, branch, true),
+        None => (lane.lane().slug.clone(), own_branch(&lane)?, lane.record().owns_branch),
+    };
+    let had_stack = job.host.stack(lane.lane()).is_some_and(|stack| !stack.is_empty());
+    let (lane, survey) = consent::clear(job, lane, Purpose::Reset { on_new_branch }, &consent)?;
+    let base = survey.history.base.clone().ok_or_else(|| no_base(&lane))?;
+
+    job.progress("saving for undo");
+    let Pending { id } = save::save(&job.host, &lane, &survey, "reset")?;
+    snapshot::save_all_data(job, id, &request.force)?;
+    let plan = Rewind {
+        commit: base.commit.clone(),
+        slug,
+        title,
+        branch,
+        owns_branch,
+        saved_in: Some(id),
+        saved_objects: survey.objects(),
+    };
+    job.write(|tables| {
+        databases::hand_over(tables, job.lane, id, true)?;
+        Pending::publish(id, tables).and_then(|_| job.journal(tables, Intent::Reset { rewind: plan.clone() }))
+    })?;
+    fault::checkpoint("reset:journalled");
+    job.data().put_away(Some(id), Copied::JustNow);
+    let acted = save::catch_up(&job.host, id, lane.path()).and_then(|()| act(job, &lane, &survey, &plan));
+    acted.map_err(|error| recover::stopped_halfway(job, error, id))?;
+    job.note(format!("now at {}", base.describe()));
+    job.warn(base.local_lead(&lane.checkout().repo)?);
+
+    let done = format!("the reset is done (`ccamctl undo {id}` takes it back)");
+    let runtime = up::or_only_set_up(job, request.up).map_err(|error| setup::lane_stays(lane.lane(), &done, error))?;
+    if had_stack && !request.up {
+        job.note(format!("the stack was stopped; `ccamctl up {}` starts it, as `reset --up` would have", job.lane));
+    }
+    let lane = job.host.shown(job.lane)?;
+    Ok(Reply::Discarded(
+        Discarded {
+            action: Action::Reset,
+            lane,
+            counts: survey.counts(),
+            undo: Some(id),
+            runtime,
+            notices: job.take_notices(),
+        }
+        .into(),
+    ))
+}
+
+pub fn resume(job: &Job, plan: &Rewind) -> Result<()> {
+    let lane = job.guard()?;
+    // The base's rules may be in force already, and must not turn what was ignored into something to discard.
+    let kept = plan.saved_in.map(|id| Saved::open(&job.host.root, id)?.paths(KEPT)).transpose()?.unwrap_or_default();
+    let survey = Survey::take(
+        lane.record(),
+        lane.checkout(),
+        Purpose::Rewind { commit: &plan.commit, files: &[], kept: &kept.into_iter().collect() },
+    )?;
+    recover::save_newer_work(job, &lane, &survey, plan, None)?;
+    act(job, &lane, &survey, plan)
+}
+
+fn act(job: &Job, lane: &Destroyable, survey: &Survey, plan: &Rewind) -> Result<()> {
+    job.progress("checking out");
+    let (git, history) = (lane.checkout().git(), &survey.history);
+    rewind::discard(lane, survey)?;
+    let head = rewind::check_out_surveyed(lane, survey, &plan.commit)?;
+    rewind::move_branch(&job.host, lane, survey, plan, &plan.commit, &[])?;
+    if head == Head::Detached || lane.checkout().worktree.branch.as_ref() != Some(&plan.branch) {
+        rewind::attach_head(lane, &plan.branch)?;
+    }
+    job.settle_index(&git, rewind::admin_dir(lane)?)?;
+    job.warn(submodules::populate(&git, lane.lane().source_repo.as_deref()));
+    fault::checkpoint("reset:done");
+    job.write(|tables| {
+        tables.set_names(job.lane, plan)?;
+        let (repository, base) = (trust::repository_of(lane.lane()), lane.lane().base_branch.as_deref());
+        let is_foreign = lane.record().setup.is_foreign && tables.is_foreign(repository, base.unwrap_or_default())?;
+        tables.set_setup(job.lane, &Setup { done: Vec::new(), is_foreign, ..lane.record().setup.clone() })?;
+        set::start_afresh(tables, job.lane)?;
+        tables.close_journal(job.lane)
+    })?;
+    job.host.publish_lane(job.lane)?;
+    checkout_hook::run(job, &history.config, &lane.checkout().git_dir, history.head.as_deref(), &plan.commit);
+
+    // A path inside a submodule is a matter for that submodule's rules.
+    let survivors: Vec<_> =
+        survey.inventory.kept.iter().filter(|path| !survey.inventory.is_in_submodule(path)).collect();
+    let still_ignored = index::ignored(&git, survivors.iter().map(|path| path.as_path())).unwrap_or_default();
+    let exposed: Vec<_> = survivors.into_iter().filter(|path| !still_ignored.contains(*path)).collect();
+    job.warn(
+        (!exposed.is_empty()).then(|| format!("kept, but the base does not ignore: {}", named(exposed.into_iter()))),
+    );
+    Ok(())
+}
+
+fn own_branch(lane: &Destroyable) -> Result<String> {
+    let branch = lane.lane().branch.clone().unwrap_or_default();
+    if base::is_protected(&branch, lane.lane().base_branch.as_deref()) {
+        return Err(Error::new(Code::Blocked, format!("{} is on {branch}, which is never moved", label(lane.lane())))
+            .hint("start on a new branch with --slug"));
+    }
+    naming::check_branch(&Refs::default(), &lane.checkout().worktrees, &branch, lane.path())?;
+    Ok(branch)
+}
+
+/// The slug and branch of the next piece of work, unless the lane keeps those that it has. As in `add`, a title's slug
+/// is numbered if it is taken.
+fn next_work(job: &Job, lane: &Destroyable, slug: Option<&str>, title: Option<&str>) -> Result<Option<(Slug, String)>> {
+    let wanted = slug.map(|slug| Slug::try_from(slug.to_owned())).transpose()?.or(title.map(Slug::from_title));
+    let Some(wanted) = wanted.filter(|wanted| *wanted != lane.lane().slug) else { return Ok(None) };
+    let settings = job.requester.settings(&job.host.root)?;
+    let prefix = settings.branch_prefix();
+    refs::check_prefix(prefix)?;
+    let patterns = [refs::family(prefix), naming::on_remotes(prefix, &wanted)];
+    let (refs, records) = (Refs::read(&lane.checkout().repo, &patterns)?, job.host.records()?);
+    let is_free = |slug: &Slug| {
+        refs.branch(&format!("{prefix}{slug}")).is_none()
+            && !records.iter().any(|it| it.lane.slug == *slug && it.git_dir == lane.record().git_dir)
+    };
+    let chosen = wanted.variants().take_while(|_| slug.is_none()).find(is_free).unwrap_or(wanted.clone());
+    let branch = format!("{prefix}{chosen}");
+    naming::check_branch(&refs, &lane.checkout().worktrees, &branch, lane.path())?;
+    if !is_free(&chosen) {
+        return Err(Error::new(Code::Exists, format!("a lane called {chosen} or a branch {branch} exists already"))
+            .hint("choose another --slug"));
+    }
+    job.warn(naming::shadowing(&refs, &branch));
+    Ok(Some((chosen, branch)))
+}
+
+fn no_base(lane: &Destroyable) -> Error {
+    let base = lane.lane().base_branch.as_deref().unwrap_or_default();
+    Error::new(Code::BadBase, format!("the base of {}, '{base}', no longer exists", label(lane.lane())))
+        .hint("make that branch again, or remove the lane and add a new one")
+}

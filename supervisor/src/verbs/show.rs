@@ -1,0 +1,35 @@
+//! `show`: one lane, with all that the store knows of it. No server is asked.
+
+use ccam_protocol::{Holdings, Kind, LaneId, Listed, LiveAgent, StackState};
+use ccam_state::Position;
+
+use crate::agents::{Presence, status};
+use crate::failure::Result;
+use crate::host::{Host, shown};
+use crate::lane::last_error;
+
+pub fn run(host: &Host, id: LaneId, stack: StackState) -> Result<Listed> {
+    let record = host.record(id)?;
+    let (stages, mut databases, redis) =
+        host.store.read(|tables| Ok((tables.stages(id)?, tables.databases_of_lane(id)?, tables.redis_of_lane(id)?)))?;
+    databases.retain(|database| database.position != Position::Absent);
+    let describe =
+        |it: &Presence| LiveAgent { agent: it.agent, status: it.status, pid: it.identity().map(|process| process.pid) };
+    let holdings = Holdings {
+        own_branch: record.lane.branch.clone().filter(|_| record.lane.kind == Kind::Managed),
+        database: databases.iter().find(|it| it.role.is_main()).map(|it| it.name.clone()),
+        databases: databases.into_iter().map(|it| it.name).collect(),
+        redis_db: redis.iter().find(|held| held.role.is_main()).map(|held| held.number),
+        agents: status::live(host, id)?.iter().map(describe).collect(),
+    };
+    let stack_error = host.slot_dir(&record.lane).and_then(|dir| last_error::read(&dir));
+    Ok(Listed {
+        stack_error,
+        lane: shown(record),
+        stack,
+        git: None,
+        git_error: None,
+        stages: Some(stages),
+        holdings: Some(holdings),
+    })
+}

@@ -1,0 +1,16 @@
+//! A lane's files and commits: counting them, and discarding them. Code that discards takes a [`Destroyable`], which
+//! only the guard can make.
+
+mod checkout;
+pub mod counts;
+mod guard;
+pub mod inventory;
+pub mod preflight;
+pub mod rewind;
+mod scan;
+pub mod survey;
+pub mod unregister;
+mod walk;
+
+pub use checkout::Checkout;
+pub use guard::{Destroyable, check_kind_and_root};
