@@ -5,7 +5,8 @@ use std::ffi::OsString;
 use clap::{Args, FromArgMatches, Parser, Subcommand};
 
 use crate::context::Context;
-use crate::{Result, commands, usage};
+use crate::result::Result;
+use crate::{commands, usage};
 
 const AFTER_HELP: &str = "\
 Examples:

@@ -5,10 +5,10 @@ use std::cmp::Ordering;
 use ccam_protocol::wire::{self, Frame, Hello};
 use ccam_protocol::{Call, Code, Error, Event, Reply};
 
-use crate::Result;
 use crate::connection::Connection;
 use crate::launch;
 use crate::render::Progress;
+use crate::result::Result;
 use crate::site::Site;
 
 /// Enough to replace an old daemon, and to lose a race with one that is exiting.

@@ -2,9 +2,9 @@
 
 use ccam_protocol::{Code, Details, Error, Reply, Request};
 
-use crate::Result;
 use crate::context::Context;
 use crate::render::{Line, Ui, history, message, preflight};
+use crate::result::Result;
 
 /// `request` is given `confirm` and `expect`. It is sent a second time if a person was asked and agreed.
 pub fn run(

@@ -11,7 +11,7 @@ use ccam_protocol::{Code, Error};
 use interprocess::local_socket::prelude::*;
 use interprocess::local_socket::{GenericFilePath, Stream};
 
-use crate::Result;
+use crate::result::Result;
 
 pub struct Connection {
     reader: BufReader<Stream>,

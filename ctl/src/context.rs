@@ -4,9 +4,10 @@ use std::path::PathBuf;
 
 use ccam_protocol::{Call, Caller, Environment, Event, Reply, Request};
 
+use crate::client;
 use crate::render::{Progress, Ui};
+use crate::result::Result;
 use crate::site::Site;
-use crate::{Result, client};
 
 pub struct Context {
     pub ui: Ui,

@@ -10,8 +10,9 @@ use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
 use crate::connection::Connection;
+use crate::programs;
+use crate::result::Result;
 use crate::site::Site;
-use crate::{Result, programs};
 
 /// How long to wait for a daemon that someone else starts.
 const START_PATIENCE: Duration = Duration::from_secs(3);

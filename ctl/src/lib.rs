@@ -13,6 +13,7 @@ mod programs;
 #[cfg(test)]
 mod reference;
 mod render;
+mod result;
 mod review;
 mod service;
 mod shell;
@@ -21,13 +22,12 @@ mod usage;
 
 use std::process::ExitCode;
 
-use ccam_protocol::{Code, Environment, Error};
+use ccam_protocol::{Code, Environment};
 
 use crate::cli::Cli;
 use crate::context::Context;
 use crate::render::Ui;
-
-type Result<T = ()> = std::result::Result<T, Error>;
+use crate::result::Result;
 
 /// For completion, the man pages and the command reference.
 pub fn grammar() -> clap::Command {

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use ccam_protocol::{Code, Error};
 
-use crate::Result;
+use crate::result::Result;
 
 pub fn daemon() -> Result<PathBuf> {
     installed("ccamd")

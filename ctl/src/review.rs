@@ -2,9 +2,9 @@
 
 use ccam_protocol::{Code, Details, Error, Reply, Request, Review, request};
 
-use crate::Result;
 use crate::context::Context;
 use crate::render::{Line, message};
+use crate::result::Result;
 
 /// What a failure asks the user to agree to, if there is a person to ask.
 pub fn due(cx: &Context, error: &Error) -> Option<Review> {

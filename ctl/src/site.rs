@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use ccam_protocol::settings::{self, Settings};
 use ccam_protocol::{Environment, Root};
 
-use crate::Result;
+use crate::result::Result;
 use crate::service::{Manager, Service};
 
 pub struct Site {

@@ -4,105 +4,8 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Lane, Preflight, Problem, PurgePreflight, UndoRecord};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Code {
-    #[serde(rename = "ENOLANE")]
-    NoLane,
-    #[serde(rename = "EAMBIGUOUS")]
-    Ambiguous,
-    #[serde(rename = "EEXISTS")]
-    Exists,
-    #[serde(rename = "EBADSLUG")]
-    BadSlug,
-    #[serde(rename = "EBADBASE")]
-    BadBase,
-    #[serde(rename = "EBRANCHBUSY")]
-    BranchBusy,
-    #[serde(rename = "EGIT")]
-    Git,
-    #[serde(rename = "ECONFIRM")]
-    Confirm,
-    #[serde(rename = "ENOTMANAGED")]
-    NotManaged,
-    #[serde(rename = "EOUTSIDEROOT")]
-    OutsideRoot,
-    #[serde(rename = "ENOTWORKTREE")]
-    NotWorktree,
-    #[serde(rename = "ESTALE")]
-    Stale,
-    #[serde(rename = "EUNPUSHED")]
-    Unpushed,
-    #[serde(rename = "EBLOCKED")]
-    Blocked,
-    #[serde(rename = "ENORECORD")]
-    NoRecord,
-    #[serde(rename = "ENOPROFILE")]
-    NoProfile,
-    #[serde(rename = "EBADPROFILE")]
-    BadProfile,
-    #[serde(rename = "ENOHOOK")]
-    NoHook,
-    #[serde(rename = "EHOOK")]
-    Hook,
-    #[serde(rename = "ENOLOG")]
-    NoLog,
-    #[serde(rename = "EPORTBUSY")]
-    PortBusy,
-    #[serde(rename = "EUNHEALTHY")]
-    Unhealthy,
-    #[serde(rename = "ESLOTS")]
-    Slots,
-    #[serde(rename = "EDATA")]
-    Data,
-    #[serde(rename = "ESHARED")]
-    Shared,
-    #[serde(rename = "EUNTRUSTED")]
-    Untrusted,
-    #[serde(rename = "ENOTREADY")]
-    NotReady,
-    #[serde(rename = "EINTERRUPTED")]
-    Interrupted,
-    #[serde(rename = "EBUSY")]
-    Busy,
-    #[serde(rename = "ENOSPACE")]
-    NoSpace,
-    #[serde(rename = "EIO")]
-    Io,
-    #[serde(rename = "ESTATE")]
-    State,
-    #[serde(rename = "ECONFIG")]
-    Config,
-    #[serde(rename = "EBROKEN")]
-    Broken,
-    #[serde(rename = "EUSAGE")]
-    Usage,
-    #[serde(rename = "EPROTOCOL")]
-    Protocol,
-    #[serde(rename = "ENODAEMON")]
-    NoDaemon,
-    #[serde(rename = "EINTERNAL")]
-    Internal,
-}
-
-impl Code {
-    pub fn exit_status(self) -> u8 {
-        match self {
-            Self::Usage => 2,
-            Self::Confirm
-            | Self::NotManaged
-            | Self::OutsideRoot
-            | Self::NotWorktree
-            | Self::Stale
-            | Self::Unpushed
-            | Self::Untrusted
-            | Self::Blocked => 3,
-            Self::NoDaemon => 4,
-            _ => 1,
-        }
-    }
-}
+use crate::code::Code;
+use crate::{BadSlug, Lane, Preflight, Problem, PurgePreflight, Slug, UndoRecord};
 
 /// Facts for a program to act on, and for `ccamctl` to show under the message.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -155,5 +58,11 @@ impl Error {
 
     pub fn details(self, details: Details) -> Self {
         Self { details: Some(Box::new(details)), ..self }
+    }
+}
+
+impl From<BadSlug> for Error {
+    fn from(bad: BadSlug) -> Self {
+        Self::new(Code::BadSlug, bad.to_string()).hint(format!("try --slug {}", Slug::from_title(&bad.0)))
     }
 }

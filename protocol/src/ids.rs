@@ -5,8 +5,6 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Code, Error};
-
 /// Never reused, even after the lane is removed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct LaneId(pub u32);
@@ -96,17 +94,20 @@ fn shorten(text: &str, most: usize) -> &str {
     &text[..text[..=most].rfind('-').unwrap_or(most)]
 }
 
-impl TryFrom<String> for Slug {
-    type Error = Error;
+/// Text that was given as a slug, and is none.
+#[derive(Debug, PartialEq, thiserror::Error)]
+#[error(
+    "'{0}' is not a slug: a slug is lower-case ASCII words joined by '-', at most {most} characters, and not a number",
+    most = Slug::MAX_LEN
+)]
+pub struct BadSlug(pub String);
 
-    fn try_from(text: String) -> Result<Self, Error> {
+impl TryFrom<String> for Slug {
+    type Error = BadSlug;
+
+    fn try_from(text: String) -> Result<Self, BadSlug> {
         let usable = Self::from_title(&text);
-        if usable.0 == text {
-            return Ok(usable);
-        }
-        let rule = format!("lower-case ASCII words joined by '-', at most {} characters", Self::MAX_LEN);
-        Err(Error::new(Code::BadSlug, format!("'{text}' is not a slug: a slug is {rule}, and not a number"))
-            .hint(format!("try --slug {usable}")))
+        if usable.0 == text { Ok(usable) } else { Err(BadSlug(text)) }
     }
 }
 
@@ -141,7 +142,7 @@ mod tests {
     #[test]
     fn an_explicit_slug_is_refused_rather_than_changed() {
         for bad in ["", "7", "Fix", "a/b", "-a", "a--b", &"a".repeat(41)] {
-            assert_eq!(Slug::try_from(bad.to_owned()).unwrap_err().code, Code::BadSlug, "{bad}");
+            assert_eq!(Slug::try_from(bad.to_owned()), Err(BadSlug(bad.into())), "{bad}");
         }
     }
 

@@ -4,6 +4,7 @@
 //! `flatten`, `tag`, `untagged` or `skip`; [`json`] gives the flat shapes that scripts see.
 
 mod agent;
+mod code;
 mod doctor;
 mod error;
 mod event;
@@ -22,10 +23,11 @@ pub mod wire;
 pub mod words;
 
 pub use agent::*;
+pub use code::Code;
 pub use doctor::{Check, Verdict};
-pub use error::{Code, Details, Error};
+pub use error::{Details, Error};
 pub use event::Event;
-pub use ids::{LaneId, Slug, UndoId};
+pub use ids::{BadSlug, LaneId, Slug, UndoId};
 pub use lane::{GitCounts, Holdings, Kind, Lane, Listed, LiveAgent, Ports, StackState, Status, repository_name};
 pub use preflight::{Action, Blocker, Counts, Finding, Force, Preflight, Samples, Warning};
 pub use profile::{Inference, NewLine, Problem, ProfileAction, ProfileChecked, ProfileMade, Review};

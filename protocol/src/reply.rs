@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Action, Counts, Hook, Lane, LaneId, Listed, Preflight, ProfileChecked, ProfileMade, PurgePreflight, Purged,
-    Runtime, Session, Slug, Timestamp, UndoId, Vacuumed,
+    Action, Check, Code, Counts, Details, Error, Hook, Lane, LaneId, Listed, Preflight, ProfileChecked, ProfileMade,
+    PurgePreflight, Purged, Runtime, Session, Slug, Timestamp, UndoId, Vacuumed, Verdict,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -197,4 +197,22 @@ pub struct Trusted {
     pub profile: Option<PathBuf>,
     pub trusted: bool,
     pub notices: Vec<Notice>,
+}
+
+impl Check {
+    pub fn broken(name: &str, error: Error) -> Self {
+        Self { name: name.into(), verdict: Verdict::Broken, message: error.message, fix: error.hint }
+    }
+
+    /// The checks, or an error that carries them if any found something broken.
+    pub fn conclude(checks: Vec<Self>) -> Result<Reply, Error> {
+        let mut broken: Vec<_> =
+            checks.iter().filter(|it| it.verdict == Verdict::Broken).map(|it| it.name.as_str()).collect();
+        broken.dedup();
+        if broken.is_empty() {
+            return Ok(Reply::Doctor(checks));
+        }
+        let error = Error::new(Code::Broken, format!("broken: {}", broken.join(", ")));
+        Err(error.hint("each finding gives its fix").details(Details::Checks { checks }))
+    }
 }

@@ -1,15 +1,12 @@
 //! `LANES_ROOT`: one installation, and where its parts lie.
 
+use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
 
-use crate::settings::{self, Settings};
 use crate::{Code, Environment, Error};
-
-/// The shorter of the limits that Linux and macOS put on a socket's path.
-const MAX_SOCKET_PATH: usize = 103;
 
 /// A real path, so that every spelling of one root leads to one daemon.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -17,9 +14,9 @@ pub struct Root(PathBuf);
 
 impl Root {
     pub fn locate(env: &Environment) -> Result<Self, Error> {
-        let variable = |name: &str| settings::variable(env, name).map(Path::new);
+        let variable = |name: &str| variable(env, name).map(Path::new);
         let bad = |problem: &str| Error::new(Code::Config, problem).hint("set LANES_ROOT to an absolute path");
-        let named = variable(settings::ROOT).unwrap_or(Path::new("~/ccam-lanes"));
+        let named = variable(ROOT).unwrap_or(Path::new("~/ccam-lanes"));
         let path = match named.strip_prefix("~") {
             Ok(rest) => variable("HOME").ok_or_else(|| bad("HOME is not set, so lanes have no place"))?.join(rest),
             Err(_) => std::path::absolute(named).map_err(|cause| bad(&format!("cannot locate LANES_ROOT: {cause}")))?,
@@ -65,19 +62,13 @@ impl Root {
     pub fn daemon_lock(&self) -> PathBuf {
         self.state_dir().join("ccamd.lock")
     }
+}
 
-    pub fn socket(&self, settings: &Settings) -> Result<PathBuf, Error> {
-        let fits = |path: &Path| path.as_os_str().len() <= MAX_SOCKET_PATH;
-        match settings.socket() {
-            Some(path) if path.is_absolute() && fits(&path) => Ok(path),
-            Some(path) => Err(Error::new(Code::Config, format!("{} cannot be a socket", path.display()))
-                .hint(format!("set CCAM_SOCKET to an absolute path of at most {MAX_SOCKET_PATH} bytes, or unset it"))),
-            None => Ok(Some(self.state_dir().join("ccamd.sock")).filter(|path| fits(path)).unwrap_or_else(|| {
-                // Not TMPDIR or XDG_RUNTIME_DIR, on which two clients of one root may disagree.
-                format!("/tmp/ccam-{}/{}.sock", nix::unistd::geteuid(), self.tag()).into()
-            })),
-        }
-    }
+pub const ROOT: &str = "LANES_ROOT";
+
+/// An empty variable is as good as unset.
+pub fn variable<'a>(env: &'a Environment, name: &str) -> Option<&'a OsStr> {
+    env.get(OsStr::new(name)).map(AsRef::as_ref).filter(|value: &&OsStr| !value.is_empty())
 }
 
 #[cfg(test)]
@@ -85,10 +76,10 @@ mod tests {
     use std::ffi::OsStr;
 
     use super::*;
+    use crate::settings::{MAX_SOCKET_PATH, Settings};
 
     fn root(path: impl AsRef<OsStr>) -> Root {
-        Root::locate(&[(settings::ROOT.into(), path.as_ref().into()), ("HOME".into(), "/nowhere".into())].into())
-            .unwrap()
+        Root::locate(&[(ROOT.into(), path.as_ref().into()), ("HOME".into(), "/nowhere".into())].into()).unwrap()
     }
 
     #[test]

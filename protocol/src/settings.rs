@@ -4,11 +4,13 @@ use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::io::ErrorKind;
 use std::ops::RangeInclusive;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use sha2::Digest;
+
+pub use crate::root::{ROOT, variable};
 use crate::{Code, Environment, Error, Root};
 
-pub const ROOT: &str = "LANES_ROOT";
 const BASE_BRANCH: &str = "LANE_BASE_BRANCH";
 const BRANCH_PREFIX: &str = "LANE_BRANCH_PREFIX";
 const MAX_SLOTS: &str = "LANE_MAX_SLOTS";
@@ -27,11 +29,6 @@ pub const DEBUG: &str = "CCAM_DEBUG";
 pub const LANE_VARIABLES: &str = "CCAM_LANE_VARS";
 /// Makes the daemon stop itself at a named step, for tests of recovery.
 pub const FAULT: &str = "CCAM_FAULT";
-
-/// An empty variable is as good as unset.
-pub fn variable<'a>(env: &'a Environment, name: &str) -> Option<&'a OsStr> {
-    env.get(OsStr::new(name)).map(AsRef::as_ref).filter(|value: &&OsStr| !value.is_empty())
-}
 
 /// All that a daemon keeps of the environment of whoever started it.
 pub fn daemon_environment(env: &Environment, root: &Root) -> Environment {
@@ -160,6 +157,24 @@ impl Settings {
         self.text(SOCKET).map(PathBuf::from)
     }
 }
+
+impl Root {
+    pub fn socket(&self, settings: &Settings) -> Result<PathBuf, Error> {
+        let fits = |path: &Path| path.as_os_str().len() <= MAX_SOCKET_PATH;
+        match settings.socket() {
+            Some(path) if path.is_absolute() && fits(&path) => Ok(path),
+            Some(path) => Err(Error::new(Code::Config, format!("{} cannot be a socket", path.display()))
+                .hint(format!("set CCAM_SOCKET to an absolute path of at most {MAX_SOCKET_PATH} bytes, or unset it"))),
+            None => Ok(Some(self.state_dir().join("ccamd.sock")).filter(|path| fits(path)).unwrap_or_else(|| {
+                // Not TMPDIR or XDG_RUNTIME_DIR, on which two clients of one root may disagree.
+                format!("/tmp/ccam-{}/{}.sock", nix::unistd::geteuid(), self.tag()).into()
+            })),
+        }
+    }
+}
+
+/// The shorter of the limits that Linux and macOS put on a socket's path.
+pub const MAX_SOCKET_PATH: usize = 103;
 
 #[cfg(test)]
 mod tests {

@@ -5,7 +5,8 @@ use std::collections::HashSet;
 use ccam_protocol::{LaneId, Ports};
 use rusqlite::params;
 
-use crate::{Result, Tables};
+use crate::Tables;
+use crate::store::Result;
 
 impl Tables<'_> {
     pub fn taken_slots(&self) -> Result<HashSet<u16>> {

@@ -8,7 +8,8 @@ use rusqlite::params;
 use serde::{Deserialize, Serialize};
 
 use crate::columns::Json;
-use crate::{Result, Tables, TrashId};
+use crate::store::Result;
+use crate::{Tables, TrashId};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Entry {
@@ -86,5 +87,15 @@ impl Tables<'_> {
 
     pub fn intents(&self) -> Result<Vec<Intent>> {
         self.rows("SELECT entry FROM journal", [], |row| Ok(row.get::<_, Json<Entry>>(0)?.0.intent))
+    }
+}
+
+impl Tables<'_> {
+    /// Leaves out a worktree whose removal may yet be rolled back.
+    pub fn disposable_trash(&self) -> Result<Vec<TrashId>> {
+        let intents = self.intents()?;
+        let mut all = self.trash()?;
+        all.retain(|id| !intents.iter().any(|intent| matches!(intent, Intent::Remove { trash, .. } if trash == id)));
+        Ok(all)
     }
 }

@@ -7,7 +7,8 @@ use rusqlite::{Row, params};
 use serde::{Deserialize, Serialize};
 
 use crate::columns::{Json, Text};
-use crate::{Address, Result, Rewind, Role, Tables};
+use crate::store::Result;
+use crate::{Address, Rewind, Role, Tables};
 
 /// A lane, with what only the daemon needs to know of it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

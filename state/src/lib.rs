@@ -20,7 +20,6 @@ pub use journal::{Entry, Intent, Rewind};
 pub use lanes::{Record, Setup, Written};
 pub use spares::{Ready, SpareId};
 pub use store::{Store, StoreError, Tables};
+
 pub use trash::TrashId;
 pub use undo::{Summary, UndoState};
-
-type Result<T> = std::result::Result<T, StoreError>;

@@ -5,8 +5,9 @@ use rusqlite::params;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use crate::Tables;
 use crate::columns::Json;
-use crate::{Result, Tables};
+use crate::store::Result;
 
 impl Tables<'_> {
     pub fn presences<T: DeserializeOwned>(&self) -> Result<Vec<T>> {

@@ -6,8 +6,9 @@ use ccam_protocol::Timestamp;
 use rusqlite::params;
 use serde::{Deserialize, Serialize};
 
+use crate::Tables;
 use crate::columns::Json;
-use crate::{Result, Tables};
+use crate::store::Result;
 
 /// Only the store can make one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

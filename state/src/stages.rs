@@ -3,7 +3,8 @@
 use ccam_protocol::{LaneId, Stage};
 use rusqlite::params;
 
-use crate::{Result, Tables};
+use crate::Tables;
+use crate::store::Result;
 
 const KEPT: u32 = 200;
 

@@ -7,8 +7,6 @@ use parking_lot::Mutex;
 use rusqlite::{Connection, ErrorCode, OptionalExtension, Params, Row};
 use rusqlite_migration::{M, Migrations};
 
-use crate::Result;
-
 /// Released steps are never edited: a change of schema is a new step.
 const STEPS: &[M] = &[
     M::up(include_str!("migrations/01-lanes.sql")),
@@ -137,6 +135,8 @@ impl Tables<'_> {
         Ok(self.0.prepare_cached(sql)?.query_map(params, read)?.collect::<rusqlite::Result<_>>()?)
     }
 }
+
+pub type Result<T> = std::result::Result<T, StoreError>;
 
 #[cfg(test)]
 mod tests {

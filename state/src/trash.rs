@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Intent, Result, Tables};
+use crate::Tables;
+use crate::store::Result;
 
 /// Only the store can make one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -26,12 +27,8 @@ impl Tables<'_> {
         }
     }
 
-    /// Leaves out a worktree whose removal may yet be rolled back.
-    pub fn disposable_trash(&self) -> Result<Vec<TrashId>> {
-        let intents = self.intents()?;
-        let mut all = self.rows("SELECT id FROM trash", [], |row| row.get(0).map(TrashId))?;
-        all.retain(|id| !intents.iter().any(|intent| matches!(intent, Intent::Remove { trash, .. } if trash == id)));
-        Ok(all)
+    pub(crate) fn trash(&self) -> Result<Vec<TrashId>> {
+        self.rows("SELECT id FROM trash", [], |row| row.get(0).map(TrashId))
     }
 
     pub fn delete_trash(&self, id: TrashId) -> Result<bool> {

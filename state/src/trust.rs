@@ -6,8 +6,9 @@ use std::path::Path;
 
 use rusqlite::params;
 
+use crate::Tables;
 use crate::columns::Text;
-use crate::{Result, Tables};
+use crate::store::Result;
 
 impl Tables<'_> {
     pub fn trust(&self, repository: &Path, digest: &str) -> Result<bool> {

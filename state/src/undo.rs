@@ -6,8 +6,9 @@ use ccam_protocol::{Counts, LaneId, Slug, Timestamp, UndoId};
 use rusqlite::params;
 use serde::{Deserialize, Serialize};
 
+use crate::Tables;
 use crate::columns::{Json, Text};
-use crate::{Result, Tables};
+use crate::store::Result;
 
 /// Each change of state is a claim, so `undo` and `gc` can never both have one record.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

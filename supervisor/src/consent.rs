@@ -9,8 +9,8 @@ use crate::failure::Result;
 use crate::git::{Config, base};
 use crate::job::Job;
 use crate::repository::fetch;
+use crate::stack::stop;
 use crate::undo::snapshot::{self, Backup, Before};
-use crate::verbs::down;
 use crate::watcher::Tree;
 use crate::worktree::Destroyable;
 use crate::worktree::preflight::{self, Subject};
@@ -47,7 +47,7 @@ pub fn clear(job: &Job, lane: Destroyable, purpose: Purpose, consent: &Consent) 
         Ok(_) | Err(_) => recount(job, purpose, consent),
     }
     .map_err(|refusal| after_fetch(refusal, dropped.into_inner().unwrap_or_default(), lane.lane()))?;
-    let backup = match down::runs_hook_unasked(job, lane.lane()) {
+    let backup = match stop::runs_hook_unasked(job, lane.lane()) {
         true => Backup::take(job, &lane, &survey, Before::Stop)?,
         false => None,
     };
@@ -71,7 +71,7 @@ fn stop_and_recount(
     purpose: Purpose,
     consent: &Consent,
 ) -> Result<(Destroyable, Survey)> {
-    if !down::stop_everything(job)? {
+    if !stop::stop_everything(job)? {
         return Ok((lane, survey));
     }
     recount(job, purpose, consent)

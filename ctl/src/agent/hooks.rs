@@ -7,7 +7,8 @@ use ccam_protocol::{Agent, Code, Environment, Error, Root, settings};
 use serde_json::{Value, json};
 
 use super::settings_file::{SettingsFile, refused};
-use crate::{Result, programs};
+use crate::programs;
+use crate::result::Result;
 
 const PROGRAM: &str = "ccamctl";
 pub const OBSERVER: &str = "agent-hook";

@@ -8,7 +8,7 @@ use std::process::Command;
 use ccam_protocol::{Agent, Code, Environment, Error};
 
 use super::hooks::Hooks;
-use crate::Result;
+use crate::result::Result;
 
 /// Settings that are kept in a lane would go with the lane, so they belong in the repository's main checkout.
 pub fn main_checkout() -> Result<PathBuf> {

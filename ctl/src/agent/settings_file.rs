@@ -8,7 +8,7 @@ use ccam_protocol::{Code, Error};
 use serde_json::{Map, Value};
 
 use super::json_text::JsonText;
-use crate::Result;
+use crate::result::Result;
 
 const BOM: char = '\u{feff}';
 /// More than any system follows, so a loop of links has failed the read already.

@@ -5,7 +5,8 @@ use ccam_protocol::{Prepared, Reply, Request, Review, request};
 use super::{absolute_path, adopt};
 use crate::context::Context;
 use crate::render::{Ui, lane, runtime};
-use crate::{Result, review, shell};
+use crate::result::Result;
+use crate::{review, shell};
 
 const EXAMPLES: &str = "\
 Examples:

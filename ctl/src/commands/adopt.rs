@@ -3,9 +3,9 @@ use std::path::PathBuf;
 use ccam_protocol::{Reply, Request, request};
 
 use super::absolute_path;
-use crate::Result;
 use crate::context::Context;
 use crate::render::{Ui, lane};
+use crate::result::Result;
 
 const EXAMPLES: &str = "\
 Examples:

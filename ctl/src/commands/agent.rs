@@ -3,11 +3,11 @@ use serde_json::json;
 use strum::IntoEnumIterator;
 
 use super::one_of;
-use crate::Result;
 use crate::agent::hooks::{Hooks, State};
 use crate::agent::project;
 use crate::context::Context;
 use crate::render::Line;
+use crate::result::Result;
 
 const EXAMPLES: &str = "\
 Examples:

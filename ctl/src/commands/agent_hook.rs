@@ -6,10 +6,10 @@ use ccam_protocol::{Agent, Environment, Root, Signal, Spool, settings};
 use strum::IntoEnumIterator;
 
 use super::one_of;
-use crate::Result;
 use crate::agent::briefing;
 use crate::agent::payload::Payload;
 use crate::context::Context;
+use crate::result::Result;
 
 const EXAMPLES: &str = "\
 Examples:

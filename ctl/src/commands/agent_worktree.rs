@@ -4,9 +4,9 @@ use std::path::Path;
 use ccam_protocol::{Agent, Code, Error, Reply, Request, Root, request, settings};
 
 use super::{add, remove};
-use crate::Result;
 use crate::agent::payload::Payload;
 use crate::context::Context;
+use crate::result::Result;
 
 const EXAMPLES: &str = "\
 Examples:

@@ -1,5 +1,5 @@
-use crate::Result;
 use crate::context::Context;
+use crate::result::Result;
 use crate::shell::{Shell, completion};
 
 const EXAMPLES: &str = "\

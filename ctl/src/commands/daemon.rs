@@ -1,9 +1,9 @@
 use ccam_protocol::request::Empty;
 use ccam_protocol::{Reply, Request};
 
-use crate::Result;
 use crate::context::Context;
 use crate::render::{Line, Ui, table, units};
+use crate::result::Result;
 use crate::{client, launch};
 
 const EXAMPLES: &str = "\

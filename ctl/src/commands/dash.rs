@@ -1,7 +1,8 @@
 use ccam_protocol::{Code, Error};
 
 use crate::context::Context;
-use crate::{Result, dash};
+use crate::dash;
+use crate::result::Result;
 
 const EXAMPLES: &str = "\
 Examples:

@@ -1,11 +1,11 @@
 use ccam_protocol::request::Empty;
 use ccam_protocol::{Agent, Check, Details, Error, Reply, Request, Verdict};
 
-use crate::Result;
 use crate::agent::hooks::{Hooks, State};
 use crate::agent::project;
 use crate::context::Context;
 use crate::render::checks;
+use crate::result::Result;
 
 const EXAMPLES: &str = "\
 Examples:

@@ -2,8 +2,8 @@ use ccam_protocol::settings::LANE_VARIABLES;
 use ccam_protocol::{Reply, Request, request};
 
 use super::LaneArg;
-use crate::Result;
 use crate::context::Context;
+use crate::result::Result;
 use crate::shell::{Shell, exports};
 
 const EXAMPLES: &str = "\

@@ -1,8 +1,8 @@
 use ccam_protocol::{Request, request};
 
-use crate::Result;
 use crate::context::Context;
 use crate::render::event;
+use crate::result::Result;
 
 const EXAMPLES: &str = "\
 Examples:

@@ -1,9 +1,9 @@
 use ccam_protocol::{Reply, Request, request, words};
 
-use crate::Result;
 use crate::confirm;
 use crate::context::Context;
 use crate::render::{Line, Ui, units};
+use crate::result::Result;
 
 const EXAMPLES: &str = "\
 Examples:

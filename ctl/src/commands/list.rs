@@ -1,8 +1,8 @@
 use ccam_protocol::{Reply, Request, request};
 
-use crate::Result;
 use crate::context::Context;
 use crate::render::{Line, Ui, lane, message};
+use crate::result::Result;
 
 const EXAMPLES: &str = "\
 Examples:

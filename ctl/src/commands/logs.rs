@@ -1,9 +1,9 @@
 use ccam_protocol::{Event, LogLine, Reply, Request, request};
 
 use super::LaneArg;
-use crate::Result;
 use crate::context::Context;
 use crate::render::{Line, Tone, Ui};
+use crate::result::Result;
 
 const EXAMPLES: &str = "\
 Examples:

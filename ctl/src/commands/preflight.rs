@@ -2,9 +2,9 @@ use ccam_protocol::{Action, Reply, Request, request};
 use strum::IntoEnumIterator;
 
 use super::{LaneArg, one_of};
-use crate::Result;
 use crate::context::Context;
 use crate::render::{Ui, history, preflight};
+use crate::result::Result;
 
 const EXAMPLES: &str = "\
 Examples:

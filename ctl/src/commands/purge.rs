@@ -1,9 +1,10 @@
 use ccam_protocol::{Reply, Request, request};
 
 use super::{Consent, LaneArg};
+use crate::confirm;
 use crate::context::Context;
 use crate::render::{Ui, history};
-use crate::{Result, confirm};
+use crate::result::Result;
 
 const EXAMPLES: &str = "\
 Examples:

@@ -1,8 +1,9 @@
 use ccam_protocol::{Request, request};
 
 use super::{Consent, LaneArg, remove};
+use crate::confirm;
 use crate::context::Context;
-use crate::{Result, confirm};
+use crate::result::Result;
 
 const EXAMPLES: &str = "\
 Examples:

@@ -6,8 +6,8 @@ use std::process::Command;
 use ccam_protocol::{Code, Error, Reply, Request};
 
 use super::LaneArg;
-use crate::Result;
 use crate::context::Context;
+use crate::result::Result;
 
 const EXAMPLES: &str = "\
 Examples:

@@ -3,9 +3,9 @@ use std::path::Path;
 use ccam_protocol::{Code, Error};
 use serde_json::json;
 
-use crate::Result;
 use crate::context::Context;
 use crate::render::{Line, message};
+use crate::result::Result;
 use crate::service::{Manager, Service};
 use crate::site::Site;
 use crate::{launch, programs};

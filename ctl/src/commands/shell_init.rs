@@ -1,6 +1,6 @@
 use super::completions;
-use crate::Result;
 use crate::context::Context;
+use crate::result::Result;
 use crate::shell::{Shell, completion};
 
 const EXAMPLES: &str = "\

@@ -1,9 +1,9 @@
 use ccam_protocol::{Reply, Request, request};
 
 use super::LaneArg;
-use crate::Result;
 use crate::context::Context;
 use crate::render::{Line, Ui};
+use crate::result::Result;
 
 const EXAMPLES: &str = "\
 Examples:

@@ -1,9 +1,9 @@
 use ccam_protocol::{Force, Reply, Request, request};
 use clap::builder::NonEmptyStringValueParser;
 
-use crate::Result;
 use crate::context::Context;
 use crate::render::{Line, Ui, lane, records};
+use crate::result::Result;
 
 const EXAMPLES: &str = "\
 Examples:

@@ -3,7 +3,8 @@ use ccam_protocol::{Reply, Request, request};
 use super::LaneArg;
 use crate::context::Context;
 use crate::render::{Line, Ui, lane, runtime};
-use crate::{Result, review};
+use crate::result::Result;
+use crate::review;
 
 const EXAMPLES: &str = "\
 Examples:

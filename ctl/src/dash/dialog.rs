@@ -2,15 +2,13 @@
 
 use std::path::PathBuf;
 
-use ccam_protocol::{Action, Error, Request, UndoRecord};
+use ccam_protocol::{Action, Error, UndoRecord};
 use ratatui::crossterm::event::{Event, KeyCode, KeyEvent};
 use tui_input::Input;
 use tui_input::backend::crossterm::EventHandler;
 
 use super::confirm::{Confirm, Facts};
-use super::keys::movement;
 use super::message::Ticket;
-use super::state::State;
 use crate::render::Line;
 
 pub enum Dialog {
@@ -62,7 +60,7 @@ impl<T> Choice<T> {
     }
 }
 
-enum Verdict {
+pub enum Verdict {
     Stay,
     Cancel,
     Accept,
@@ -83,7 +81,7 @@ impl Dialog {
         }
     }
 
-    fn on_key(&mut self, key: KeyEvent) -> Verdict {
+    pub fn on_key(&mut self, key: KeyEvent) -> Verdict {
         use KeyCode::*;
         match (self, key.code) {
             (_, Esc) => return Verdict::Cancel,
@@ -124,20 +122,17 @@ impl Dialog {
     }
 }
 
-impl State {
-    pub(super) fn on_dialog_key(&mut self, key: KeyEvent) {
-        let Some(mut dialog) = self.dialogs.pop_front() else { return };
-        match dialog.on_key(key) {
-            Verdict::Stay => self.dialogs.push_front(dialog),
-            Verdict::Recount => {
-                if let Dialog::Confirm(confirm) = &mut dialog {
-                    confirm.facts = Facts::Loading(self.send(Request::Reset(confirm.unconfirmed_reset())));
-                    (confirm.is_typing, confirm.is_forced) = (false, false);
-                }
-                self.dialogs.push_front(dialog);
-            }
-            Verdict::Cancel => {}
-            Verdict::Accept => self.accept(dialog),
-        }
-    }
+const PAGE: isize = 10;
+
+/// How far down a key moves or scrolls.
+pub fn movement(key: KeyEvent) -> Option<isize> {
+    Some(match key.code {
+        KeyCode::Down | KeyCode::Char('j') => 1,
+        KeyCode::Up | KeyCode::Char('k') => -1,
+        KeyCode::PageDown => PAGE,
+        KeyCode::PageUp => -PAGE,
+        KeyCode::End | KeyCode::Char('G') => isize::MAX,
+        KeyCode::Home | KeyCode::Char('g') => isize::MIN,
+        _ => return None,
+    })
 }

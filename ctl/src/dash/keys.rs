@@ -2,17 +2,17 @@
 
 use std::path::PathBuf;
 
-use ccam_protocol::{Action, Kind, Status};
+use ccam_protocol::{Action, Kind, Request, Status};
 use ratatui::crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
 use tui_input::InputRequest;
 use tui_input::backend::crossterm::EventHandler;
 
-use super::dialog::Dialog;
+use super::confirm::Facts;
+use super::dialog::{Dialog, Verdict, movement};
 use super::message::{Ask, Effect};
 use super::state::{Focus, State};
 use crate::render::{Line, Tone, is_harmful};
 
-const PAGE: isize = 10;
 /// More of a paste than this is no title and no filter.
 const LONGEST_PASTE: usize = 500;
 
@@ -72,19 +72,6 @@ impl Verb {
             _ => None,
         }
     }
-}
-
-/// How far down a key moves or scrolls.
-pub fn movement(key: KeyEvent) -> Option<isize> {
-    Some(match key.code {
-        KeyCode::Down | KeyCode::Char('j') => 1,
-        KeyCode::Up | KeyCode::Char('k') => -1,
-        KeyCode::PageDown => PAGE,
-        KeyCode::PageUp => -PAGE,
-        KeyCode::End | KeyCode::Char('G') => isize::MAX,
-        KeyCode::Home | KeyCode::Char('g') => isize::MIN,
-        _ => return None,
-    })
 }
 
 impl State {
@@ -172,5 +159,23 @@ impl State {
 
     pub(super) fn remark(&mut self, text: impl AsRef<str>) {
         self.outcome = vec![Line::toned(Tone::Caution, text)];
+    }
+}
+
+impl State {
+    pub(super) fn on_dialog_key(&mut self, key: KeyEvent) {
+        let Some(mut dialog) = self.dialogs.pop_front() else { return };
+        match dialog.on_key(key) {
+            Verdict::Stay => self.dialogs.push_front(dialog),
+            Verdict::Recount => {
+                if let Dialog::Confirm(confirm) = &mut dialog {
+                    confirm.facts = Facts::Loading(self.send(Request::Reset(confirm.unconfirmed_reset())));
+                    (confirm.is_typing, confirm.is_forced) = (false, false);
+                }
+                self.dialogs.push_front(dialog);
+            }
+            Verdict::Cancel => {}
+            Verdict::Accept => self.accept(dialog),
+        }
     }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use ccam_protocol::{Lane, LaneId, Listed, StackState, Status};
 use tui_input::Input;
 
-use crate::Result;
+use crate::result::Result;
 
 #[derive(Default)]
 pub struct Lanes {

@@ -13,9 +13,10 @@ use ccam_protocol::{Call, Code, Error, Event, LaneId, Listed, Reply, Request, re
 use super::detail::LOG_LINES;
 use super::inbox::Outbox;
 use super::message::{Ask, Inspection, Message};
+use crate::client;
 use crate::context::Context;
+use crate::result::Result;
 use crate::site::Site;
-use crate::{Result, client};
 
 /// A daemon that is not there cannot announce its return.
 const RECONNECT_PAUSE: Duration = Duration::from_millis(250);

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use ccam_protocol::{Error, Event, LaneId, Listed, Logs, Reply, Request, Runtime, Session, Stage};
 use ratatui::crossterm::event::KeyEvent;
 
-use crate::Result;
+use crate::result::Result;
 
 /// Ties an answer to the request that it answers.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]

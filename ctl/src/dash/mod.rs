@@ -30,7 +30,8 @@ use self::screen::Screen;
 use self::state::State;
 use crate::context::Context;
 use crate::render::units;
-use crate::{Result, shell};
+use crate::result::Result;
+use crate::shell;
 
 const TICK: Duration = Duration::from_millis(100);
 /// A wait is shown in minutes.

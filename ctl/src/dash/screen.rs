@@ -20,7 +20,7 @@ use super::inbox::{Input, Outbox};
 use super::message::Message;
 use super::state::State;
 use super::view;
-use crate::Result;
+use crate::result::Result;
 
 /// Shared with the panic hook, which may run on any thread.
 static IS_TAKEN: AtomicBool = AtomicBool::new(false);

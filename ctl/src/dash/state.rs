@@ -3,13 +3,13 @@
 use std::collections::VecDeque;
 use std::path::PathBuf;
 
-use ccam_protocol::{Error, Status, Timestamp};
+use ccam_protocol::{Error, LaneId, Status, Timestamp};
 
+use super::confirm::Confirm;
 use super::detail::Detail;
 use super::dialog::Dialog;
 use super::lanes::Lanes;
 use super::message::{Ask, Effect, Ticket};
-use super::verbs::Job;
 use crate::render::Line;
 
 #[derive(Default)]
@@ -94,4 +94,15 @@ impl State {
     pub fn take_effects(&mut self) -> Vec<Effect> {
         std::mem::take(&mut self.effects)
     }
+}
+
+/// A request that is running.
+pub struct Job {
+    pub ticket: Ticket,
+    /// Unknown at first for a lane that is being made or brought back.
+    pub lane: Option<LaneId>,
+    pub label: Line,
+    pub step: Line,
+    /// To be asked again if the counts have changed.
+    pub consent: Option<Confirm>,
 }

@@ -7,20 +7,9 @@ use ccam_protocol::{Action, Blocker, Event, Force, LaneId, Notice, Reply, Reques
 use super::confirm::{Confirm, Facts};
 use super::dialog::{AddForm, Choice, Dialog, UndoForm};
 use super::message::{Ask, Ticket};
-use super::state::State;
-use crate::Result;
+use super::state::{Job, State};
 use crate::render::{self, Line, Tone, history, lane, message, preflight, records};
-
-/// A request that is running.
-pub struct Job {
-    ticket: Ticket,
-    /// Unknown at first for a lane that is being made or brought back.
-    pub lane: Option<LaneId>,
-    pub label: Line,
-    pub step: Line,
-    /// To be asked again if the counts have changed.
-    consent: Option<Confirm>,
-}
+use crate::result::Result;
 
 impl State {
     pub(super) fn begin_add(&mut self) {

@@ -9,7 +9,7 @@ use console::Term;
 use serde_json::Value;
 
 use super::text::{self, Line, Paint};
-use crate::Result;
+use crate::result::Result;
 
 pub struct Output {
     writer: BufWriter<Box<dyn Write>>,

@@ -2,8 +2,9 @@
 
 use ccam_protocol::{Action, Counts, Discarded, Preflight, words};
 
+use super::records::{self, summary};
 use super::table::fields;
-use super::{Line, Tone, lane, records};
+use super::{Line, Tone, lane};
 
 const SAMPLES: usize = 5;
 
@@ -82,17 +83,4 @@ pub fn discarded(Discarded { action, lane, counts, undo, .. }: &Discarded) -> Ve
         work => done.plain(format!("; saved {work}")),
     };
     std::iter::once(done).chain(undo.map(|id| records::undo_command("To undo", id))).collect()
-}
-
-/// The counts that are not zero.
-pub fn summary(counts: &Counts) -> String {
-    let all = [
-        (counts.dirty, "dirty"),
-        (counts.untracked, "untracked"),
-        (counts.unpushed, "unpushed"),
-        (counts.ignored, "ignored"),
-    ];
-    let some: Vec<_> =
-        all.iter().filter(|(number, _)| *number > 0).map(|(number, name)| format!("{number} {name}")).collect();
-    some.join(", ")
 }

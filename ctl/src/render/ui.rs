@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::output::Output;
 use super::{Line, Tone, event, message, units};
-use crate::Result;
+use crate::result::Result;
 
 pub struct Ui {
     /// The answer.

@@ -4,8 +4,8 @@ use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
-use super::ask_manager;
-use crate::Result;
+use super::manager::ask_manager;
+use crate::result::Result;
 
 /// `bootstrap` refuses a job that was only just booted out, and nothing says when that is over.
 const LOAD_TRIES: usize = 20;

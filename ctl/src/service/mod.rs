@@ -1,15 +1,15 @@
 //! The daemon as a user service: one unit for each root, under which stacks outlive the daemon.
 
 mod launchd;
+mod manager;
 mod systemd;
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 
 use ccam_protocol::{Code, Environment, Error, Root, settings};
 
-use crate::Result;
+use crate::result::Result;
 
 #[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
 pub enum Manager {
@@ -115,15 +115,4 @@ impl Service {
             Manager::Launchd => launchd::terminate(&self.name),
         }
     }
-}
-
-fn ask_manager(command: &mut Command) -> Result {
-    let program = command.get_program().to_string_lossy().into_owned();
-    let cause = match command.stdin(Stdio::null()).output() {
-        Ok(output) if output.status.success() => return Ok(()),
-        Ok(output) => String::from_utf8_lossy(&output.stderr).trim().to_owned(),
-        Err(cause) => cause.to_string(),
-    };
-    Err(Error::new(Code::Io, format!("{program} failed: {cause}"))
-        .hint("a service needs a running user manager; without one, the daemon still starts on demand"))
 }

@@ -2,8 +2,8 @@
 
 use std::process::Command;
 
-use super::ask_manager;
-use crate::Result;
+use super::manager::ask_manager;
+use crate::result::Result;
 
 pub fn unit(program: &str, env: &[(String, String)]) -> String {
     let variables: String =

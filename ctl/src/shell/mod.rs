@@ -14,9 +14,9 @@ use std::process::Command;
 use ccam_protocol::request::Target;
 use ccam_protocol::{Code, Error, Reply, Request, Status, settings};
 
-use crate::Result;
 use crate::context::Context;
 use crate::render::Ui;
+use crate::result::Result;
 
 #[derive(Clone, Copy, Debug, PartialEq, strum::Display, clap::ValueEnum)]
 #[strum(serialize_all = "lowercase")]

@@ -7,12 +7,14 @@ mod sql;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use serde::{Deserialize, Serialize};
+
+use crate::Tables;
+use crate::store::Result;
+
 pub use address::{Address, Engine, Role};
 pub use redis::RedisNumber;
-use serde::{Deserialize, Serialize};
 pub use sql::{Database, Position, SpentDatabase};
-
-use crate::{Result, Tables};
 
 /// A server, and where a later caller may find its password. It never holds one.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

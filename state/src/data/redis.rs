@@ -6,8 +6,9 @@ use ccam_protocol::{LaneId, UndoId};
 use rusqlite::{Params, params};
 
 use super::{Place, Role};
+use crate::Tables;
 use crate::columns::Json;
-use crate::{Result, Tables};
+use crate::store::Result;
 
 /// A logical database that was empty when we took it. Only the store can make one.
 #[derive(Clone, Debug)]

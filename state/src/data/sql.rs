@@ -5,8 +5,9 @@ use rusqlite::{Params, params};
 use serde::{Deserialize, Serialize};
 
 use super::{Engine, Place, Role};
+use crate::Tables;
 use crate::columns::{Json, Text};
-use crate::{Result, Tables};
+use crate::store::Result;
 
 /// Under which name the server has a database.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

@@ -7,11 +7,12 @@ use std::path::Path;
 
 use rusqlite::Connection;
 use rusqlite_migration::M;
+
+use crate::Tables;
+use crate::store::{Result, open_database, transact};
+
 pub use sessions::SessionId;
 pub use tokens::{Cursor, Transcript, Usage};
-
-use crate::store::{open_database, transact};
-use crate::{Result, Tables};
 
 const STEPS: &[M] = &[M::up(include_str!("01-history.sql"))];
 

@@ -4,8 +4,8 @@ use ccam_protocol::{Agent, HistoryCounts, LaneId, Report, Session, Status, ToolU
 use rusqlite::{Row, params};
 
 use super::Ledger;
-use crate::Result;
 use crate::columns::Text;
+use crate::store::Result;
 
 /// What a row takes beside its text: numbers, header and index entry.
 const ROW_OVERHEAD: u64 = 28;

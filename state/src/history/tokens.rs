@@ -8,8 +8,8 @@ use rusqlite::{Row, params};
 use serde::{Deserialize, Serialize};
 
 use super::{Ledger, SessionId};
-use crate::Result;
 use crate::columns::{Json, Text};
+use crate::store::Result;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Usage {

@@ -22,7 +22,8 @@ use crate::host::{Host, no_such_lane};
 use crate::job::{Allocator, Job, Step};
 use crate::process::Interrupt;
 use crate::requester::Requester;
-use crate::verbs::{Op, Verb, gc};
+use crate::undo::expiry;
+use crate::verbs::{Op, Verb};
 
 /// How long a `stop` hook may go on once a second `down` has come.
 const STOP_GRACE: Duration = Duration::from_secs(2);
@@ -187,7 +188,7 @@ impl LaneActor {
                 std::thread::spawn(move || chore(&host).inspect_err(|failure| tracing::info!(lane = %id, "{failure}")));
             }
             if matches!(verb, Verb::Reset | Verb::Remove | Verb::Undo | Verb::Forget | Verb::Recover) {
-                gc::tidy(&host, &requester);
+                expiry::tidy(&host, &requester);
             }
         });
     }

@@ -5,6 +5,7 @@
 //! by `list` or by a reset, so nothing that keeps the history busy can delay them.
 
 pub mod archive;
+pub mod blocker;
 pub mod ingest;
 mod presence;
 mod question;

@@ -9,6 +9,7 @@ mod postgres;
 mod provide;
 mod redis;
 mod redis_values;
+mod server;
 mod sessions;
 mod shelf;
 pub mod sweep;
@@ -16,63 +17,16 @@ mod tls;
 mod undo;
 mod usage;
 
-use std::time::Duration;
-
-use ccam_protocol::{Error, LaneId};
+use ccam_protocol::LaneId;
 use ccam_state::{StoreError, Tables};
-pub use sessions::Sessions;
-pub use undo::{Copied, KEYS_FOLDER, hand_over};
-pub use usage::{check_servers, count_keys};
 
-use crate::environment::servers::error;
 use crate::failure::Result;
 use crate::host::Host;
 use crate::requester::Requester;
 
-/// How long a server gets to accept a connection and let us in.
-const CONNECT_DEADLINE: Duration = Duration::from_secs(10);
-
-/// A session with one kind of server. Each change may be repeated, or reversed, after it was cut off at any point.
-pub trait Server {
-    fn has(&mut self, name: &str) -> Result<bool>;
-
-    fn is_empty(&mut self, name: &str) -> Result<bool>;
-
-    /// Makes a database on a shelf, from which it is taken once it is whole.
-    fn create(&mut self, shelf: &str, template: Option<&str>) -> Result<()>;
-
-    fn shelve(&mut self, name: &str, shelf: &str) -> Result<()>;
-
-    fn unshelve(&mut self, shelf: &str, name: &str) -> Result<()>;
-
-    fn discard(&mut self, shelf: &str) -> Result<()>;
-
-    /// How often the database has been connected to, if the server counts that.
-    fn connections(&mut self, _name: &str) -> Result<Option<i64>> {
-        Ok(None)
-    }
-}
-
-/// Why no session could be opened.
-#[derive(Clone)]
-pub enum Refusal {
-    /// Nothing answers there.
-    Unreachable(Error),
-    Other(Error),
-}
-
-impl From<Error> for Refusal {
-    fn from(error: Error) -> Self {
-        Self::Other(error)
-    }
-}
-
-impl From<Refusal> for Error {
-    fn from(refusal: Refusal) -> Self {
-        let (Refusal::Unreachable(error) | Refusal::Other(error)) = refusal;
-        error
-    }
-}
+pub use sessions::Sessions;
+pub use undo::{Copied, KEYS_FOLDER, hand_over};
+pub use usage::{check_servers, count_keys};
 
 /// We have no client for MongoDB, so its databases are neither saved nor dropped.
 pub fn mongo_stays(names: &[String]) -> String {

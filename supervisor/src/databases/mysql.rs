@@ -12,8 +12,9 @@ use mysql::prelude::Queryable;
 use mysql::{Conn, OptsBuilder, Row, SslOpts};
 use regex_lite::Regex;
 
-use super::{CONNECT_DEADLINE, Refusal, Server, error};
+use super::server::{CONNECT_DEADLINE, Refusal, Server};
 use crate::environment::address::ServerUrl;
+use crate::environment::servers::error;
 use crate::failure::{Context, Result};
 use crate::profile::pattern;
 

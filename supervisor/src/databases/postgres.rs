@@ -13,9 +13,10 @@ use postgres::types::Type;
 use postgres::{Client, Config};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
+use super::server::{CONNECT_DEADLINE, Refusal, Server};
 use super::tls::{self, Roots};
-use super::{CONNECT_DEADLINE, Refusal, Server, error};
 use crate::environment::address::ServerUrl;
+use crate::environment::servers::error;
 use crate::failure::{Context, Result};
 
 const DEFAULT_PORT: &str = "5432";

@@ -3,10 +3,11 @@
 use ccam_protocol::{Error, Slug};
 use ccam_state::{Database, Place, Position};
 
+use super::server::Refusal;
 use super::shelf::{self, Outcome};
-use super::{Copied, LaneData, Refusal, error};
+use super::{Copied, LaneData};
 use crate::environment::address::ServerUrl;
-use crate::environment::servers::{self, ServerKey};
+use crate::environment::servers::{self, ServerKey, error};
 use crate::environment::{Plan, Wanted};
 use crate::failure::Result;
 use crate::fault;

@@ -15,8 +15,10 @@ use redis::{
 };
 
 use super::keyfile::{self, Key, Sink};
-use super::{CONNECT_DEADLINE, Refusal, Server, error, redis_values};
+use super::redis_values;
+use super::server::{CONNECT_DEADLINE, Refusal, Server};
 use crate::environment::address::ServerUrl;
+use crate::environment::servers::error;
 use crate::failure::{Context, Result};
 
 const DEFAULT_PORT: u16 = 6379;

@@ -5,7 +5,8 @@ use std::ffi::OsStr;
 use ccam_protocol::Environment;
 use ccam_state::{Engine, Place};
 
-use super::{Refusal, Server, mysql, postgres, redis};
+use super::server::{Refusal, Server};
+use super::{mysql, postgres, redis};
 use crate::environment::address::ServerUrl;
 use crate::environment::servers;
 

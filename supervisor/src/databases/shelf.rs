@@ -5,7 +5,8 @@
 use ccam_protocol::Hook;
 use ccam_state::{Database, Position, SpentDatabase};
 
-use super::{Refusal, Server, Sessions};
+use super::Sessions;
+use super::server::{Refusal, Server};
 use crate::failure::Result;
 use crate::fault;
 use crate::host::Host;

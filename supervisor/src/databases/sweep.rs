@@ -1,28 +1,15 @@
 //! Drops the databases and frees the Redis numbers that nobody holds.
 
 use ccam_protocol::Error;
-use ccam_state::RedisNumber;
 
-use super::{Copied, Sessions, shelf, undo};
+use super::undo::free;
+use super::{Copied, Sessions, shelf};
 use crate::failure::Result;
 use crate::fault;
 use crate::host::{Host, now};
 
 /// How long we go on trying to drop a database before taking its server to be gone.
 const PATIENCE_DAYS: i64 = 30;
-
-/// Flushes the number, and lets another lane have it.
-pub(super) fn free(host: &Host, sessions: &mut Sessions, held: &RedisNumber, copied: Copied) -> Result<()> {
-    let freed = undo::flush(host, sessions, held, copied)
-        .and_then(|()| sessions.redis(&held.place)?.release(held.number, &host.root.state_dir()));
-    // With no flush owed, it is not worth waiting for the server.
-    if let (Err(error), Some(_)) = (freed, held.saved_in) {
-        return Err(Error { message: format!("Redis database {} is not flushed yet: {error}", held.number), ..error });
-    }
-    fault::checkpoint("redis:released");
-    host.store.write(|tables| tables.forget_redis(held))?;
-    Ok(())
-}
 
 /// Comes before records are dropped, since a number is flushed only while a record can take its keys.
 pub fn free_spent_numbers(host: &Host, sessions: &mut Sessions) -> Result<Vec<Error>> {

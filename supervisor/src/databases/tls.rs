@@ -45,7 +45,7 @@ fn certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>> {
 }
 
 fn unusable(path: &Path, cause: impl std::fmt::Display) -> ccam_protocol::Error {
-    super::error(
+    crate::environment::servers::error(
         format!("cannot use {} for TLS: {cause}", path.display()),
         "name a PEM file in the URL's sslrootcert, sslcert or sslkey; sslrootcert=system uses the system's authorities",
     )

@@ -9,7 +9,8 @@ use std::path::PathBuf;
 use ccam_protocol::{Error, LaneId, UndoId};
 use ccam_state::{Database, Position, RedisNumber, StoreError, Summary, Tables, UndoState};
 
-use super::{LaneData, Server, Sessions, keyfile, shelf};
+use super::server::Server;
+use super::{LaneData, Sessions, keyfile, shelf};
 use crate::environment::servers;
 use crate::failure::Result;
 use crate::fault;
@@ -214,7 +215,7 @@ impl LaneData<'_> {
             tables.redis_of_lane(self.lane)
         })?;
         for held in numbers {
-            if let Err(failure) = super::sweep::free(self.host, &mut self.sessions, &held, copied) {
+            if let Err(failure) = crate::databases::undo::free(self.host, &mut self.sessions, &held, copied) {
                 (self.warn)(failure.message);
             }
         }
@@ -242,4 +243,17 @@ impl LaneData<'_> {
         ));
         Ok(())
     }
+}
+
+/// Flushes the number, and lets another lane have it.
+pub fn free(host: &Host, sessions: &mut Sessions, held: &RedisNumber, copied: Copied) -> Result<()> {
+    let freed = flush(host, sessions, held, copied)
+        .and_then(|()| sessions.redis(&held.place)?.release(held.number, &host.root.state_dir()));
+    // With no flush owed, it is not worth waiting for the server.
+    if let (Err(error), Some(_)) = (freed, held.saved_in) {
+        return Err(Error { message: format!("Redis database {} is not flushed yet: {error}", held.number), ..error });
+    }
+    fault::checkpoint("redis:released");
+    host.store.write(|tables| tables.forget_redis(held))?;
+    Ok(())
 }

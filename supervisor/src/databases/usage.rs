@@ -3,11 +3,11 @@
 use ccam_protocol::Check;
 use ccam_state::{Database, Engine, Place, Position, RedisNumber};
 
-use super::{LaneData, Refusal, Sessions};
-use crate::environment::Plan;
+use super::server::Refusal;
+use super::{LaneData, Sessions};
 use crate::environment::address::ServerUrl;
 use crate::environment::literals::Literal;
-use crate::environment::servers;
+use crate::environment::{Plan, servers};
 use crate::failure::Result;
 
 pub fn count_keys(sessions: &mut Sessions, held: &RedisNumber) -> Result<u64> {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::{fallbacks, literals, sources};
+use super::file_kinds;
 use crate::failure::Result;
 use crate::git::{Git, fields, refs, to_path};
 
@@ -31,18 +31,18 @@ pub fn settings(git: &Git, repository: &Path) -> Result<Paths> {
             Some(paths) => paths.to_vec(),
             None => git.run(["ls-tree", "-r", "-z", "--full-tree", "--name-only", commit]).paths()?,
         };
-        Ok(paths.into_iter().filter(|path| sources::holds_settings(path)).collect())
+        Ok(paths.into_iter().filter(|path| file_kinds::holds_settings(path)).collect())
     })
 }
 
 /// The tracked code in which a database may be spelled out.
 pub fn code(git: &Git, repository: &Path) -> Result<Paths> {
-    CODE.at_head(git, repository, |commit, among| search(git, commit, among, "-F", &literals::SIGNS))
+    CODE.at_head(git, repository, |commit, among| search(git, commit, among, "-F", &CODE_SIGNS))
 }
 
 /// The tracked code that may read a database's name from a variable.
 pub fn fallbacks(git: &Git, repository: &Path) -> Result<Paths> {
-    FALLBACKS.at_head(git, repository, |commit, among| search(git, commit, among, "-E", &[fallbacks::SIGN]))
+    FALLBACKS.at_head(git, repository, |commit, among| search(git, commit, among, "-E", &[FALLBACK_SIGN]))
 }
 
 fn search(git: &Git, commit: &str, among: Option<&[PathBuf]>, syntax: &str, signs: &[&str]) -> Result<Vec<PathBuf>> {
@@ -51,7 +51,7 @@ fn search(git: &Git, commit: &str, among: Option<&[PathBuf]>, syntax: &str, sign
     let search = git.run(["grep", "-z", "-l", "-I", syntax]).args(signs).args([commit, "--"]).args(among);
     let found = search.literally().bytes_if_any()?.unwrap_or_default();
     let paths = fields(&found).filter_map(|name| name.get(commit.len() + 1..)).map(to_path);
-    Ok(paths.filter(|path| literals::is_code(path)).map(Into::into).collect())
+    Ok(paths.filter(|path| file_kinds::is_code(path)).map(Into::into).collect())
 }
 
 impl Answers {
@@ -131,3 +131,26 @@ impl Uncommitted {
         Ok(Self { changed: paths(changed), ignored: paths(ignored) })
     }
 }
+
+/// A file with none of these spells out no database.
+pub const CODE_SIGNS: [&str; 16] = [
+    "postgres",
+    "postgis",
+    "mysql",
+    "mariadb",
+    "redis://",
+    "rediss://",
+    "ecto://",
+    "sqlite",
+    "dbname",
+    "@tcp(",
+    "database:",
+    "database=",
+    "database =",
+    "database\":",
+    "database':",
+    "Database=",
+];
+
+/// For git's search. A file without a match has no such name.
+pub const FALLBACK_SIGN: &str = r#"(_DB|DATABASE|DB_?NAME|DATABASE_NAME)["']?[])]* *(,|\|\||\?\?|\{|or )"#;

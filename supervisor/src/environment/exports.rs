@@ -8,10 +8,11 @@ use serde_json::json;
 
 use super::address::blocked::{self, Reason};
 use super::address::{self, Mention, Places, ServerUrl, Setting};
+use super::file_kinds::{self, Mode};
 use super::plan::Plan;
 use super::servers::{self, ServerKey};
-use super::sources::{self, File, Mode, Whereabouts};
-use super::variables;
+use super::site::{File, Whereabouts};
+use super::{sources, variables};
 use crate::profile::{Keys, Server, Variables, dotenv};
 
 /// A shell or a loader acts on these, so no file of a repository may set them by way of us.
@@ -82,7 +83,7 @@ impl Plan {
         for file in self.sources.files.iter().filter(|file| file.mode != Mode::Production) {
             let (moved, database_keys) = self.settings_for(file, forced);
             let written: Variables = file.content.settings.iter().cloned().collect();
-            let is_env_file = sources::is_env_file(&file.path);
+            let is_env_file = file_kinds::is_env_file(&file.path);
             for (key, value) in Variables::from_iter(moved) {
                 let names_a_database = database_keys.contains(&key);
                 let is_in_file = written.get(&key) == Some(&value) && file.whereabouts == Whereabouts::InLane;

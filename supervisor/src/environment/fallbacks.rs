@@ -6,13 +6,12 @@ use std::sync::LazyLock;
 use regex_lite::Regex;
 
 use super::address::{self, Setting};
-use super::sources::{Mode, Site, text_of};
-use super::{catalog, frameworks};
+use super::catalog::{self};
+use super::file_kinds::{self, Mode, text_of};
+use super::site::Site;
 use crate::failure::Result;
 use crate::profile::{Variables, pattern};
 
-/// For git's search. A file without a match has no such name.
-pub const SIGN: &str = r#"(_DB|DATABASE|DB_?NAME|DATABASE_NAME)["']?[])]* *(,|\|\||\?\?|\{|or )"#;
 const MAX_FILES: usize = 200;
 
 static FALLBACK: LazyLock<Regex> = LazyLock::new(|| {
@@ -27,7 +26,7 @@ pub fn left_to_code(site: &Site, settings: &[Setting], is_set: &dyn Fn(&str) -> 
     let Some(git) = site.git.filter(|_| address::has_a_host(settings)) else { return Ok(names) };
     for path in catalog::fallbacks(git, site.source)?.iter().take(MAX_FILES) {
         // Rails may read one variable with another fallback in each environment, and those are moved one by one.
-        if Mode::of(&path.to_string_lossy()) == Mode::Development && !path.ends_with(frameworks::RAILS_FILE) {
+        if Mode::of(&path.to_string_lossy()) == Mode::Development && !path.ends_with(file_kinds::RAILS_FILE) {
             for name in read(&text_of(&site.top.join(path))) {
                 if !is_set(&name.0) && address::goes_with_a_host(&name, settings) {
                     names.entry(name.0).or_insert(name.1);
@@ -59,7 +58,7 @@ mod tests {
             "ENV.fetch('APP_DB') { 'shop' }",
         ] {
             assert_eq!(read(text), [("APP_DB".into(), "shop".into())], "{text}");
-            assert!(pattern(&SIGN.replace("[])]", r"[\])]")).is_match(text), "{text}");
+            assert!(pattern(&catalog::FALLBACK_SIGN.replace("[])]", r"[\])]")).is_match(text), "{text}");
         }
     }
 }

@@ -10,10 +10,10 @@ use serde_yaml_ng::Value;
 
 use super::address::{ServerUrl, Setting, blocked, engine_called, words};
 use super::catalog::Paths;
-use super::sources::{File, Mode, Site, text_of};
+use super::file_kinds::{Mode, RAILS_FILE, is_browser_test_config, is_config, text_of};
+use super::site::{File, Site};
 use crate::profile::pattern;
 
-pub(super) const RAILS_FILE: &str = "config/database.yml";
 /// The module of the Django preset, which moves the databases that the project's settings name.
 const DJANGO_WRAPPER: &str = "lane_settings.py";
 
@@ -39,19 +39,6 @@ pub struct Config {
     pub moves_django: bool,
     /// Variables that a browser test reads, with the URL that it falls back to.
     pub fallbacks: Vec<Setting>,
-}
-
-pub fn is_config(path: &Path) -> bool {
-    path.ends_with(RAILS_FILE) || is_django_settings(path) || is_browser_test_config(path)
-}
-
-fn is_django_settings(path: &Path) -> bool {
-    path.ends_with("settings.py")
-        || path.extension() == Some(OsStr::new("py")) && path.parent().is_some_and(|it| it.ends_with("settings"))
-}
-
-fn is_browser_test_config(path: &Path) -> bool {
-    path.file_stem().is_some_and(|stem| stem == "playwright.config" || stem == "cypress.config")
 }
 
 impl Config {

@@ -10,7 +10,7 @@ use walkdir::WalkDir;
 
 use super::address::{self, Places};
 use super::env_file::{EnvFile, is_editable};
-use super::{sources, sync};
+use super::{file_kinds, sync};
 use crate::failure::{Context, Result};
 use crate::files::{self, is_cache, named};
 use crate::git::{Git, fields, index, to_path};
@@ -87,7 +87,7 @@ pub fn copy(source: &Path, lane: &Git, paths: &BTreeSet<PathBuf>) -> Result<Copi
             skipped.push(path);
             continue;
         }
-        if sources::is_env_file(path)
+        if file_kinds::is_env_file(path)
             && let Some(key) = database_key_in_utf16(&from)
         {
             let file = path.display();
@@ -101,7 +101,7 @@ pub fn copy(source: &Path, lane: &Git, paths: &BTreeSet<PathBuf>) -> Result<Copi
             continue;
         }
         match from.read_link() {
-            _ if is_env_file && sources::is_env_file(path) => {
+            _ if is_env_file && file_kinds::is_env_file(path) => {
                 files::write_private(&to, &fs::read(&from).at("read", &from)?)?
             }
             Ok(target) if !is_env_file && points_inside(path, &target) => {

@@ -1,56 +1,19 @@
 //! Databases that the app's code or config spells out, which we cannot move.
 
 use std::collections::BTreeSet;
-use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use ccam_state::{Address, Engine};
 use regex_lite::Regex;
 
-use super::address::{self, ServerUrl, blocked, has_word};
+use super::address::{self, ServerUrl, blocked};
+use super::catalog::CODE_SIGNS;
+use super::file_kinds::{Mode, is_code, text_of};
 use super::frameworks;
-use super::sources::{self, Mode, Sources, text_of};
+use super::sources::Sources;
 use crate::profile::pattern;
 
-/// A file with none of these spells out no database.
-pub const SIGNS: [&str; 16] = [
-    "postgres",
-    "postgis",
-    "mysql",
-    "mariadb",
-    "redis://",
-    "rediss://",
-    "ecto://",
-    "sqlite",
-    "dbname",
-    "@tcp(",
-    "database:",
-    "database=",
-    "database =",
-    "database\":",
-    "database':",
-    "Database=",
-];
-const NOT_CODE: [&str; 16] = [
-    "log", "csv", "md", "mdx", "rst", "txt", "adoc", "html", "lock", "sum", "svg", "map", "snap", "sql", "po", "ipynb",
-];
-const NOT_THE_APP: [&str; 14] = [
-    "COMPOSE",
-    "DOCKERFILE",
-    "README",
-    "CHANGELOG",
-    "CIRCLECI",
-    "TRAVIS",
-    "GITLAB",
-    "JENKINSFILE",
-    "BUILDKITE",
-    "GITPOD",
-    "HELM",
-    "K8S",
-    "TERRAFORM",
-    "LOCK",
-];
 /// Every server has these, and a program enters one only to make or list others.
 const BUILT_IN: [&str; 7] = ["postgres", "template0", "template1", "mysql", "information_schema", "sys", "test"];
 const MAX_FILES: usize = 5000;
@@ -83,15 +46,6 @@ impl Literal {
     }
 }
 
-pub fn is_code(path: &Path) -> bool {
-    let name = path.to_string_lossy();
-    !path.extension().and_then(OsStr::to_str).is_some_and(|ending| NOT_CODE.contains(&ending))
-        && !has_word(&name, &NOT_THE_APP)
-        && Mode::of(&name) != Mode::Production
-        && sources::is_in_use(path)
-        && !sources::is_env_file(path)
-}
-
 /// What a checkout's code says of databases.
 #[derive(Default)]
 pub struct Code {
@@ -117,7 +71,7 @@ impl Code {
         };
         for path in paths.into_iter().filter(|path| is_code(path) && !is_moved(path)).take(MAX_FILES) {
             let text = text_of(&top.join(path));
-            if SIGNS.iter().any(|sign| text.contains(sign)) {
+            if CODE_SIGNS.iter().any(|sign| text.contains(sign)) {
                 code.read_file(path, &text, sources, &variables);
             }
         }
@@ -156,7 +110,7 @@ impl Code {
             let before = std::mem::replace(&mut previous, line);
             let is_comment =
                 ["#", "//", "*", "/*", "--", ";", "<!--"].iter().any(|mark| line.trim_start().starts_with(mark));
-            if is_comment || line.len() > MAX_LINE_BYTES || !SIGNS.iter().any(|sign| line.contains(sign)) {
+            if is_comment || line.len() > MAX_LINE_BYTES || !CODE_SIGNS.iter().any(|sign| line.contains(sign)) {
                 continue;
             }
             let statement = if CONTINUES_A_READ.is_match(line) { format!("{before} {line}") } else { line.into() };

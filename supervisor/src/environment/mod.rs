@@ -6,6 +6,7 @@ pub mod catalog;
 mod env_file;
 mod exports;
 mod fallbacks;
+pub mod file_kinds;
 pub mod frameworks;
 pub mod include;
 pub mod literals;
@@ -15,6 +16,7 @@ mod plan;
 mod resolved;
 pub mod servers;
 mod shims;
+pub mod site;
 mod sources;
 pub mod sync;
 pub mod tools;
@@ -23,9 +25,10 @@ pub mod variables;
 use std::path::Path;
 
 pub use env_file::is_editable;
+pub use file_kinds::{Mode, is_env_file};
 pub use plan::{Plan, Wanted};
 pub use resolved::{Resolved, literal_lines, source_of};
-pub use sources::{Mode, Site, is_env_file};
+pub use site::Site;
 
 use crate::failure::Result;
 use crate::files;

@@ -6,9 +6,10 @@ use ccam_protocol::{Error, Lane};
 use ccam_state::Role;
 
 use super::address::blocked::Reason;
+use super::file_kinds::Mode;
 use super::plan::{MAX_DATABASES, Plan};
 use super::servers::{self, ServerKey};
-use super::sources::{Mode, Named};
+use super::sources::Named;
 use crate::files::named;
 
 /// The places that are blocked for each reason, each with its key.

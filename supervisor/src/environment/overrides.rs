@@ -3,9 +3,8 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use super::literals::is_code;
+use super::file_kinds::{is_code, text_of};
 use super::plan::Plan;
-use super::sources::text_of;
 use crate::failure::Result;
 use crate::git::{Git, fields, to_path};
 use crate::profile::pattern;

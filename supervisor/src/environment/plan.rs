@@ -9,8 +9,10 @@ use regex_lite::Regex;
 
 use super::address::blocked::{self, Reason};
 use super::address::{Mention, Places, ServerUrl, Target, mentions};
+use super::file_kinds::Mode;
 use super::servers::{self, ServerKey};
-use super::sources::{self, Mode, Named, Site, Sources};
+use super::site::Site;
+use super::sources::{self, Named, Sources};
 use crate::failure::Result;
 use crate::host::Host;
 use crate::profile::{self, Server, pattern};

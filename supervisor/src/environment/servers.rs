@@ -9,8 +9,9 @@ use ccam_state::{Engine, Place};
 
 use super::address::{self, Places, ServerUrl};
 use super::env_file::{EnvFile, is_editable};
-use super::frameworks;
-use super::sources::{Site, Sources};
+use super::site::Site;
+use super::sources::Sources;
+use super::{file_kinds, frameworks};
 use crate::failure::Result;
 use crate::profile::{Keys, Profile, Server};
 
@@ -144,7 +145,7 @@ fn logins_in(place: &Place, env: &Environment) -> Vec<ServerUrl> {
             let from_files = inherited.iter().rfind(|(key, _)| key == name).map(|(_, value)| value.clone());
             from_files.or(env.get(OsStr::new(name)).map(|value| value.to_string_lossy().into()))
         };
-        let settings = match frameworks::is_config(path) {
+        let settings = match file_kinds::is_config(path) {
             true => frameworks::databases(path, &lookup),
             false => EnvFile::parse(std::fs::read(path).unwrap_or_default(), &|name, _| lookup(name)).settings,
         };

@@ -4,83 +4,23 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
-use ccam_protocol::{Environment, Hook};
+use ccam_protocol::Hook;
 
 use super::address::{self, Mention, Places, Setting, blocked, has_word};
 use super::catalog::{self, Paths};
 use super::env_file::{self, EnvFile, is_editable};
+use super::file_kinds::{self, Mode, is_env_file, text_of};
+use super::site::{File, Site, Whereabouts};
 use super::{fallbacks, frameworks};
 use crate::failure::{Context, Result};
-use crate::git::Git;
-use crate::profile::{Profile, pattern, read_text};
+use crate::profile::pattern;
 
 /// What an app loads unasked. Those that only the source checkout has still say which databases the project uses.
 const USUAL_NAMES: [&str; 6] =
     [".env", ".env.local", ".env.development", ".env.development.local", ".env.test", ".env.test.local"];
-const OTHER_NAMES: [&str; 7] =
-    [".envrc", ".flaskenv", ".dev.vars", "mise.toml", ".mise.toml", "mise.local.toml", ".mise.local.toml"];
-const SAMPLE_WORDS: [&str; 7] = ["EXAMPLE", "EXAMPLES", "SAMPLE", "SAMPLES", "TEMPLATE", "TEMPLATES", "DIST"];
-const UNUSED_FOLDERS: [&str; 9] =
-    ["ccam", "github", "devcontainer", "docs", "doc", "fixtures", "testdata", "vendor", "node_modules"];
 const COMPOSE_FILES: [&str; 4] = ["compose.yaml", "compose.yml", "docker-compose.yaml", "docker-compose.yml"];
 const MAX_FILES: usize = 200;
-
-/// A checkout, and what is needed to read it.
-pub struct Site<'a> {
-    pub top: &'a Path,
-    /// Where its ignored files come from.
-    pub source: &'a Path,
-    /// Absent outside a repository.
-    pub git: Option<&'a Git>,
-    pub profile: Option<&'a Profile>,
-    pub env: &'a Arc<Environment>,
-    /// Ignored files that are known to hold settings.
-    pub known: &'a [PathBuf],
-    /// The lines of `profile.env` and `lane.env` that the project's programs get.
-    pub from_profile: &'a [Setting],
-    /// The names of lanes' SQL databases, each with the name of the user's that it stands in for.
-    pub originals: &'a [(String, String)],
-}
-
-/// When an app reads a file.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Mode {
-    Development,
-    Test,
-    Production,
-}
-
-impl Mode {
-    pub fn of(name: &str) -> Self {
-        if has_word(name, &["PROD", "PRODUCTION", "STAGING", "PREVIEW", "DEPLOY", "BAK", "BACKUP", "OLD"]) {
-            Self::Production
-        } else if has_word(name, &["TEST", "TESTS", "TESTING", "E2E", "CI", "SPEC"]) {
-            Self::Test
-        } else {
-            Self::Development
-        }
-    }
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Whereabouts {
-    InLane,
-    /// One of `ENV_FILES` that the lane is yet to get.
-    ToSeed,
-    OnlyInSource,
-}
-
-pub struct File {
-    /// Relative to the checkout.
-    pub path: PathBuf,
-    pub whereabouts: Whereabouts,
-    pub mode: Mode,
-    pub content: EnvFile,
-    /// The settings of the files beside it, which it is laid over.
-    pub inherited: Vec<Setting>,
-}
 
 /// A mention of a database, and where it is.
 pub struct Named {
@@ -112,25 +52,6 @@ pub struct Sources {
     pub places: Places,
     /// The likeliest main database comes first.
     pub named: Vec<Named>,
-}
-
-pub fn is_env_file(path: &Path) -> bool {
-    let Some(name) = path.file_name().and_then(OsStr::to_str) else { return false };
-    let is_code = [".ts", ".js", ".mjs", ".py", ".md", ".swp", ".gpg", "~"].iter().any(|ending| name.ends_with(ending));
-    (name.starts_with(".env") || name.ends_with(".env") || OTHER_NAMES.contains(&name)) && !is_code && is_in_use(path)
-}
-
-/// Whether it is the project's own, and no sample or document.
-pub fn is_in_use(path: &Path) -> bool {
-    let is_unused = |part: &OsStr| UNUSED_FOLDERS.contains(&part.to_string_lossy().trim_start_matches('.'));
-    let is_sample = |part: &OsStr| {
-        part.to_string_lossy().split('.').any(|word| SAMPLE_WORDS.iter().any(|it| it.eq_ignore_ascii_case(word)))
-    };
-    !path.iter().any(|part| is_unused(part) || is_sample(part))
-}
-
-pub fn holds_settings(path: &Path) -> bool {
-    is_env_file(path) || frameworks::is_config(path) && is_in_use(path)
 }
 
 impl Sources {
@@ -198,15 +119,11 @@ impl Sources {
     }
 }
 
-pub fn text_of(file: &Path) -> String {
-    read_text(file).ok().flatten().unwrap_or_default()
-}
-
 /// Each file, and where its content is. One of `ENV_FILES` may have none.
 fn locate(site: &Site, tracked: &Paths) -> Vec<(PathBuf, Whereabouts, Option<PathBuf>)> {
     let declared = site.profile.map_or(&[][..], |profile| &profile.keys.env_files);
     let mut paths: BTreeSet<PathBuf> = tracked.iter().filter(|path| is_env_file(path)).cloned().collect();
-    paths.extend(site.known.iter().filter(|path| !frameworks::is_config(path)).chain(declared).cloned());
+    paths.extend(site.known.iter().filter(|path| !file_kinds::is_config(path)).chain(declared).cloned());
     let mut folders: BTreeSet<PathBuf> = paths.iter().filter_map(|path| Some(path.parent()?.into())).collect();
     folders.insert(PathBuf::new());
     for folder in folders.iter().take(MAX_FILES) {

@@ -7,8 +7,9 @@ use std::path::{Path, PathBuf};
 
 use super::address::{self, Places};
 use super::env_file::{self, EnvFile, is_editable};
+use super::file_kinds;
 use super::resolved::Resolved;
-use super::sources::{self, Whereabouts};
+use super::site::{self, Whereabouts};
 use crate::failure::{Context, Result};
 use crate::files;
 use crate::git::{Git, paths};
@@ -28,8 +29,8 @@ pub fn holds_settings(top: &Path, path: &Path) -> bool {
     let is_in_cache = || path.ancestors().skip(1).any(|folder| files::is_cache(&top.join(folder)));
     path.to_str().is_some()
         && is_editable(&full)
-        && (sources::holds_settings(path)
-            || !is_history && sources::is_in_use(path) && !is_in_cache() && names_a_database())
+        && (file_kinds::holds_settings(path)
+            || !is_history && file_kinds::is_in_use(path) && !is_in_cache() && names_a_database())
 }
 
 /// What [`Resolved::sync`] did.
@@ -104,7 +105,7 @@ impl Resolved {
         let rewritten = || {
             let file = plan.sources.files.iter().find(|file| file.path == Path::new(name))?;
             let content = EnvFile::parse(theirs.clone(), &|_, _| None);
-            let original = sources::File { path: name.into(), content, inherited: file.inherited.clone(), ..*file };
+            let original = site::File { path: name.into(), content, inherited: file.inherited.clone(), ..*file };
             let moved = original.content.with(&plan.settings_for(&original, &self.forced).0);
             Some(env_file::set(&moved, &self.from_lane_env, &BTreeSet::new()))
         };

@@ -4,6 +4,7 @@ mod agents;
 mod counts;
 mod observe;
 pub mod ours;
+mod setup;
 mod shells;
 mod slot;
 mod spares;

@@ -5,13 +5,11 @@ use std::time::{Duration, SystemTime};
 
 use ccam_protocol::{Error, Kind};
 
-use super::setup;
 use crate::environment::catalog::Uncommitted;
 use crate::environment::{self, Resolved, include, sync, tools};
 use crate::failure::Result;
 use crate::job::Job;
 use crate::profile::{Profile, trust};
-use crate::verbs::hook::Hooks;
 
 /// A file's time is taken from a clock that lags behind by up to a tick.
 const CLOCK_TICK: Duration = Duration::from_millis(20);
@@ -31,7 +29,7 @@ pub fn copy_included(job: &Job, from: &Path) -> Result<()> {
     let lane = job.record()?.lane;
     let source = environment::checkout(trust::repository_of(&lane), from);
     if source != trust::repository_of(&lane) {
-        setup::update(&job.host, job.lane, |setup| setup.seeded_from = Some(source.into()))?;
+        job.host.update_setup(job.lane, |setup| setup.seeded_from = Some(source.into()))?;
     }
     if !source.join(".worktreeinclude").exists() {
         return Ok(());
@@ -40,7 +38,7 @@ pub fn copy_included(job: &Job, from: &Path) -> Result<()> {
     let git = job.git()?;
     let copied = include::copy(source, &git.at(&lane.cwd), &include::find(&git.at(source))?)?;
     job.warn(copied.warnings);
-    setup::update(&job.host, job.lane, |setup| setup.env_files.clone_from(&copied.env_files))?;
+    job.host.update_setup(job.lane, |setup| setup.env_files.clone_from(&copied.env_files))?;
     if copied.env_files.is_empty() { Ok(()) } else { keep_apart(job) }
 }
 
@@ -56,7 +54,7 @@ fn write_files(job: &Job, resolved: &Resolved, declared: &[std::path::PathBuf]) 
     };
     let record = job.record()?;
     let written = plan.written(&record);
-    setup::update(&job.host, job.lane, |setup| setup.written.include(&written))?;
+    job.host.update_setup(job.lane, |setup| setup.written.include(&written))?;
     let synced = resolved.sync(&job.git()?.at(&record.lane.cwd), declared)?;
     job.warn(synced.warnings);
     synced.notes.into_iter().for_each(|note| job.note(note));
@@ -111,21 +109,11 @@ pub fn watching_files<T>(job: &Job, hook: impl FnOnce() -> T) -> Result<T> {
     };
     let mut found = uncommitted.flatten().map(|it| it.ignored).unwrap_or_default();
     found.retain(|path| is_new(path) && sync::holds_settings(&lane.cwd, path));
-    setup::update(&job.host, job.lane, |setup| {
+    job.host.update_setup(job.lane, |setup| {
         setup.env_files.retain(|known| !found.contains(known));
         setup.env_files.extend(found.iter().cloned());
     })?;
     Ok(outcome)
-}
-
-/// Runs a set-up hook, and moves the addresses in the files that it wrote, even if it failed.
-pub fn after_hook(job: &Job, hooks: &mut Hooks, run: impl FnOnce(&Hooks) -> Result<()>) -> Result<()> {
-    let outcome = watching_files(job, || run(hooks))?;
-    let settled = resolve(job, Some(&hooks.profile)).and_then(|resolved| {
-        hooks.resolved = resolved;
-        settle(job, Some(&hooks.profile), &mut hooks.resolved, false)
-    });
-    outcome.and(settled)
 }
 
 pub fn share_trust_of_tools(job: &Job, resolved: &Resolved) -> Result<()> {

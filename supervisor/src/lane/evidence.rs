@@ -7,14 +7,14 @@ use std::time::{Duration, Instant};
 use ccam_protocol::{Code, Error, Hook};
 use strum::IntoEnumIterator;
 
+use super::hooks::Hooks;
 use crate::environment::catalog::{self, Uncommitted};
 use crate::environment::servers::ServerKey;
-use crate::environment::{self, Mode, Plan, literals};
+use crate::environment::{self, Mode, Plan, file_kinds, literals};
 use crate::failure::Result;
 use crate::files::named;
 use crate::job::Job;
 use crate::profile::read_text;
-use crate::verbs::hook::Hooks;
 
 /// PostgreSQL counts a session a moment after its client has gone.
 const COUNT_PATIENCE: Duration = Duration::from_secs(2);
@@ -185,7 +185,7 @@ fn reads_our_variables(job: &Job, hooks: &Hooks) -> Result<bool> {
     let git = job.git()?.at(&hooks.lane.cwd);
     let found =
         git.run(["grep", "-z", "-l", "-I", "-w", "-e", names[0], "-e", names[1]]).bytes_if_any()?.unwrap_or_default();
-    Ok(crate::git::fields(&found).any(|name| literals::is_code(crate::git::to_path(name))))
+    Ok(crate::git::fields(&found).any(|name| file_kinds::is_code(crate::git::to_path(name))))
 }
 
 /// The warning for a `migrate` that succeeded, and made no table in the lane.

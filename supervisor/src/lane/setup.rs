@@ -2,19 +2,18 @@
 
 use std::path::Path;
 
-use ccam_protocol::{Error, Hook, Kind, Lane, LaneId};
-use ccam_state::{Record, Setup};
+use ccam_protocol::{Error, Hook, Kind, Lane};
 
+use super::addresses::{self, resolve, settle, watching_files};
 use super::evidence::{self, Findings};
-use super::{addresses, last_error};
+use super::hooks::Hooks;
+use super::last_error;
 use crate::failure::Result;
-use crate::host::Host;
 use crate::job::Job;
-use crate::profile::trust::{self, Unasked};
+use crate::profile::trust::{self, Unasked, is_foreign, untrusted};
 use crate::profile::{self, Keys, Profile, Server, lane_env};
+use crate::undo::expiry;
 use crate::undo::snapshot::{self, Backup, Before};
-use crate::verbs::gc;
-use crate::verbs::hook::Hooks;
 use crate::worktree::survey::{Purpose, Survey};
 
 /// After `add`, `reset` and `undo`.
@@ -85,25 +84,6 @@ fn needs_setting_up(profile: &Profile) -> bool {
     waits_for_trust(profile) || !env_files.is_empty() || database.is_some() || redis.is_some()
 }
 
-fn is_foreign(consequence: &str, record: &Record) -> String {
-    let id = record.lane.id;
-    format!(
-        "{consequence}, since the lane is on someone else's commits; read them, then agree with `ccamctl trust {id}`"
-    )
-}
-
-pub fn untrusted(consequence: &str, profile: &Profile, record: &Record) -> String {
-    if record.setup.is_foreign {
-        return is_foreign(consequence, record);
-    }
-    let (dir, id) = (profile.dir.display(), record.lane.id);
-    let first = if profile.script(Hook::Boot).is_some() { "read it" } else { "read it, give it a boot.sh" };
-    format!(
-        "{consequence}, since {dir} is new or has changed; {first}, then run `ccamctl up {id}`, which trusts it and \
-         finishes the set-up"
-    )
-}
-
 /// What a lane holds when its set-up runs.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Content {
@@ -128,7 +108,7 @@ pub fn complete<'a>(job: &'a Job, hooks: Hooks<'a>, content: Content) -> Result<
 fn back_up(job: &Job) -> Result<Option<Backup>> {
     let lane = job.guard()?;
     job.afterwards(|host| {
-        gc::tidy(host, &host.own_requester());
+        expiry::tidy(host, &host.own_requester());
         Ok(())
     });
     Backup::take(job, &lane, &Survey::take(lane.record(), lane.checkout(), Purpose::Remove)?, Before::Setup)
@@ -169,7 +149,7 @@ fn advance<'a>(
             }
         }
         take_precaution()?;
-        addresses::after_hook(job, &mut hooks, |hooks| hooks.run(hook, &[]))?;
+        after_hook(job, &mut hooks, |hooks| hooks.run(hook, &[]))?;
         succeeded(job, hook)?;
         job.warn((hook == Hook::Migrate).then(|| evidence::left_empty(job)).flatten());
     }
@@ -178,25 +158,9 @@ fn advance<'a>(
 
 /// A step that the user ran by hand counts too.
 pub fn succeeded(job: &Job, hook: Hook) -> Result<()> {
-    update(&job.host, job.lane, |setup| {
+    job.host.update_setup(job.lane, |setup| {
         setup.done.extend(Some(hook).filter(|hook| Hook::SETUP.contains(hook) && !setup.done.contains(hook)))
     })
-}
-
-/// Writes only if there is a change, and then in one transaction, since `env` runs beside the lane's other verbs.
-pub fn update(host: &Host, lane: LaneId, change: impl Fn(&mut Setup)) -> Result<()> {
-    let changed = |before: Setup| {
-        let mut setup = before.clone();
-        change(&mut setup);
-        (setup != before).then_some(setup)
-    };
-    if changed(host.record(lane)?.setup).is_some() {
-        host.store.write(|tables| {
-            let setup = tables.lane(lane)?.and_then(|record| changed(record.setup));
-            setup.map(|setup| tables.set_setup(lane, &setup)).transpose()
-        })?;
-    }
-    Ok(())
 }
 
 /// The profile, if it has this hook and a verb may run that unasked.
@@ -213,4 +177,14 @@ pub fn trusted_for(job: &Job, lane: &Lane, hook: Hook) -> Result<Option<Profile>
 pub fn lane_stays(lane: &Lane, what_is_done: &str, error: Error) -> Error {
     let hint = error.hint.clone().map_or(String::new(), |hint| hint + "; ");
     error.hint(format!("{hint}{what_is_done}, and `ccamctl up {}` tries the rest again", lane.id))
+}
+
+/// Runs a set-up hook, and moves the addresses in the files that it wrote, even if it failed.
+pub fn after_hook(job: &Job, hooks: &mut Hooks, run: impl FnOnce(&Hooks) -> Result<()>) -> Result<()> {
+    let outcome = watching_files(job, || run(hooks))?;
+    let settled = resolve(job, Some(&hooks.profile)).and_then(|resolved| {
+        hooks.resolved = resolved;
+        settle(job, Some(&hooks.profile), &mut hooks.resolved, false)
+    });
+    outcome.and(settled)
 }

@@ -3,6 +3,7 @@
 use ccam_protocol::{Blocker, Code, Error, Force, Hook, Lane, UndoId};
 use ccam_state::UndoState;
 
+use super::hooks::Hooks;
 use super::setup;
 use crate::consent::{self, Consent};
 use crate::databases::KEYS_FOLDER;
@@ -12,7 +13,6 @@ use crate::profile::Profile;
 use crate::undo::record::{FILES, Saved};
 use crate::undo::save::{self, Pending};
 use crate::undo::snapshot;
-use crate::verbs::hook::Hooks;
 use crate::worktree::Destroyable;
 use crate::worktree::survey::{Purpose, Survey};
 

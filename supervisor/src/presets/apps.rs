@@ -1,85 +1,14 @@
 //! Finds the apps in a project, and picks at most one front end and one back end.
 
-use ccam_protocol::Hook;
-
+use super::app::{App, Stack};
 use super::django::Django;
 use super::fastapi::FastApi;
+use super::launch::Launch;
 use super::node::Node;
 use super::{Draft, Project, wiring};
 
-const FRONT_NAMES: [&str; 7] = ["frontend", "front-end", "front", "web", "client", "ui", "webapp"];
-const BACK_NAMES: [&str; 5] = ["backend", "back-end", "back", "api", "server"];
 /// Folders that hold one app in each subfolder.
 const GROUPS: [&str; 3] = ["apps", "packages", "services"];
-
-pub struct App {
-    pub folder: String,
-    pub stack: Stack,
-}
-
-pub enum Stack {
-    Node(Node),
-    Django(Django),
-    FastApi(FastApi),
-}
-
-/// How an app is to be started.
-pub struct Launch {
-    /// The name of the service, and of its port.
-    pub name: String,
-    /// `NAME=value` words for `env`.
-    pub variables: Vec<String>,
-    /// For a front end: the name of its back end's port.
-    pub back_end: Option<String>,
-}
-
-impl Launch {
-    pub fn spawn(&self, variables: &[String], command: &str) -> String {
-        let variables: String = variables.iter().chain(&self.variables).map(|word| format!("{word} \\\n  ")).collect();
-        format!("harness_spawn {} {}{variables}{command}", self.name, if variables.is_empty() { "" } else { "env " })
-    }
-}
-
-impl App {
-    fn name(&self) -> &str {
-        self.folder.rsplit('/').next().unwrap_or_default()
-    }
-
-    fn has_usual_name(&self) -> bool {
-        FRONT_NAMES.contains(&self.name()) || BACK_NAMES.contains(&self.name())
-    }
-
-    fn is_front_end(&self) -> bool {
-        let Stack::Node(node) = &self.stack else { return false };
-        FRONT_NAMES.contains(&self.name()) || node.public_prefix().is_some() && !BACK_NAMES.contains(&self.name())
-    }
-
-    /// A plain `start` script may as well be the production server.
-    pub fn has_dev_server(&self) -> bool {
-        if let Stack::Node(node) = &self.stack { node.has_dev_server() } else { true }
-    }
-
-    fn usual_port(&self) -> u16 {
-        if let Stack::Node(node) = &self.stack { node.usual_port() } else { 8000 }
-    }
-
-    pub fn set_up(&self, project: &Project, draft: &mut Draft) {
-        match &self.stack {
-            Stack::Node(node) => node.set_up(project, &self.folder, draft),
-            Stack::Django(django) => django.set_up(project, &self.folder, draft),
-            Stack::FastApi(api) => api.set_up(project, &self.folder, draft),
-        }
-    }
-
-    fn start(&self, project: &Project, launch: &Launch, draft: &mut Draft) {
-        let lines = match &self.stack {
-            Stack::Node(node) => node.start(project, &self.folder, launch, draft),
-            Stack::Django(django) => django.start(project, launch),
-            Stack::FastApi(api) => api.start(project, launch, draft),
-        };
-        draft.step(Hook::Boot, &self.folder, &lines);
-    }
-}
 
 /// The front end comes first.
 pub fn find(project: &Project, draft: &mut Draft) -> Vec<App> {

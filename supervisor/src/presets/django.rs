@@ -2,8 +2,8 @@
 
 use ccam_protocol::Hook;
 
-use super::apps::Launch;
 use super::draft::port_word;
+use super::launch::Launch;
 use super::python::Python;
 use super::{Draft, Project};
 use crate::profile::pattern;

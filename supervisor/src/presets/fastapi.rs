@@ -2,8 +2,8 @@
 
 use ccam_protocol::Hook;
 
-use super::apps::Launch;
 use super::draft::{port_word, quote};
+use super::launch::Launch;
 use super::project::join;
 use super::python::Python;
 use super::{Draft, Project};

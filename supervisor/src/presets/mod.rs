@@ -1,11 +1,13 @@
 //! Works out how a project installs and starts, and drafts a profile for it. Nothing here writes or runs anything.
 
+pub mod app;
 mod apps;
 mod compose;
 mod data;
 mod django;
 mod draft;
 mod fastapi;
+pub mod launch;
 mod node;
 mod packages;
 mod procfile;
@@ -23,7 +25,7 @@ pub fn detect(project: &Project) -> Draft {
     let mut draft = Draft::default();
     let (mut procfile, compose) = (procfile::find(project), compose::find(project, &mut draft));
     let apps = apps::find(project, &mut draft);
-    let has_dev_server = apps.iter().any(apps::App::has_dev_server);
+    let has_dev_server = apps.iter().any(app::App::has_dev_server);
     let builds_the_app = compose.as_ref().is_some_and(|compose| compose.builds_the_app());
     if let Some(passed) = procfile.take_if(|it| it.is_for_production() && has_dev_server) {
         draft.note(format!(

@@ -3,11 +3,11 @@
 use ccam_protocol::Hook;
 use serde_json::Value;
 
-use super::apps::Launch;
 use super::draft::port_word;
+use super::launch::{self, Launch};
 use super::packages::{self, Packages};
 use super::project::join;
-use super::{Draft, Project, wiring};
+use super::{Draft, Project};
 use crate::profile::pattern;
 
 const DRIZZLE_CONFIGS: [&str; 4] =
@@ -169,7 +169,7 @@ impl Node {
 /// A proxy to a fixed port would lead every lane to the user's own back end. Returns the variable that moves it.
 fn proxy(project: &Project, folder: &str, back_end: &str, draft: &mut Draft) -> Option<String> {
     let config = project.first_of(folder, &VITE_CONFIGS)?;
-    let fixed = wiring::fixed_port(project.text(&config).split_once("proxy")?.1)?;
+    let fixed = launch::fixed_port(project.text(&config).split_once("proxy")?.1)?;
     draft.file("vite.lane.mjs", include_str!("files/vite.lane.mjs"));
     draft.infer(format!("its proxy to port {fixed} goes to the lane's {back_end} instead"), &config);
     Some(format!("PROXY_FROM={fixed} PROXY_TO={}", port_word(back_end)))

@@ -7,13 +7,13 @@ use std::sync::LazyLock;
 
 use regex_lite::Regex;
 
-use super::apps::{App, Launch, Stack};
+use super::app::{App, Stack};
 use super::draft::quote;
+use super::launch::{LOCAL_ADDRESS, Launch, fixed_port};
 use super::{Draft, Project};
 use crate::environment::address::is_for_a_browser;
 use crate::profile::{pattern, port_variable};
 
-static LOCAL_ADDRESS: LazyLock<Regex> = LazyLock::new(|| pattern(r"//(?:localhost|127\.0\.0\.1):(\d+)"));
 /// A variable that code reads, with a local URL as its default further along the line.
 static DEFAULTED: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r#"(?:env\.|env(?:iron)?(?:\.get)?[(\[]["'])([A-Z_][A-Z0-9_]*)(?:.*?["'`](\w+://[^"'`]*)["'`])?"#)
@@ -26,11 +26,6 @@ static SETTINGS_FIELD: LazyLock<Regex> =
 const FOR_BACK_END: [&str; 4] = ["API", "BACKEND", "SERVER", "GRAPHQL"];
 const FOR_FRONT_END: [&str; 5] = ["FRONT", "CORS", "ORIGIN", "CLIENT_URL", "WEB_URL"];
 const SOURCES: [&str; 8] = [".ts", ".tsx", ".js", ".jsx", ".mjs", ".vue", ".svelte", ".py"];
-
-/// The first port on this machine that the text names in a URL.
-pub fn fixed_port(text: &str) -> Option<u16> {
-    LOCAL_ADDRESS.captures(text)?[1].parse().ok()
-}
 
 pub fn connect(project: &Project, front: (&App, &mut Launch), back: (&App, &mut Launch), draft: &mut Draft) {
     let ((front, web), (back, api)) = (front, back);

@@ -9,7 +9,8 @@ use std::time::{Duration, Instant};
 use nix::sys::signal::Signal::{SIGCONT, SIGKILL, SIGTERM};
 
 use super::Identity;
-use super::table::{Entry, Family};
+use super::entry::Entry;
+use super::table::Family;
 
 /// How long SIGKILL may take, as for a process stuck on a disk, before we give up.
 const KILL_PATIENCE: Duration = Duration::from_secs(10);

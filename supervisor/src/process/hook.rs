@@ -1,14 +1,12 @@
 //! Running a hook under a keeper, relaying its output, and ending it if it must not go on.
 
-use std::collections::BTreeMap;
-use std::ffi::OsString;
 use std::fs::{self, DirBuilder};
 use std::io;
 use std::os::unix::fs::DirBuilderExt;
-use std::path::Path;
 use std::process::Stdio;
 use std::time::{Duration, Instant};
 
+use super::keeper::launch::HookRun;
 use super::pipe::{self, Source};
 use super::record::{self, Kind, Record};
 use super::table::Family;
@@ -18,18 +16,6 @@ use super::{Exit, Interrupt, Stack, ending, keeper, mark};
 const GRACE: Duration = Duration::from_secs(2);
 /// Longer lines are delivered in pieces.
 const LONGEST_LINE: usize = 16 * 1024;
-
-pub struct HookRun<'a> {
-    pub name: &'a str,
-    pub script: &'a Path,
-    pub args: &'a [String],
-    pub cwd: &'a Path,
-    /// The whole environment; bash is looked up on its PATH.
-    pub env: &'a BTreeMap<OsString, OsString>,
-    pub timeout: Duration,
-    /// For the services that the hook spawns.
-    pub restart_on_failure: bool,
-}
 
 /// After a timeout or an interrupt the hook's own tree has been ended; the services that it spawned have not.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use tokio::io::Interest;
 use tokio::io::unix::AsyncFd;
 
-use super::table::Entry;
+use super::entry::Entry;
 use super::{pipe, sys};
 
 /// How often to look for an exit where the kernel or a sandbox offers no descriptor to wait on.

@@ -30,3 +30,5 @@ pub(super) fn variable(pid: i32, name: &str) -> Option<String> {
 pub(super) fn is_on(pid: i32, marks: &[String]) -> bool {
     !marks.is_empty() && of(pid).is_some_and(|mark| marks.contains(&mark))
 }
+
+pub const KEEPER_NAME: &str = "ccam-keeper";

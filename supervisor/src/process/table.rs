@@ -4,29 +4,8 @@ use std::collections::{HashMap, HashSet};
 use std::io;
 use std::path::Path;
 
-use super::{Identity, Occupant, keeper, mark, sys};
-
-#[derive(Clone, Debug)]
-pub(super) struct Entry {
-    pub pid: i32,
-    pub parent: i32,
-    /// In the platform's own unit; comparable within one boot.
-    pub start: u64,
-    pub name: String,
-    /// Every thread has exited, so it holds no file or port.
-    pub zombie: bool,
-}
-
-impl Entry {
-    /// Entries are read one by one, so a parent's pid may have been reused in between, but only by a younger process.
-    pub fn could_own(&self, child: &Entry) -> bool {
-        self.start <= child.start && self.pid != child.pid
-    }
-
-    pub fn is_keeper(&self) -> bool {
-        sys::runs_as(self, keeper::NAME)
-    }
-}
+use super::entry::Entry;
+use super::{Identity, mark, sys};
 
 pub(super) fn entries() -> io::Result<Vec<Entry>> {
     Ok(sys::pids()?.into_iter().filter_map(sys::entry).collect())
@@ -103,4 +82,22 @@ pub fn processes_with(name: &str, variable: &str, value: &str) -> io::Result<Vec
     let named = entries()?.into_iter().filter(|entry| entry.name == name && !entry.zombie);
     let marked = named.filter(|entry| mark::variable(entry.pid, variable).as_deref() == Some(value));
     Ok(marked.map(|entry| Identity::from_entry(&entry)).collect())
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Occupant {
+    pub pid: i32,
+    pub name: String,
+}
+
+impl Occupant {
+    pub(super) fn of(pid: i32) -> Option<Self> {
+        sys::entry(pid).map(|entry| Self { pid, name: entry.name })
+    }
+}
+
+impl Entry {
+    pub fn is_keeper(&self) -> bool {
+        sys::runs_as(self, mark::KEEPER_NAME)
+    }
 }

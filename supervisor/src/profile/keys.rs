@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::bad_line;
 use super::dotenv::{Assignment, is_key};
+use super::text::bad_line;
 use crate::failure::Result;
 use crate::files;
 

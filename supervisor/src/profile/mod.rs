@@ -5,22 +5,24 @@ pub mod dotenv;
 mod keys;
 pub mod lane_env;
 pub mod password;
+mod text;
 pub mod trust;
 
 use std::collections::BTreeMap;
-use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use ccam_protocol::{Code, Error, Hook, Lane};
-pub use keys::{Keys, PortSpec, Server, port_variable};
-use regex_lite::Regex;
 
-use crate::failure::{Context, Result, if_present};
+use crate::failure::Result;
 use crate::host::label;
+use text::bad_line;
+
+pub use text::{pattern, read_text};
+
+pub use keys::{Keys, PortSpec, Server, port_variable};
 
 pub const FOLDER: &str = ".ccam/profile";
-const MAX_FILE_BYTES: u64 = 1 << 20;
 
 pub type Variables = BTreeMap<String, String>;
 
@@ -88,14 +90,6 @@ impl Profile {
     }
 }
 
-pub fn pattern(fixed: &str) -> Regex {
-    Regex::new(fixed).expect("a valid pattern")
-}
-
-fn bad_line(file: &Path, line: usize, problem: impl std::fmt::Display) -> Error {
-    Error::new(Code::BadProfile, format!("{}:{line}: {problem}", file.display())).hint("fix that line, and try again")
-}
-
 /// A missing file reads as an empty one.
 fn read_assignments(file: &Path) -> Result<Vec<dotenv::Assignment>> {
     let text = read_text(file)?.unwrap_or_default();
@@ -103,16 +97,4 @@ fn read_assignments(file: &Path) -> Result<Vec<dotenv::Assignment>> {
         .into_iter()
         .map(|found| found.map_err(|(line, problem)| bad_line(file, line, problem)))
         .collect()
-}
-
-pub fn read_text(file: &Path) -> Result<Option<String>> {
-    let unusable =
-        |problem: &str, hint: &str| Error::new(Code::BadProfile, format!("{} {problem}", file.display())).hint(hint);
-    let Some(metadata) = if_present(file.metadata()).at("read", file)? else { return Ok(None) };
-    if !metadata.is_file() || metadata.len() > MAX_FILE_BYTES {
-        return Err(unusable("is not a plain file of at most 1 MiB", "check that it is the file you meant"));
-    }
-    let mut bytes = Vec::new();
-    File::open(file).and_then(|mut opened| opened.read_to_end(&mut bytes)).at("read", file)?;
-    String::from_utf8(bytes).map(Some).map_err(|_| unusable("is not UTF-8 text", "save it as UTF-8"))
 }

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex_lite::Regex;
 
-use super::pattern;
+use super::text::pattern;
 
 static IN_URL: LazyLock<Regex> = LazyLock::new(|| pattern(r"://[^/\s:]*:[^/\s$][^/\s]*@|[?&]password=[^$&]"));
 static ASSIGNED: LazyLock<Regex> =

@@ -107,8 +107,10 @@ fn lines(dir: &Path) -> Vec<(String, NewLine)> {
     let mut lines = Vec::new();
     for entry in files(dir).take(MAX_FILES).filter(|entry| entry.file_type().is_file()) {
         let file = entry.path().strip_prefix(dir).unwrap_or(entry.path()).to_string_lossy().into_owned();
-        let text =
-            super::read_text(entry.path()).ok().flatten().unwrap_or("(not shown: it is long, or is not text)".into());
+        let text = crate::profile::text::read_text(entry.path())
+            .ok()
+            .flatten()
+            .unwrap_or("(not shown: it is long, or is not text)".into());
         for (line, text) in (1..).zip(text.lines().map(password::hidden)).filter(|(_, text)| !text.trim().is_empty()) {
             let digest = format!("{:.32x}", Sha256::digest(format!("{file}\0{text}")));
             lines.push((digest, NewLine { file: file.clone(), line, text }));
@@ -137,4 +139,23 @@ pub fn digest(dir: &Path) -> Result<String> {
         }
     }
     Ok(format!("{:x}", hasher.finalize()))
+}
+
+pub fn is_foreign(consequence: &str, record: &Record) -> String {
+    let id = record.lane.id;
+    format!(
+        "{consequence}, since the lane is on someone else's commits; read them, then agree with `ccamctl trust {id}`"
+    )
+}
+
+pub fn untrusted(consequence: &str, profile: &Profile, record: &Record) -> String {
+    if record.setup.is_foreign {
+        return is_foreign(consequence, record);
+    }
+    let (dir, id) = (profile.dir.display(), record.lane.id);
+    let first = if profile.script(Hook::Boot).is_some() { "read it" } else { "read it, give it a boot.sh" };
+    format!(
+        "{consequence}, since {dir} is new or has changed; {first}, then run `ccamctl up {id}`, which trusts it and \
+         finishes the set-up"
+    )
 }

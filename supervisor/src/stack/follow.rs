@@ -9,6 +9,7 @@ use ccam_protocol::{LogLine, Logs};
 
 use super::logs;
 use crate::host::SlotDir;
+use crate::lane::log_tail;
 
 /// The most that one round reads from one log, so that a flood in one does not starve the others.
 const ROUND: usize = 256 << 10;
@@ -33,8 +34,8 @@ impl Follower {
         let (mut cursors, mut lines) = (BTreeMap::new(), Vec::new());
         for service in &services {
             let Some(mut cursor) = Cursor::open(dir.log(service)) else { continue };
-            cursor.offset = logs::length(&cursor.file);
-            let tail = logs::tail(&cursor.path, &cursor.file, cursor.offset, count);
+            cursor.offset = log_tail::length(&cursor.file);
+            let tail = log_tail::tail(&cursor.path, &cursor.file, cursor.offset, count);
             lines.extend(tail.into_iter().map(|line| LogLine { service: service.clone(), line }));
             cursors.insert(service.clone(), cursor);
         }
@@ -64,7 +65,7 @@ impl Follower {
 
 impl Cursor {
     fn open(path: PathBuf) -> Option<Self> {
-        Some(Self { file: logs::open(&path)?, path, offset: 0, unfinished_line: Vec::new() })
+        Some(Self { file: log_tail::open(&path)?, path, offset: 0, unfinished_line: Vec::new() })
     }
 
     fn advance(&mut self, emit: &mut dyn FnMut(String)) -> bool {
@@ -92,7 +93,7 @@ impl Cursor {
     fn successor(&self) -> Option<File> {
         let inode = |file: &File| file.metadata().map(|metadata| metadata.ino()).ok();
         let is_another = |file: &File| inode(file) != inode(&self.file);
-        let current = logs::open(&self.path).filter(is_another)?;
-        Some(logs::rotated(&self.path).filter(is_another).unwrap_or(current))
+        let current = log_tail::open(&self.path).filter(is_another)?;
+        Some(log_tail::rotated(&self.path).filter(is_another).unwrap_or(current))
     }
 }

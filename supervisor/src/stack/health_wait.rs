@@ -6,14 +6,14 @@ use std::time::{Duration, Instant};
 use ccam_protocol::{Code, Error, Event, Hook, Lane, LogLine};
 
 use super::follow::Follower;
-use super::{compose, logs, ports};
+use super::{compose, ports};
 use crate::failure::{Context, Result};
 use crate::host::{SlotDir, label};
 use crate::job::{Job, Step};
-use crate::lane::last_error;
+use crate::lane::hooks::Hooks;
+use crate::lane::{last_error, log_tail};
 use crate::parallel;
 use crate::process::{Interrupt, Listener, Occupant, Readiness, Service};
-use crate::verbs::hook::Hooks;
 
 /// With no port and no health hook, staying alive this long is the only sign that a service started.
 const PROBATION: Duration = Duration::from_millis(300);
@@ -171,14 +171,14 @@ fn timed_out(hooks: &Hooks, silent: &[u16]) -> Error {
             "{way_out}, have the service listen on that variable, or raise HEALTH_TIMEOUT; its log is {}",
             hooks.dir.log(&suspect).display()
         ))
-        .details(logs::evidence(&hooks.dir, &suspect))
+        .details(log_tail::evidence(&hooks.dir, &suspect))
 }
 
 fn died(hooks: &Hooks, Service { name, exit, .. }: &Service) -> Error {
     let how = exit.map_or("died".into(), |exit| format!("exited with {exit}"));
     unhealthy(&hooks.lane, format!("its service {name} {how}"))
         .hint(format!("its log is {}", hooks.dir.log(name).display()))
-        .details(logs::evidence(&hooks.dir, name))
+        .details(log_tail::evidence(&hooks.dir, name))
 }
 
 fn taken(lane: &Lane, port: u16, occupant: Option<&Occupant>) -> Error {

@@ -4,10 +4,10 @@ use std::borrow::Cow;
 use std::path::PathBuf;
 
 use bytesize::ByteSize;
-use ccam_protocol::{Code, Kind, Lane, LaneId, Notice, Plan, Prepared, Reply, Slug, Status, request};
+use ccam_protocol::{Code, Kind, Lane, Notice, Plan, Prepared, Reply, Slug, Status, request};
 use ccam_state::{Entry, Intent, Record, Setup};
 
-use super::{Admission, Op, set, up};
+use super::{Admission, Op};
 use crate::environment::catalog;
 use crate::failure::{Result, no_space};
 use crate::git::base::{self, Base, Wanted};
@@ -15,14 +15,16 @@ use crate::git::refs::{self, Refs};
 use crate::git::remote::Upstream;
 use crate::git::worktrees::Worktrees;
 use crate::git::{Config, Git, Location, size};
-use crate::host::{Host, Precedence, now};
+use crate::host::{Host, Precedence};
 use crate::job::Job;
 use crate::lane::branch_choice::{Choice, Start};
+use crate::lane::row::{self, new_lane};
 use crate::lane::{provision, setup};
 use crate::profile::{Profile, trust};
 use crate::repository::spares::{self, Recipe};
 use crate::repository::{fetch, naming};
 use crate::requester::Requester;
+use crate::stack::boot;
 use crate::{fault, files, parallel};
 
 /// The source repository, as it stood when the lane was asked for.
@@ -51,7 +53,7 @@ struct Names {
 }
 
 pub fn examine(host: &Host, requester: &Requester, request: request::Add) -> Result<Work> {
-    let title = request.title.as_deref().map(set::title).transpose()?;
+    let title = request.title.as_deref().map(row::title).transpose()?;
     let precedence = host.spares.give_precedence();
     let settings = requester.settings(&host.root)?;
     let prefix = settings.branch_prefix();
@@ -60,7 +62,7 @@ pub fn examine(host: &Host, requester: &Requester, request: request::Add) -> Res
     let slug_for = |choice: &Choice| {
         let unprefixed = choice.named().map(|name| name.strip_prefix(prefix).unwrap_or(name));
         match &request.slug {
-            Some(slug) => Slug::try_from(slug.clone()),
+            Some(slug) => Slug::try_from(slug.clone()).map_err(ccam_protocol::Error::from),
             None => Ok(Slug::from_title(title.or(unprefixed).unwrap_or_default())),
         }
     };
@@ -284,27 +286,6 @@ impl Work {
     }
 }
 
-pub(super) fn new_lane(title: &str, slug: &Slug, kind: Kind, cwd: PathBuf) -> Lane {
-    Lane {
-        id: LaneId(0),
-        title: title.into(),
-        slug: slug.clone(),
-        // The store chooses it, as it does the id.
-        host: String::new(),
-        kind,
-        cwd,
-        branch: None,
-        source_repo: None,
-        base_branch: None,
-        status: Status::Idle,
-        stage: None,
-        notes: None,
-        slot: None,
-        ports: Default::default(),
-        created_at: now(),
-    }
-}
-
 pub fn run(job: &Job, work: Work) -> Result<Reply> {
     fault::checkpoint("add:admitted");
     let record = job.record()?;
@@ -341,7 +322,7 @@ pub fn run(job: &Job, work: Work) -> Result<Reply> {
         let (git, source) = (work.git.at(&record.lane.cwd), crate::environment::source_of(&job.record()?).to_owned());
         job.afterwards(move |_| crate::process::at_low_priority(|| catalog::code(&git, &source)).map(drop));
     }
-    let ready = up::or_only_set_up(job, work.request.up);
+    let ready = boot::or_only_set_up(job, work.request.up);
     let done = format!("the lane itself is ready at {}", record.lane.cwd.display());
     let runtime = ready.map_err(|error| setup::lane_stays(&record.lane, &done, error))?;
     let lane = job.host.shown(job.lane)?;

@@ -3,12 +3,13 @@
 use ccam_protocol::{Code, Error, Kind, Lane, Slug, request};
 use ccam_state::Record;
 
-use super::{Admission, add, set};
+use super::Admission;
 use crate::failure::Result;
 use crate::git::base::Wanted;
 use crate::git::refs::Refs;
 use crate::git::{Config, Git};
 use crate::host::{Host, label};
+use crate::lane::row;
 use crate::requester::Requester;
 use crate::worktree::Checkout;
 
@@ -25,9 +26,9 @@ pub fn admission(host: &Host, requester: &Requester, request: request::Adopt) ->
         return refuse("is not valid UTF-8");
     }
     let name = dir.file_name().map_or("root".into(), |name| name.to_string_lossy().into_owned());
-    let title = request.title.as_deref().map(set::title).transpose()?.unwrap_or(&name);
+    let title = request.title.as_deref().map(row::title).transpose()?.unwrap_or(&name);
     let mut record = Record {
-        lane: add::new_lane(title, &Slug::from_title(title), Kind::Adopted, dir),
+        lane: row::new_lane(title, &Slug::from_title(title), Kind::Adopted, dir),
         git_dir: None,
         owns_branch: false,
         setup: Default::default(),

@@ -2,15 +2,16 @@
 
 use ccam_protocol::{Code, Error, Reply, Status};
 
-use super::{down, remove};
 use crate::failure::Result;
 use crate::host::label;
 use crate::job::Job;
+use crate::lane::row;
+use crate::stack::stop;
 
 pub fn run(job: &Job) -> Result<Reply> {
     let lane = job.host.lane(job.lane)?;
     let is_removable = lane.status != Status::Failed
-        && !remove::is_only_a_row(&job.record()?)
+        && !row::is_only_a_row(&job.record()?)
         && match job.guard() {
             Ok(_) => true,
             Err(refusal) if matches!(refusal.code, Code::NotManaged | Code::OutsideRoot | Code::NotWorktree) => false,
@@ -24,8 +25,8 @@ pub fn run(job: &Job) -> Result<Reply> {
         )
         .hint(format!("use `ccamctl remove {}`, which can be undone", lane.id)));
     }
-    down::stop_stack(job, down::Stop::Implied)?;
+    stop::stop_stack(job, stop::Stop::Implied)?;
     job.data().leave_behind()?;
-    remove::drop_lane(job, &lane, |_| Ok(true))?;
+    row::drop_lane(job, &lane, |_| Ok(true))?;
     Ok(Reply::Forgotten { lane: lane.into(), notices: job.take_notices() })
 }

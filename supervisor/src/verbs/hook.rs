@@ -1,20 +1,13 @@
 //! `hook`: runs one of a profile's scripts. Every other verb that runs one comes through here.
 
-use std::path::Path;
-use std::time::Duration;
-
-use ccam_protocol::{Code, Environment, Error, Event, Hook, HookRan, Lane, Reply};
+use ccam_protocol::{Code, Error, Hook, HookRan, Reply};
 use strum::IntoEnumIterator;
 
-use super::env::{self, Equipped};
-use crate::environment::{Resolved, variables};
-use crate::failure::{Context, Result};
-use crate::host::{SlotDir, label};
-use crate::job::{Job, Step};
-use crate::lane::{addresses, evidence, last_error, setup};
-use crate::process::{HookEnd, HookRun, Stack};
-use crate::profile::{Profile, trust};
-use crate::stack::logs;
+use crate::failure::Result;
+use crate::job::Job;
+use crate::lane::hooks::Hooks;
+use crate::lane::{evidence, setup};
+use crate::profile::Profile;
 
 pub fn parse(name: &str) -> Result<Hook> {
     name.parse().map_err(|_| {
@@ -29,109 +22,11 @@ pub fn run(job: &Job, hook: Hook, args: &[String]) -> Result<Reply> {
     profile.require_script(hook)?;
     let mut hooks = Hooks::prepare(job, lane, profile, false)?;
     if Hook::SETUP.contains(&hook) {
-        addresses::after_hook(job, &mut hooks, |hooks| hooks.run(hook, args))?;
+        setup::after_hook(job, &mut hooks, |hooks| hooks.run(hook, args))?;
         setup::succeeded(job, hook)?;
         job.warn((hook == Hook::Migrate).then(|| evidence::left_empty(job)).flatten());
     } else {
         hooks.run(hook, args)?;
     }
     Ok(Reply::Hook(HookRan { lane: job.lane, hook, log: hooks.dir.log(&hook.to_string()) }))
-}
-
-/// A lane that has all that its hooks need.
-pub struct Hooks<'a> {
-    job: &'a Job,
-    pub lane: Lane,
-    pub profile: Profile,
-    pub dir: SlotDir,
-    pub stack: Stack,
-    pub resolved: Resolved,
-}
-
-impl<'a> Hooks<'a> {
-    pub fn prepare(job: &'a Job, lane: Lane, profile: Profile, is_down: bool) -> Result<Self> {
-        let Equipped { lane, dir, resolved } =
-            env::equip(&job.host, &job.requester, &*job.allocator, lane, Some(&profile), is_down)?;
-        Ok(Self { job, stack: job.host.stack_in(&dir, lane.id), lane, profile, dir, resolved })
-    }
-
-    fn environment(&self, hook: Hook) -> Environment {
-        let Resolved { moved, for_hooks, variables, for_tests, .. } = &self.resolved;
-        let for_tests = for_tests.iter().filter(|_| hook == Hook::Test);
-        let own = for_hooks.iter().chain(variables).chain(for_tests).map(|(name, value)| (name.clone(), value.clone()));
-        let added = moved.clone().into_iter().chain(variables::sealed(own.collect()));
-        let mut env = (*self.job.requester.env).clone();
-        env.extend(added.map(|(name, value)| (name.into(), value.into())));
-        env.insert("PWD".into(), self.lane.cwd.clone().into());
-        env
-    }
-
-    /// A hook that the profile lacks succeeds.
-    pub fn run(&self, hook: Hook, args: &[String]) -> Result<()> {
-        self.run_within(hook, args, self.profile.keys.hook_timeout)
-    }
-
-    pub fn run_within(&self, hook: Hook, args: &[String], timeout: Duration) -> Result<()> {
-        let Some(script) = self.profile.script(hook) else { return Ok(()) };
-        trust::check_not_foreign(&self.job.host, &self.job.record()?)?;
-        check_line_ends(&script)?;
-        let (name, job) = (hook.to_string(), self.job);
-        (job.reach)(Step::Running(hook));
-        job.progress(format!("running {name}"));
-        let restart_on_failure = self.profile.keys.restart_on_failure;
-        let run = HookRun {
-            name: &name,
-            script: &script,
-            args,
-            cwd: &self.lane.cwd,
-            env: &self.environment(hook),
-            timeout,
-            restart_on_failure,
-        };
-        let mut relay = |line: &str| job.emit(Event::LaneHookOutput { lane: job.lane, hook, line: line.into() });
-        let failed = if hook == Hook::Health { Code::Unhealthy } else { Code::Hook };
-        let see_log = format!("`ccamctl logs {} --service {name}` shows its output", job.lane);
-        let (code, how, hint) = match self.stack.run_hook(run, &job.interrupt, &mut relay).at("run", &script)? {
-            HookEnd::Exited(exit) if exit.success() => {
-                if last_error::read(&self.dir).is_some_and(|last| last.hook == Some(hook)) {
-                    last_error::clear(&self.dir);
-                }
-                return Ok(());
-            }
-            HookEnd::Exited(exit) => (failed, format!("failed with {exit}"), see_log),
-            HookEnd::TimedOut => {
-                (failed, format!("timed out after {} s", timeout.as_secs_f64()), overtime_hint(hook).into())
-            }
-            HookEnd::Interrupted => (Code::Interrupted, "was interrupted".into(), see_log),
-        };
-        let error = Error::new(code, format!("the {name} hook of {} {how}", label(&self.lane))).hint(hint);
-        Err(last_error::keep(&self.dir, Some(hook), error.details(logs::evidence(&self.dir, &name))))
-    }
-}
-
-fn overtime_hint(hook: Hook) -> &'static str {
-    match hook {
-        Hook::Boot => "boot.sh must return, so start servers with harness_spawn; or raise HOOK_TIMEOUT in profile.env",
-        Hook::Health => "raise HEALTH_TIMEOUT in profile.env if it needs longer",
-        _ => "raise HOOK_TIMEOUT in profile.env if it needs longer",
-    }
-}
-
-/// Bash would take these for parts of words, and fail in ways that do not point here.
-fn check_line_ends(script: &Path) -> Result<()> {
-    let mut start = Vec::new();
-    std::fs::File::open(script)
-        .and_then(|file| std::io::Read::read_to_end(&mut std::io::Read::take(file, 64 << 10), &mut start))
-        .at("read", script)?;
-    let problem =
-        if start.starts_with("\u{feff}".as_bytes()) || start.starts_with(b"\xff\xfe") || start.starts_with(b"\xfe\xff")
-        {
-            "starts with a byte-order mark"
-        } else if start.split(|byte| *byte == b'\n').next().is_some_and(|line| line.contains(&b'\r')) {
-            "has CRLF line ends"
-        } else {
-            return Ok(());
-        };
-    Err(Error::new(Code::BadProfile, format!("{} {problem}, which bash cannot read", script.display()))
-        .hint("save it as plain UTF-8 with LF line ends; `*.sh text eol=lf` in .gitattributes keeps it so"))
 }

@@ -11,8 +11,9 @@ use crate::git::{Git, Location};
 use crate::host::Host;
 use crate::parallel;
 use crate::requester::Requester;
+use crate::worktree::Checkout;
+use crate::worktree::checkout_of;
 use crate::worktree::counts::{self, Repository};
-use crate::worktree::{Checkout, Destroyable};
 
 /// One lane that cannot be counted says why, and does not hide the others.
 pub fn add_counts(host: &Host, requester: &Requester, lanes: Vec<Listed>) -> Result<Vec<Listed>> {
@@ -62,15 +63,4 @@ pub fn add_counts(host: &Host, requester: &Requester, lanes: Vec<Listed>) -> Res
         Err(error) => Listed { git_error: listed.lane.cwd.exists().then_some(error.message), ..listed },
     };
     Ok(lanes.into_iter().map(join).collect())
-}
-
-/// A managed lane passes the guard first, or the counts could be those of a repository around it.
-pub(super) fn checkout_of(host: &Host, git: &Git, record: &Record) -> Result<Option<Checkout>> {
-    match record.lane.kind {
-        Kind::Managed => Ok(Some(Destroyable::check(host, git, record.clone())?.checkout().clone())),
-        Kind::Adopted if record.git_dir.is_some() && record.lane.cwd.is_dir() => {
-            Checkout::around(git, &record.lane.cwd)
-        }
-        Kind::Adopted => Ok(None),
-    }
 }

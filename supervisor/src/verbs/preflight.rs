@@ -3,11 +3,13 @@
 use ccam_protocol::{Action, Code, Error, LaneId, Preflight, Reply, Status};
 use ccam_state::Record;
 
-use super::{list, purge, remove};
+use super::purge;
 use crate::failure::Result;
 use crate::git::Git;
 use crate::host::{Host, label, observed};
+use crate::lane::row;
 use crate::requester::Requester;
+use crate::worktree;
 use crate::worktree::preflight::{self, Subject};
 use crate::worktree::survey::{Purpose, Survey};
 
@@ -40,10 +42,10 @@ fn count(host: &Host, requester: &Requester, id: LaneId, action: Action, purpose
         // Files that are yet to be checked out would count as deleted.
         crate::job::usable(record.clone())?;
     }
-    let checkout = if remove::is_only_a_row(&stored) {
+    let checkout = if row::is_only_a_row(&stored) {
         None
     } else {
-        list::checkout_of(host, &Git::find(&requester.env)?, &record)?
+        worktree::checkout_of(host, &Git::find(&requester.env)?, &record)?
     };
     let Some(checkout) = checkout else { return Ok(preflight::bare(action, &record.lane)) };
     let survey = Survey::take(&record, &checkout, purpose)?;

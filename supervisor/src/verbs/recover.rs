@@ -1,24 +1,18 @@
 //! Finishes or rolls back what a dead daemon left half done in a lane. It runs before anything is answered for it.
 
-use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
-use ccam_protocol::{Code, Error, Reply, Status, UndoId};
-use ccam_state::{Entry, Intent, Rewind, UndoState};
+use ccam_protocol::{Code, Error, Reply, UndoId};
+use ccam_state::{Entry, Intent};
 
 use super::{remove, reset, undo};
 use crate::failure::{Context, Result};
-use crate::git::{WORKS_FOR, index};
+use crate::git::WORKS_FOR;
 use crate::job::Job;
-use crate::lane::{last_error, provision, setup};
+use crate::lane::{last_error, log_tail, provision, setup};
 use crate::process;
 use crate::requester::Requester;
-use crate::stack::logs;
-use crate::undo::record::Saved;
-use crate::undo::save::{self, Pending};
-use crate::worktree::Destroyable;
-use crate::worktree::inventory::{Class, File};
-use crate::worktree::survey::{Purpose, Survey};
+use crate::undo::recovery::{save_early_work, stopped_halfway};
 
 /// How long a git command that the last daemon left running gets to finish.
 const ORPHAN_PATIENCE: Duration = Duration::from_secs(60);
@@ -31,7 +25,7 @@ pub fn run(job: &Job) -> Result<Reply> {
                 Code::Interrupted,
                 format!("the {hook} hook was ended, since the daemon stopped while it ran"),
             );
-            last_error::keep(&dir, hook.parse().ok(), error.details(logs::evidence(&dir, &hook)));
+            last_error::keep(&dir, hook.parse().ok(), error.details(log_tail::evidence(&dir, &hook)));
         }
     }
     if let Some(Entry { intent, env }) = job.host.store.read(|tables| tables.unfinished(job.lane))? {
@@ -69,65 +63,4 @@ fn await_orphaned_git(job: &Job) -> Result<()> {
     let deadline = Instant::now() + ORPHAN_PATIENCE;
     let hung: Vec<_> = orphans.into_iter().filter(|git| !git.exits_by(deadline).unwrap_or(false)).collect();
     process::end_trees(&hung, &[], Duration::from_secs(2)).to("end git")
-}
-
-/// A new worktree that is still to be filled has no index, and whatever was written there would be overwritten.
-fn save_early_work(job: &Job) -> Result<()> {
-    let is_unfilled =
-        |lane: &Destroyable| lane.checkout().admin_dir.as_ref().is_some_and(|dir| !dir.join("index").exists());
-    let Some(lane) = job.guard().ok().filter(is_unfilled) else { return Ok(()) };
-    let survey = Survey::take(lane.record(), lane.checkout(), Purpose::Remove)?;
-    if survey.inventory.files.is_empty() { Ok(()) } else { save_for_recovery(job, &lane, &survey) }
-}
-
-fn save_for_recovery(job: &Job, lane: &Destroyable, survey: &Survey) -> Result<()> {
-    let Pending { id } = save::save(&job.host, lane, survey, "recovery")?;
-    job.write(|tables| Pending::publish(id, tables))?;
-    tracing::warn!(lane = %job.lane, record = %id, "saved work that was done after the crash");
-    Ok(())
-}
-
-/// The lane may have been worked in between the crash and now. Whatever no record holds is saved before it goes.
-pub fn save_newer_work(
-    job: &Job,
-    lane: &Destroyable,
-    survey: &Survey,
-    plan: &Rewind,
-    restoring: Option<&Saved>,
-) -> Result<()> {
-    let earlier = plan.saved_in.and_then(|id| Saved::open(&job.host.root, id).ok());
-    let differing = index::differing(&lane.checkout().git(), &plan.commit)?;
-    let inventory = &survey.inventory;
-    let mut files = inventory.files.iter().filter(|file| match file.class {
-        Class::Dirty => {
-            differing.contains(&file.path)
-                || inventory.flagged.contains(&file.path)
-                || inventory.is_in_submodule(&file.path)
-        }
-        Class::Untracked | Class::Ignored | Class::Spared => true,
-        Class::Unlisted => file.path.ancestors().skip(1).any(|folder| folder.ends_with(".git")),
-    });
-    let is_saved =
-        |file: &File| earlier.iter().chain(restoring).any(|it| it.holds(lane.path(), &file.path, &file.metadata));
-    let restored = restoring.into_iter().flat_map(|saved| &saved.manifest.objects);
-    let known: HashSet<_> = plan.saved_objects.iter().chain(restored).chain([&plan.commit]).collect();
-    if !files.all(is_saved) || !survey.objects().iter().all(|object| known.contains(object)) {
-        save_for_recovery(job, lane, survey)?;
-    }
-    Ok(())
-}
-
-/// A reset or an undo that cannot go on is closed, so that the lane answers again, and its record stays usable.
-pub fn stopped_halfway(job: &Job, error: Error, record: UndoId) -> Error {
-    let closed = job.write(|tables| {
-        tables.move_undo_record(record, UndoState::Restoring, UndoState::Saved)?;
-        if tables.lane(job.lane)?.is_some_and(|it| it.lane.status == Status::Provisioning) {
-            tables.set_status(job.lane, Status::Failed)?;
-        }
-        tables.close_journal(job.lane)
-    });
-    if let Err(failure) = closed {
-        tracing::error!("{failure}");
-    }
-    error.hint(format!("no work is lost: fix the cause, and `ccamctl undo {record}` brings it back"))
 }

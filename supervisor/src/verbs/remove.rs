@@ -3,10 +3,9 @@
 //! Moving the worktree into the trash is the point of no return. Until then a crash rolls back, so work that is done
 //! in the lane before the next daemon starts is never discarded uncounted.
 
-use ccam_protocol::{Action, Counts, Discarded, Error, Event, Lane, Reply, Status, UndoId, request};
-use ccam_state::{Intent, Record, StoreError, Tables, TrashId, UndoState};
+use ccam_protocol::{Action, Counts, Discarded, Error, Lane, Reply, UndoId, request};
+use ccam_state::{Intent, TrashId, UndoState};
 
-use super::down;
 use crate::consent::{self, Consent};
 use crate::databases::{self, Copied};
 use crate::failure::Result;
@@ -14,20 +13,15 @@ use crate::git::Config;
 use crate::git::refs::{self, head_ref};
 use crate::host::Ours;
 use crate::job::Job;
+use crate::lane::row::{drop_lane, is_only_a_row};
 use crate::lane::teardown;
+use crate::stack::stop;
 use crate::undo::record::Saved;
 use crate::undo::save::{self, Pending};
 use crate::undo::snapshot;
-use crate::watcher::Tree;
 use crate::worktree::survey::Purpose;
 use crate::worktree::{self, Destroyable, preflight, unregister};
 use crate::{fault, parallel};
-
-/// A lane that was never made, or whose folder and repository are both gone, has nothing to count or save.
-pub fn is_only_a_row(Record { lane, git_dir, owns_branch, .. }: &Record) -> bool {
-    let was_unwound = lane.status == Status::Failed && !owns_branch;
-    lane.cwd.symlink_metadata().is_err() && (was_unwound || !git_dir.as_ref().is_some_and(|dir| dir.is_dir()))
-}
 
 pub fn run(job: &Job, request: request::Remove) -> Result<Reply> {
     let consent = Consent { confirm: request.confirm, force: &request.force, expect: request.expect.as_deref() };
@@ -40,7 +34,7 @@ pub fn run(job: &Job, request: request::Remove) -> Result<Reply> {
     if is_only_a_row(&record) {
         worktree::check_kind_and_root(&job.host, &record.lane)?;
         consent::check(preflight::bare(Action::Remove, &record.lane), &consent)?;
-        down::stop_everything(job)?;
+        stop::stop_everything(job)?;
         job.data().leave_behind()?;
         drop_lane(job, &record.lane, |_| Ok(true))?;
         return Ok(reply(record.lane, Counts::default(), None));
@@ -142,19 +136,5 @@ fn finish(
     job.data().put_away(Some(record), Copied::Earlier);
     let mongo = &lane.record().setup.written.mongo;
     job.warn((!mongo.is_empty()).then(|| databases::mongo_stays(mongo)));
-    Ok(())
-}
-
-/// Deletes the lane's row, which frees its slot and ports, in one transaction with `also`.
-pub(super) fn drop_lane(job: &Job, lane: &Lane, also: impl FnOnce(&Tables) -> Result<bool, StoreError>) -> Result<()> {
-    if let Some(slot) = job.record()?.lane.slot {
-        job.warn(
-            Ours::slot(&job.host.root, slot).and_then(|folder| folder.delete()).err().map(|failure| failure.message),
-        );
-    }
-    job.write(|tables| also(tables).and_then(|_| tables.delete_lane(lane.id)))?;
-    job.host.publish(Event::LaneRemoved { lane: lane.id });
-    job.host.counts.forget(lane.id);
-    job.host.watcher.forget(&Tree::Lane(lane.id));
     Ok(())
 }

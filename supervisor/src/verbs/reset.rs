@@ -3,7 +3,6 @@
 use ccam_protocol::{Action, Code, Discarded, Error, Reply, Slug, request};
 use ccam_state::{Intent, Rewind, Setup};
 
-use super::{recover, set, up};
 use crate::consent::{self, Consent};
 use crate::databases::{self, Copied};
 use crate::failure::Result;
@@ -13,12 +12,13 @@ use crate::git::refs::{self, Refs};
 use crate::git::{base, index, submodules};
 use crate::host::label;
 use crate::job::Job;
-use crate::lane::{checkout_hook, setup};
+use crate::lane::{checkout_hook, row, setup};
 use crate::profile::trust;
 use crate::repository::naming;
+use crate::stack::boot;
 use crate::undo::record::{KEPT, Saved};
 use crate::undo::save::{self, Pending};
-use crate::undo::snapshot;
+use crate::undo::{recovery, snapshot};
 use crate::worktree::rewind::{self, Head};
 use crate::worktree::survey::{Purpose, Survey};
 use crate::worktree::{self, Destroyable, preflight};
@@ -31,7 +31,7 @@ pub fn run(job: &Job, request: request::Reset) -> Result<Reply> {
         consent::check(preflight::bare(Action::Reset, &record.lane), &Consent { expect: None, ..consent })?;
     }
     let lane = job.guard()?;
-    let title = request.title.as_deref().map(set::title).transpose()?;
+    let title = request.title.as_deref().map(row::title).transpose()?;
     let next = next_work(job, &lane, request.slug.as_deref(), title)?;
     let on_new_branch = next.is_some();
     let title = title.or(next.as_ref().map(|(slug, _)| slug.as_str())).map(String::from);
@@ -62,12 +62,13 @@ pub fn run(job: &Job, request: request::Reset) -> Result<Reply> {
     fault::checkpoint("reset:journalled");
     job.data().put_away(Some(id), Copied::JustNow);
     let acted = save::catch_up(&job.host, id, lane.path()).and_then(|()| act(job, &lane, &survey, &plan));
-    acted.map_err(|error| recover::stopped_halfway(job, error, id))?;
+    acted.map_err(|error| recovery::stopped_halfway(job, error, id))?;
     job.note(format!("now at {}", base.describe()));
     job.warn(base.local_lead(&lane.checkout().repo)?);
 
     let done = format!("the reset is done (`ccamctl undo {id}` takes it back)");
-    let runtime = up::or_only_set_up(job, request.up).map_err(|error| setup::lane_stays(lane.lane(), &done, error))?;
+    let runtime =
+        boot::or_only_set_up(job, request.up).map_err(|error| setup::lane_stays(lane.lane(), &done, error))?;
     if had_stack && !request.up {
         job.note(format!("the stack was stopped; `ccamctl up {}` starts it, as `reset --up` would have", job.lane));
     }
@@ -94,7 +95,7 @@ pub fn resume(job: &Job, plan: &Rewind) -> Result<()> {
         lane.checkout(),
         Purpose::Rewind { commit: &plan.commit, files: &[], kept: &kept.into_iter().collect() },
     )?;
-    recover::save_newer_work(job, &lane, &survey, plan, None)?;
+    recovery::save_newer_work(job, &lane, &survey, plan, None)?;
     act(job, &lane, &survey, plan)
 }
 
@@ -115,7 +116,7 @@ fn act(job: &Job, lane: &Destroyable, survey: &Survey, plan: &Rewind) -> Result<
         let (repository, base) = (trust::repository_of(lane.lane()), lane.lane().base_branch.as_deref());
         let is_foreign = lane.record().setup.is_foreign && tables.is_foreign(repository, base.unwrap_or_default())?;
         tables.set_setup(job.lane, &Setup { done: Vec::new(), is_foreign, ..lane.record().setup.clone() })?;
-        set::start_afresh(tables, job.lane)?;
+        row::start_afresh(tables, job.lane)?;
         tables.close_journal(job.lane)
     })?;
     job.host.publish_lane(job.lane)?;

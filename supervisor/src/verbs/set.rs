@@ -1,13 +1,11 @@
 //! `set` and `clear`: the only fields that a client can write. They wait for no operation.
 
-use ccam_protocol::{Code, Error, Lane, LaneId, Stage, Status, request};
-use ccam_state::{StoreError, Tables};
+use ccam_protocol::{Lane, LaneId, Stage, Status, request};
 
-use crate::agents::status;
 use crate::failure::Result;
 use crate::host::{Host, now};
+use crate::lane::row::{clear_stages, limited, start_afresh, title};
 
-const MAX_TITLE: usize = 1000;
 const MAX_STAGE: usize = 200;
 const MAX_NOTES: usize = 64 << 10;
 
@@ -35,31 +33,4 @@ pub fn clear(host: &Host, id: LaneId) -> Result<Lane> {
         if has_no_worktree { clear_stages(tables, id) } else { start_afresh(tables, id) }
     })?;
     host.publish_lane(id)
-}
-
-pub(super) fn start_afresh(tables: &Tables, id: LaneId) -> Result<(), StoreError> {
-    clear_stages(tables, id)?;
-    tables.set_notes(id, None)?;
-    status::rest(tables, id)
-}
-
-fn clear_stages(tables: &Tables, id: LaneId) -> Result<(), StoreError> {
-    tables.set_stage(id, None)?;
-    tables.set_stages(id, &[])
-}
-
-pub(super) fn title(text: &str) -> Result<&str> {
-    match text.trim() {
-        "" => Err(Error::new(Code::Usage, "the title is empty").hint(r#"give it a few words, such as "Fix login""#)),
-        text => limited("title", text, MAX_TITLE),
-    }
-}
-
-fn limited<'a>(field: &str, text: &'a str, most: usize) -> Result<&'a str> {
-    if text.chars().count() > most {
-        return Err(
-            Error::new(Code::Usage, format!("the limit for the {field} is {most} characters")).hint("shorten it")
-        );
-    }
-    Ok(text)
 }

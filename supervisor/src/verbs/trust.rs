@@ -4,12 +4,12 @@ use std::path::PathBuf;
 
 use ccam_protocol::{Code, Error, Kind, LaneId, Notice, Reply, Trusted, request};
 
-use super::hook::Hooks;
 use crate::failure::Result;
 use crate::git::Git;
 use crate::host::Host;
 use crate::job::Job;
 use crate::lane::addresses;
+use crate::lane::hooks::Hooks;
 use crate::lane::setup::{self, Content};
 use crate::profile::{Profile, trust};
 use crate::requester::Requester;
@@ -52,7 +52,7 @@ pub fn agree_to_commits(host: &Host, id: LaneId) -> Result<()> {
     let lane = host.record(id)?.lane;
     let branch = lane.branch.as_deref().unwrap_or_default();
     host.store.write(|tables| tables.set_foreign(trust::repository_of(&lane), branch, false))?;
-    setup::update(host, id, |setup| setup.is_foreign = false)
+    host.update_setup(id, |setup| setup.is_foreign = false)
 }
 
 /// What follows when the user agrees at the prompt of `add`.

@@ -6,8 +6,8 @@ use ccam_protocol::{
 };
 use ccam_state::{Entry, Intent, Record, Rewind, UndoState};
 
-use super::{Admission, Op, down, recover};
-use crate::agents::status;
+use super::{Admission, Op};
+use crate::agents::{blocker, status};
 use crate::databases::Copied;
 use crate::failure::Result;
 use crate::fault;
@@ -19,10 +19,11 @@ use crate::job::{Job, Need};
 use crate::lane::{select, setup, undo_setup};
 use crate::repository::naming;
 use crate::requester::Requester;
+use crate::stack::stop;
 use crate::undo::record::{self, FILES, KEPT, Manifest, Saved};
-use crate::undo::restore;
 use crate::undo::save::{self, Pending};
 use crate::undo::snapshot::{self, Backup, Before};
+use crate::undo::{recovery, restore};
 use crate::worktree::survey::{Purpose, Survey};
 use crate::worktree::{Destroyable, rewind};
 
@@ -57,7 +58,7 @@ pub fn choose(host: &Host, requester: &Requester, name: Option<&str>) -> Result<
 
 /// For a lane that still exists, whose files are about to change under whoever works there.
 pub fn check_no_agent(host: &Host, requester: &Requester, lane: LaneId, force: &Force) -> Result<()> {
-    match status::others_at_work(host, requester, lane)?.filter(|_| !force.lifts(Blocker::AgentActive)) {
+    match blocker::others_at_work(host, requester, lane)?.filter(|_| !force.lifts(Blocker::AgentActive)) {
         None => Ok(()),
         Some(fact) => Err(Error::new(Code::Blocked, format!("cannot undo in {}: {fact}", label(&host.lane(lane)?)))
             .hint("end that session first, or add --force to go ahead; its work is saved first")),
@@ -117,7 +118,7 @@ pub fn run(job: &Job, id: UndoId) -> Result<Reply> {
     drop(data);
     let caught_up = plan.saved_in.map_or(Ok(()), |newer| save::catch_up(&job.host, newer, lane.path()));
     let acted = caught_up.and_then(|()| act(job, &lane, &survey, &saved, &plan));
-    acted.map_err(|error| recover::stopped_halfway(job, error, id))?;
+    acted.map_err(|error| recovery::stopped_halfway(job, error, id))?;
     undo_setup::run(job, lane.path(), &saved)
         .map_err(|error| setup::lane_stays(lane.lane(), "the work is restored", error))?;
     let (lane, head) = (job.host.shown(job.lane)?, saved.manifest.head);
@@ -144,7 +145,7 @@ pub fn revive(job: &Job, id: UndoId) -> Result<()> {
 pub fn resume(job: &Job, id: UndoId, plan: &Rewind) -> Result<()> {
     let (lane, saved) = (job.guard()?, Saved::open(&job.host.root, id)?);
     let survey = survey(&lane, &saved)?;
-    recover::save_newer_work(job, &lane, &survey, plan, Some(&saved))?;
+    recovery::save_newer_work(job, &lane, &survey, plan, Some(&saved))?;
     act(job, &lane, &survey, &saved, plan)?;
     snapshot::release(job, id, UndoState::Dropping)
 }
@@ -158,11 +159,11 @@ fn prepare(job: &Job, id: UndoId, is_revived: bool) -> Result<(Destroyable, Surv
     rewind::admin_dir(&lane)?;
     lane.check_holds_no_other_lane(&job.host)?;
     let (slug, branch, owns_branch) = names(job, &lane, &saved.manifest)?;
-    let backup = match down::runs_hook_unasked(job, lane.lane()) {
+    let backup = match stop::runs_hook_unasked(job, lane.lane()) {
         true => Backup::take(job, &lane, &survey(&lane, &saved)?, Before::Stop)?,
         false => None,
     };
-    let lane = if snapshot::conclude(job, backup, down::stop_everything(job))? { job.guard()? } else { lane };
+    let lane = if snapshot::conclude(job, backup, stop::stop_everything(job))? { job.guard()? } else { lane };
     let survey = survey(&lane, &saved)?;
     // A worktree that was only just registered has no index, and so seems to have deleted every file.
     let has_newer_work = if is_revived {

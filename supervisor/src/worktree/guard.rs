@@ -111,3 +111,14 @@ pub fn check_kind_and_root(host: &Host, lane: &Lane) -> Result<()> {
     }
     Ok(())
 }
+
+/// A managed lane passes the guard first, or the counts could be those of a repository around it.
+pub fn checkout_of(host: &Host, git: &Git, record: &Record) -> Result<Option<Checkout>> {
+    match record.lane.kind {
+        Kind::Managed => Ok(Some(Destroyable::check(host, git, record.clone())?.checkout().clone())),
+        Kind::Adopted if record.git_dir.is_some() && record.lane.cwd.is_dir() => {
+            Checkout::around(git, &record.lane.cwd)
+        }
+        Kind::Adopted => Ok(None),
+    }
+}

@@ -2,7 +2,7 @@
 //!
 //! One inventory gives the counts, the fingerprint, the files to save and the files to discard, so they cannot disagree.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 use std::fs::Metadata;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
@@ -11,10 +11,6 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::Checkout;
-use super::scan::Scan;
-use super::walk::Watch;
-use crate::failure::Result;
 use crate::files::{self, Version};
 use crate::git::index::Change;
 use crate::git::with_nuls;
@@ -82,71 +78,6 @@ pub struct Inventory {
 }
 
 impl Inventory {
-    pub fn take(checkout: &Checkout, ignored: Ignored, watch: Option<Watch>) -> Result<Self> {
-        let mut inventory = Self::default();
-        if let Some(admin_dir) = checkout.admin_dir.as_ref().filter(|_| checkout.is_present) {
-            Scan::new(&mut inventory, &checkout.path, admin_dir, ignored).watched(watch).worktree(&checkout.git())?;
-        }
-        inventory.files.sort_unstable_by(|a, b| a.path.as_os_str().cmp(b.path.as_os_str()));
-        Ok(inventory)
-    }
-
-    /// Enough for the counts `dirty` and `untracked`, and not for saving. `watch` is given each folder that they depend
-    /// on, before anything in it is looked at.
-    pub fn for_counting(checkout: &Checkout, watch: Watch) -> Result<Self> {
-        let (mut inventory, nothing_else) = (Self::default(), BTreeSet::new());
-        if let Some(admin_dir) = &checkout.admin_dir {
-            Scan::new(&mut inventory, &checkout.path, admin_dir, Ignored::Kept(&nothing_else))
-                .watched(Some(watch))
-                .only_counting()
-                .worktree(&checkout.git())?;
-        }
-        Ok(inventory)
-    }
-
-    /// Adds the ignored files that would be overwritten by writing a file at each of `arriving`.
-    pub fn add_obstacles(&mut self, top: &Path, arriving: &[PathBuf]) -> Result<()> {
-        let mut obstacles = BTreeSet::new();
-        for path in arriving {
-            obstacles.extend(self.kept.range(path.clone()..).take_while(|kept| kept.starts_with(path)).cloned());
-            if path.ancestors().skip(1).any(|folder| self.kept.contains(folder)) {
-                obstacles.extend(first_in_the_way(top, path)?);
-                self.odd_folders.extend(last_folder_on_the_way(top, path));
-            }
-        }
-        let mut last: Option<&PathBuf> = None;
-        for obstacle in &obstacles {
-            if !last.is_some_and(|outer| obstacle.starts_with(outer)) {
-                self.kept.remove(obstacle);
-                Scan::new(self, top, top, Ignored::Discarded).whole(obstacle, Class::Ignored)?;
-                last = Some(obstacle);
-            }
-        }
-        Ok(())
-    }
-
-    /// Adds the ignored files at or under `places` as [`Class::Spared`], caches aside.
-    pub fn add_spared(&mut self, top: &Path, places: &[PathBuf]) -> Result<()> {
-        let mut ignored = BTreeSet::new();
-        for place in places {
-            ignored.extend(self.kept.range(place.clone()..).take_while(|kept| kept.starts_with(place)).cloned());
-            if place.ancestors().any(|folder| self.kept.contains(folder)) {
-                self.odd_folders.extend(last_folder_on_the_way(top, place));
-                ignored.extend(first_in_the_way(top, place)?);
-            }
-        }
-        let mut found = Self::default();
-        for path in ignored {
-            if let Some(metadata) = files::lstat(&top.join(&path))? {
-                Scan::new(&mut found, top, top, Ignored::Discarded).ignored(path, &metadata, false)?;
-            }
-        }
-        let listed: HashSet<_> = self.files.iter().map(|file| &file.path).collect();
-        found.files.retain(|file| !listed.contains(&file.path));
-        self.files.extend(found.files.into_iter().map(|file| File { class: Class::Spared, ..file }));
-        Ok(())
-    }
-
     /// The index named no object beyond HEAD's, and has not been written since.
     pub fn index_holds_only_head(&self, admin_dir: &Path) -> bool {
         self.index_of_head.is_some() && self.index_of_head == Version::at(&admin_dir.join("index"))
@@ -178,25 +109,4 @@ impl Inventory {
             }
         }
     }
-}
-
-/// Git deletes it along with a file at `path`, if that leaves it empty.
-fn last_folder_on_the_way(top: &Path, path: &Path) -> Option<PathBuf> {
-    let folders: Vec<_> = path.ancestors().skip(1).collect();
-    let is_folder = |folder: &&Path| top.join(folder).symlink_metadata().is_ok_and(|found| found.is_dir());
-    folders.into_iter().rev().take_while(is_folder).last().map(Into::into)
-}
-
-/// Whatever lies at `path`, or the file or link that lies where one of its folders must be.
-fn first_in_the_way(top: &Path, path: &Path) -> Result<Option<PathBuf>> {
-    let mut reached = PathBuf::new();
-    for part in path {
-        reached.push(part);
-        match files::lstat(&top.join(&reached))? {
-            None => return Ok(None),
-            Some(found) if !found.is_dir() => break,
-            Some(_) => {}
-        }
-    }
-    Ok(Some(reached))
 }

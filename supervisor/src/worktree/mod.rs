@@ -9,8 +9,9 @@ pub mod preflight;
 pub mod rewind;
 mod scan;
 pub mod survey;
+pub mod take_inventory;
 pub mod unregister;
 mod walk;
 
 pub use checkout::Checkout;
-pub use guard::{Destroyable, check_kind_and_root};
+pub use guard::{Destroyable, check_kind_and_root, checkout_of};

@@ -9,7 +9,7 @@ use ccam_state::{Position, Record};
 use super::Checkout;
 use super::inventory::Class;
 use super::survey::{Purpose, Survey};
-use crate::agents::{runs, status};
+use crate::agents::{blocker, runs};
 use crate::databases::{self, Sessions};
 use crate::failure::{Context, Result};
 use crate::files::named;
@@ -89,7 +89,7 @@ pub fn without_warnings(host: &Host, requester: &Requester, subject: &Subject) -
         ..bare(action, &record.lane)
     };
     blockers(&mut report, subject);
-    if let Some(sessions) = status::others_at_work(host, requester, record.lane.id)? {
+    if let Some(sessions) = blocker::others_at_work(host, requester, record.lane.id)? {
         block(&mut report, Blocker::AgentActive, sessions);
     }
     count_data(&mut report, host, requester, record)?;

@@ -135,7 +135,7 @@ fn consent(confirm: &Confirm) -> Vec<Line> {
         Facts::History(facts) if facts.counts.sessions == 0 => Line::toned(Tone::Dim, "There is nothing to purge."),
         Facts::History(_) => Line::toned(Tone::Bad, "This cannot be undone."),
         Facts::Work(facts) if confirm.request().is_some() || confirm.offers_force() => {
-            match preflight::summary(&facts.counts) {
+            match records::summary(&facts.counts) {
                 work if work.is_empty() => Line::default(),
                 work => Line::toned(Tone::Dim, format!("Undo can bring back {work}.")),
             }

@@ -4,7 +4,10 @@ use std::collections::BTreeMap;
 
 use ccam_state::{Address, Engine};
 
-use super::{Decide, Mention, Places, ServerUrl, Setting, Target, blocked, engine_called, words};
+use super::mention::{Decide, Mention};
+use super::url::Target;
+use super::words::{Setting, engine_called, words};
+use super::{Places, ServerUrl, blocked};
 
 /// Words that mark a key as a database's, and do not tell one group from another.
 const GENERAL_WORDS: [&str; 3] = ["DB", "DATABASE", "DATABASES"];

@@ -6,8 +6,11 @@ use std::sync::LazyLock;
 use ccam_state::{Address, Engine};
 use regex_lite::Regex;
 
+use super::ServerUrl;
 use super::blocked::{self, Reason};
-use super::{Decide, Mention, ServerUrl, Target, has_word};
+use super::mention::{Decide, Mention};
+use super::url::Target;
+use super::words::{has_word, splice};
 use crate::profile::pattern;
 
 /// libpq's `host=a dbname=b`, PDO's `pgsql:host=a;dbname=b` and .NET's `Host=a;Database=b`.
@@ -157,15 +160,4 @@ fn go_form(key: &str, value: &str, decide: Decide) -> Option<String> {
     let port = after_colon(address.port.map(|port| port.to_string()));
     let moved = format!("{user}{password}@tcp({}{port})/{}", address.host, address.name);
     Some(splice(value, vec![(found.get(0)?.range(), moved)]))
-}
-
-/// Replaces spans that do not overlap.
-pub fn splice(text: &str, mut edits: Vec<(Range<usize>, String)>) -> String {
-    edits.sort_by_key(|(span, _)| (span.start, span.end));
-    let (mut result, mut copied) = (String::new(), 0);
-    for (span, replacement) in edits {
-        result.extend([&text[copied..span.start], &replacement]);
-        copied = span.end;
-    }
-    result + &text[copied..]
 }

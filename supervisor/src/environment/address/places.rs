@@ -5,8 +5,7 @@ use std::sync::LazyLock;
 use ccam_state::Address;
 use regex_lite::Regex;
 
-use super::in_text::splice;
-use super::{Setting, has_word};
+use super::words::{Setting, has_word, splice};
 use crate::profile::pattern;
 
 static LOCAL_PORT: LazyLock<Regex> =

@@ -1,6 +1,8 @@
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
+use ccam_state::{Address, Engine};
+
 use super::blocked::Reason;
 use super::*;
 

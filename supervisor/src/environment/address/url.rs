@@ -6,7 +6,7 @@
 use ccam_state::{Address, Engine};
 use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
-use super::{Target, engine_called};
+use super::words::engine_called;
 
 const NAME_PARAMETERS: [&str; 3] = ["dbname", "database", "db"];
 const SOCKET_PARAMETERS: [&str; 4] = ["host", "socket", "unix_socket", "socketpath"];
@@ -275,6 +275,20 @@ fn key_of(pair: &str) -> String {
 
 fn is_secret(pair: &str) -> bool {
     ["pass", "pwd", "secret", "token"].iter().any(|word| key_of(pair).contains(word))
+}
+
+/// What a mention is to name instead.
+#[derive(Clone)]
+pub struct Target {
+    pub address: Address,
+    /// The login to use, if the mention's own is for another server.
+    pub login: Option<ServerUrl>,
+}
+
+impl From<Address> for Target {
+    fn from(address: Address) -> Self {
+        Self { address, login: None }
+    }
 }
 
 #[cfg(test)]

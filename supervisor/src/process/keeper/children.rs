@@ -8,11 +8,11 @@ use std::time::Duration;
 
 use nix::libc;
 
-use super::failed;
-use super::job::Job;
+use super::job::{Job, failed};
 use super::streams::CommandEnds;
+use crate::process::entry::Entry;
 use crate::process::record::{self, Kind};
-use crate::process::table::{self, Entry, Family};
+use crate::process::table::{self, Family};
 use crate::process::{Exit, Identity, ending, mark};
 
 pub(super) fn spawn(job: &Job, streams: &CommandEnds) -> io::Result<Identity> {

@@ -4,39 +4,20 @@
 
 use std::env;
 use std::ffi::OsString;
-use std::io;
-use std::os::unix::process::CommandExt;
+use std::fmt::Display;
+use std::io::{self};
 use std::path::PathBuf;
-use std::process::Command;
 
+use crate::process::mark;
 use crate::process::record::Kind;
-use crate::process::{HookRun, Stack, daemon, mark};
 
-const PROGRAM: &str = "CCAM_KEEPER";
-const RUN_DIR: &str = "CCAM_KEEPER_RUN_DIR";
-const LOG_DIR: &str = "CCAM_KEEPER_LOG_DIR";
-const RESTART: &str = "CCAM_KEEPER_RESTART";
-const DESCRIPTOR_LIMIT: &str = "CCAM_KEEPER_NOFILE";
-
-/// The form in which bash, from 3.2 on, passes an exported function to its children.
-const HARNESS_SPAWN: (&str, &str) =
-    ("BASH_FUNC_harness_spawn%%", r#"() { ( exec -a ccam-keeper "$CCAM_KEEPER" service "$@" ); }"#);
+pub(super) const PROGRAM: &str = "CCAM_KEEPER";
+pub(super) const RUN_DIR: &str = "CCAM_KEEPER_RUN_DIR";
+pub(super) const LOG_DIR: &str = "CCAM_KEEPER_LOG_DIR";
+pub(super) const RESTART: &str = "CCAM_KEEPER_RESTART";
+pub(super) const DESCRIPTOR_LIMIT: &str = "CCAM_KEEPER_NOFILE";
 
 const LONGEST_NAME: usize = 64;
-
-pub(in crate::process) fn hook_command(stack: &Stack, hook: &HookRun, mark: &str) -> Command {
-    let mut command = Command::new(&stack.keeper_program);
-    command.arg0(super::NAME).args(["hook", hook.name, "bash"]).arg(hook.script).args(hook.args);
-    command.current_dir(hook.cwd).env_clear().envs(hook.env);
-    command.env(HARNESS_SPAWN.0, HARNESS_SPAWN.1).env(mark::VARIABLE, mark).env(PROGRAM, &stack.keeper_program);
-    command.env(RUN_DIR, &stack.run_dir).env(LOG_DIR, &stack.log_dir);
-    command.env(RESTART, if hook.restart_on_failure { "on-failure" } else { "no" });
-    match daemon::original_descriptor_limit() {
-        Some(limit) => command.env(DESCRIPTOR_LIMIT, limit.to_string()),
-        None => command.env_remove(DESCRIPTOR_LIMIT),
-    };
-    command
-}
 
 pub(super) struct Job {
     pub kind: Kind,
@@ -98,4 +79,8 @@ fn check_service_name(name: &str) -> io::Result<()> {
         return Err(io::Error::other(format!("{name:?} is the name of a hook and its log; try \"{name}-service\"")));
     }
     Ok(())
+}
+
+pub fn failed(verb: &str, object: impl Display, error: io::Error) -> io::Error {
+    io::Error::new(error.kind(), format!("cannot {verb} {object}: {error}"))
 }

@@ -6,10 +6,10 @@
 
 mod children;
 mod job;
+pub mod launch;
 mod streams;
 mod watch;
 
-use std::fmt::Display;
 use std::io::{self, Read, Write};
 use std::mem::ManuallyDrop;
 
@@ -17,21 +17,22 @@ use nix::sys::signal::SigSet;
 use nix::unistd::{fork, setsid};
 
 use super::daemon::{close_inherited, exit_now};
+use super::mark::KEEPER_NAME;
 use super::sys;
 use job::Job;
-pub(super) use job::hook_command;
 use watch::Keeper;
 
-pub(super) const NAME: &str = "ccam-keeper";
+pub use launch::HookRun;
+pub(super) use launch::hook_command;
 
 /// The first call in `main`: if this process was started as a keeper, does that job and exits.
 pub fn keep_if_asked() {
     let mut args = std::env::args_os();
-    if args.next().is_none_or(|program| program != NAME) {
+    if args.next().is_none_or(|program| program != KEEPER_NAME) {
         return;
     }
     let args: Vec<_> = args.collect();
-    let speaker = if args.first().is_some_and(|kind| kind == "service") { "harness_spawn" } else { NAME };
+    let speaker = if args.first().is_some_and(|kind| kind == "service") { "harness_spawn" } else { KEEPER_NAME };
     match Job::parse(args).and_then(keep) {
         Ok(status) => exit_now(status),
         Err(error) => {
@@ -43,7 +44,7 @@ pub fn keep_if_asked() {
 
 fn keep(job: Job) -> io::Result<i32> {
     // Ahead of the fork: taken for an ordinary process, a keeper would be awaited for the whole grace of a `down`.
-    sys::take_name(NAME)?;
+    sys::take_name(KEEPER_NAME)?;
     close_inherited();
     let (mut started, announcer) = io::pipe()?;
     // SAFETY: this is the start of `main`, so there is one thread and the child may do anything.
@@ -62,8 +63,4 @@ fn keep(job: Job) -> io::Result<i32> {
     let _ = announcer.write_all(&[1]);
     drop(ManuallyDrop::into_inner(announcer));
     keeper.watch().map(|()| 0)
-}
-
-fn failed(verb: &str, object: impl Display, error: io::Error) -> io::Error {
-    io::Error::new(error.kind(), format!("cannot {verb} {object}: {error}"))
 }

@@ -13,8 +13,7 @@ use nix::unistd::{dup2_stderr, dup2_stdin, dup2_stdout};
 use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 
 use super::children::{end_descendants, holds_only_keepers, reap, spawn};
-use super::failed;
-use super::job::Job;
+use super::job::{Job, failed};
 use super::streams::{CommandEnds, Streams};
 use crate::process::log::{LOG_CAP, Log};
 use crate::process::pipe::{self, Source};

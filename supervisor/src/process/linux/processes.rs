@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
-use crate::process::table::Entry;
+use crate::process::entry::Entry;
 
 pub fn boot_id() -> &'static str {
     static ID: OnceLock<String> = OnceLock::new();

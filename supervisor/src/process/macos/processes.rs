@@ -12,7 +12,7 @@ use nix::libc::{self, c_char, c_int};
 use nix::unistd::{Pid, getsid};
 
 use super::{sysctl, sysctl_by_name};
-use crate::process::table::Entry;
+use crate::process::entry::Entry;
 
 const LAUNCHD: i32 = 1;
 /// The argument that makes `PROC_PIDTBSDINFO` answer for zombies too.

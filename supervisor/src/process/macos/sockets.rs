@@ -10,7 +10,7 @@ use std::{io, ptr};
 use nix::libc::{self, c_int};
 
 use super::{pids, sysctl_by_name};
-use crate::process::ports::Socket;
+use crate::process::entry::Socket;
 
 const LISTEN: u32 = 1;
 /// For a listener that none of the processes we can see holds.

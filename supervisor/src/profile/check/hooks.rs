@@ -9,8 +9,8 @@ use std::time::Duration;
 use ccam_protocol::Hook;
 use strum::IntoEnumIterator;
 
+use super::report::{Report, SETTINGS, Surroundings};
 use super::shell::Script;
-use super::{Report, SETTINGS, Surroundings};
 use crate::failure::{Context, Result};
 use crate::process;
 use crate::profile::lane_env;

@@ -1,59 +1,21 @@
 //! Finds a profile's mistakes without running any of it. An error is certain; whatever may be meant is a warning.
 
 mod hooks;
+mod report;
 mod settings;
 mod shell;
 
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use ccam_protocol::{Environment, Problem};
+use ccam_protocol::Problem;
 
-use super::{lane_env, port_variable, read_text};
+use super::text::read_text;
+use super::{lane_env, port_variable};
 use crate::failure::{Context, Result};
-use crate::git::Git;
+use report::Report;
 
-const SETTINGS: &str = "profile.env";
-
-pub struct Surroundings<'a> {
-    /// Where `ENV_FILES` come from.
-    pub source: &'a Path,
-    pub git: Option<&'a Git>,
-    pub env: &'a Environment,
-    pub is_trusted: bool,
-    /// The variables that a lane has beside its ports.
-    pub lane_variables: &'a [&'a str],
-}
-
-/// A file, and a line of it or 0.
-type Place<'a> = (&'a str, usize);
-
-#[derive(Default)]
-struct Report(Vec<Problem>);
-
-impl Report {
-    fn add(&mut self, error: bool, (file, line): Place, message: String) {
-        let file = Some(file.to_owned()).filter(|file| !file.is_empty());
-        // One mistake that is repeated down a file is reported once.
-        if !self.0.iter().any(|known| known.file == file && known.message == message && message.contains('$')) {
-            self.0.push(Problem { error, file, line: u32::try_from(line).ok().filter(|line| *line > 0), message });
-        }
-    }
-
-    fn error(&mut self, place: Place, message: impl Into<String>) {
-        self.add(true, place, message.into());
-    }
-
-    fn warn(&mut self, place: Place, message: impl Into<String>) {
-        self.add(false, place, message.into());
-    }
-
-    /// A file that cannot be read is reported, and reads as empty.
-    fn text(&mut self, dir: &Path, name: &str) -> String {
-        let read = read_text(&dir.join(name)).inspect_err(|problem| self.error((name, 0), &problem.message));
-        read.ok().flatten().unwrap_or_default()
-    }
-}
+pub use report::Surroundings;
 
 pub fn run(dir: &Path, around: &Surroundings) -> Result<Vec<Problem>> {
     let mut report = Report::default();

@@ -4,10 +4,11 @@ use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::path::Path;
 
-use super::{Place, Report, SETTINGS, Surroundings};
+use super::report::{Place, Report, SETTINGS, Surroundings};
 use crate::git::paths;
 use crate::profile::dotenv::{self, Assignment};
-use crate::profile::{Keys, Server, lane_env, password, pattern, port_variable};
+use crate::profile::text::pattern;
+use crate::profile::{Keys, Server, lane_env, password, port_variable};
 
 pub struct Settings {
     pub keys: Keys,

@@ -1,0 +1,57 @@
+//! Starts a stack: down, directories, set-up, build, boot, health. One that is not healthy is left running, as evidence.
+
+use ccam_protocol::{Hook, Kind, Ports, Runtime};
+
+use super::stop::{self, Stop};
+use super::{health_wait, ports, runtime};
+use crate::failure::Result;
+use crate::job::Job;
+use crate::lane::evidence::Findings;
+use crate::lane::hooks::Hooks;
+use crate::lane::last_error;
+use crate::lane::setup::{self, Content};
+use crate::profile::{Profile, trust};
+use crate::{files, process};
+
+/// The last step of `add` and `reset`, which take `--up`.
+pub fn or_only_set_up(job: &Job, up: bool) -> Result<Option<Runtime>> {
+    if up { boot(job, false, Content::Fresh).map(Some) } else { setup::unasked(job).map(|()| None) }
+}
+
+pub fn boot(job: &Job, build: bool, content: Content) -> Result<Runtime> {
+    let lane = job.usable_lane()?;
+    trust::check_not_foreign(&job.host, &job.record()?)?;
+    let profile = Profile::require(&lane)?;
+    profile.require_script(Hook::Boot)?;
+    if build {
+        profile.require_script(Hook::Build)?;
+    }
+    trust::grant(&job.host, trust::repository_of(&lane), &profile.dir)?;
+    stop::stop_stack(job, Stop::Asked)?;
+    let former = lane.ports.clone();
+    let hooks = Hooks::prepare(job, lane, profile, true)?;
+    note_moves(job, &former, &hooks.lane.ports);
+    last_error::clear(&hooks.dir);
+    if hooks.lane.kind == Kind::Managed {
+        hooks.profile.keys.lane_dirs.iter().try_for_each(|dir| files::create_dirs_inside(&hooks.lane.cwd, dir))?;
+    }
+    let (mut hooks, findings) = setup::complete(job, hooks, content)?;
+    if let Some(error) = findings.map_or_else(|| Findings::gather(job, &hooks, false), Ok)?.sharing() {
+        return Err(last_error::keep(&hooks.dir, None, error));
+    }
+    if build {
+        setup::after_hook(job, &mut hooks, |hooks| hooks.run(Hook::Build, &[]))?;
+    }
+    hooks.run(Hook::Boot, &[])?;
+    health_wait::wait(job, &hooks)?;
+    runtime::observe(&job.host, &job.requester, job.lane)
+}
+
+/// A bookmark or an open tab still has the old number.
+fn note_moves(job: &Job, former: &Ports, now: &Ports) {
+    for (name, old) in former {
+        let Some(new) = now.get(name).filter(|new| *new != old) else { continue };
+        let cause = process::occupant(*old).map(|it| format!(", since {} holds {old}", ports::describe(Some(&it))));
+        job.note(format!("port {name} moved from {old} to {new}{}", cause.unwrap_or_default()));
+    }
+}

@@ -1,0 +1,48 @@
+//! When undo records and spares expire, and dropping them then.
+
+use ccam_protocol::Timestamp;
+use ccam_state::Ready;
+
+use super::sweep;
+use crate::failure::Result;
+use crate::host::{Host, now};
+use crate::repository::spares;
+use crate::requester::Requester;
+
+/// However short the setting, the record that a verb has just named must outlive that verb.
+const SHORTEST_LIFE: i64 = 3600;
+
+/// One that can no longer be used goes at once.
+pub fn retire_spares(host: &Host, has_expired: impl Fn(&Ready) -> bool) -> Result<Vec<Ready>> {
+    let are_off = host.settings()?.spares()? == 0;
+    spares::retire(host, |spare| are_off || !spare.git_dir.is_dir() || has_expired(spare))
+}
+
+/// What the daemon does by itself: at its start, after each verb that saves, and when something is due.
+pub fn tidy(host: &Host, requester: &Requester) {
+    // Without settings nothing is due, and the trash is still emptied.
+    let life = unattended_life(host).ok();
+    let is_due = |created_at| life.is_some_and(|life| created_at + life <= now());
+    let due = life.and_then(|life| host.store.read(|tables| tables.undo_records_made_by(now() - life)).ok());
+    let swept = sweep::condemn(host, due.unwrap_or_default())
+        .and_then(|_| sweep::sweep(host, requester))
+        .and_then(|notices| retire_spares(host, |spare| is_due(spare.created_at)).map(|_| notices));
+    match swept {
+        Ok(notices) => notices.iter().for_each(|notice| tracing::warn!("{}", notice.message)),
+        Err(failure) => tracing::warn!("{failure}"),
+    }
+    host.stock_changed.notify_one();
+}
+
+/// The first time later than `after` at which [`tidy`] has something to drop.
+pub fn next_due(host: &Host, after: Timestamp) -> Result<Option<Timestamp>> {
+    let life = unattended_life(host)?;
+    let (record, spares) =
+        host.store.read(|tables| Ok((tables.first_undo_record_after(after - life)?, tables.spares()?)))?;
+    let spares = spares.into_iter().filter_map(|(_, ready)| Some(ready?.created_at));
+    Ok(spares.chain(record).map(|made| made + life).filter(|due| *due > after).min())
+}
+
+fn unattended_life(host: &Host) -> Result<i64> {
+    Ok(host.lifetime()?.max(SHORTEST_LIFE))
+}

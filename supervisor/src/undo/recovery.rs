@@ -1,0 +1,76 @@
+//! What keeps work safe when a verb was cut off halfway.
+
+use std::collections::HashSet;
+
+use ccam_protocol::{Error, Status, UndoId};
+use ccam_state::{Rewind, UndoState};
+
+use super::record::Saved;
+use super::save::{self, Pending};
+use crate::failure::Result;
+use crate::git::index;
+use crate::job::Job;
+use crate::worktree::Destroyable;
+use crate::worktree::inventory::{Class, File};
+use crate::worktree::survey::{Purpose, Survey};
+
+/// A new worktree that is still to be filled has no index, and whatever was written there would be overwritten.
+pub fn save_early_work(job: &Job) -> Result<()> {
+    let is_unfilled =
+        |lane: &Destroyable| lane.checkout().admin_dir.as_ref().is_some_and(|dir| !dir.join("index").exists());
+    let Some(lane) = job.guard().ok().filter(is_unfilled) else { return Ok(()) };
+    let survey = Survey::take(lane.record(), lane.checkout(), Purpose::Remove)?;
+    if survey.inventory.files.is_empty() { Ok(()) } else { save_for_recovery(job, &lane, &survey) }
+}
+
+fn save_for_recovery(job: &Job, lane: &Destroyable, survey: &Survey) -> Result<()> {
+    let Pending { id } = save::save(&job.host, lane, survey, "recovery")?;
+    job.write(|tables| Pending::publish(id, tables))?;
+    tracing::warn!(lane = %job.lane, record = %id, "saved work that was done after the crash");
+    Ok(())
+}
+
+/// The lane may have been worked in between the crash and now. Whatever no record holds is saved before it goes.
+pub fn save_newer_work(
+    job: &Job,
+    lane: &Destroyable,
+    survey: &Survey,
+    plan: &Rewind,
+    restoring: Option<&Saved>,
+) -> Result<()> {
+    let earlier = plan.saved_in.and_then(|id| Saved::open(&job.host.root, id).ok());
+    let differing = index::differing(&lane.checkout().git(), &plan.commit)?;
+    let inventory = &survey.inventory;
+    let mut files = inventory.files.iter().filter(|file| match file.class {
+        Class::Dirty => {
+            differing.contains(&file.path)
+                || inventory.flagged.contains(&file.path)
+                || inventory.is_in_submodule(&file.path)
+        }
+        Class::Untracked | Class::Ignored | Class::Spared => true,
+        Class::Unlisted => file.path.ancestors().skip(1).any(|folder| folder.ends_with(".git")),
+    });
+    let is_saved =
+        |file: &File| earlier.iter().chain(restoring).any(|it| it.holds(lane.path(), &file.path, &file.metadata));
+    let restored = restoring.into_iter().flat_map(|saved| &saved.manifest.objects);
+    let known: HashSet<_> = plan.saved_objects.iter().chain(restored).chain([&plan.commit]).collect();
+    if !files.all(is_saved) || !survey.objects().iter().all(|object| known.contains(object)) {
+        save_for_recovery(job, lane, survey)?;
+    }
+    Ok(())
+}
+
+/// A reset or an undo that cannot go on is closed, so that the lane answers again, and its record stays usable.
+pub fn stopped_halfway(job: &Job, error: Error, record: UndoId) -> Error {
+    let closed = job.write(|tables| {
+        tables.move_undo_record(record, UndoState::Restoring, UndoState::Saved)?;
+        if tables.lane(job.lane)?.is_some_and(|it| it.lane.status == Status::Provisioning) {
+            tables.set_status(job.lane, Status::Failed)?;
+        }
+        tables.close_journal(job.lane)
+    });
+    if let Err(failure) = closed {
+        tracing::error!("{failure}");
+    }
+    error.hint(format!("no work is lost: fix the cause, and `ccamctl undo {record}` brings it back"))
+}
