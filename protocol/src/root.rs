@@ -38,7 +38,7 @@ impl Root {
 
     /// Tells this root from others wherever they share a namespace: refs, process marks, unit names.
     pub fn tag(&self) -> String {
-        format!("{:.12x}", Sha256::digest(self.0.as_os_str().as_bytes()))
+        format!("{:.12}", hex::encode(Sha256::digest(self.0.as_os_str().as_bytes())))
     }
 
     /// The start of `CCAM_MARK` in every process that this root's hooks start.

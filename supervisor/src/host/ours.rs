@@ -74,7 +74,11 @@ pub fn delete_tree(path: &Path) -> Result<()> {
     while let Some(entry) = walk.next() {
         match entry {
             Ok(entry) if entry.file_type().is_dir() => {
-                if entry.metadata().is_ok_and(|folder| folder.dev() == top.dev() && folder.mode() & 0o700 != 0o700) {
+                if entry
+                    .path()
+                    .symlink_metadata()
+                    .is_ok_and(|folder| folder.dev() == top.dev() && folder.mode() & 0o700 != 0o700)
+                {
                     // It may have failed to open, so it is walked afresh.
                     walk.skip_current_dir();
                     make_writable(entry.path());

@@ -23,7 +23,9 @@ pub fn read(profile: &Profile) -> Result<Templates> {
 /// As they may be stored: a value that seems to hold a password gives way to its digest.
 pub fn conceal(templates: &Templates) -> Templates {
     let stored = |(key, value): &(String, String)| match format!("{key}={value}") {
-        line if password::may_be_in(&line) => (key.clone(), format!("{CONCEALED}{:x}", Sha256::digest(line))),
+        line if password::may_be_in(&line) => {
+            (key.clone(), format!("{CONCEALED}{}", hex::encode(Sha256::digest(line))))
+        }
         _ => (key.clone(), value.clone()),
     };
     templates.iter().map(stored).collect()

@@ -1,7 +1,6 @@
 //! Whether a profile may run unasked. Trust is for that exact content, in that one repository. A lane on someone else's
 //! commits needs the user's agreement as well, since even a trusted hook runs their code.
 
-use std::fs::File;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
@@ -112,7 +111,7 @@ fn lines(dir: &Path) -> Vec<(String, NewLine)> {
             .flatten()
             .unwrap_or("(not shown: it is long, or is not text)".into());
         for (line, text) in (1..).zip(text.lines().map(password::hidden)).filter(|(_, text)| !text.trim().is_empty()) {
-            let digest = format!("{:.32x}", Sha256::digest(format!("{file}\0{text}")));
+            let digest = format!("{:.32}", hex::encode(Sha256::digest(format!("{file}\0{text}"))));
             lines.push((digest, NewLine { file: file.clone(), line, text }));
         }
     }
@@ -133,12 +132,10 @@ pub fn digest(dir: &Path) -> Result<String> {
         if entry.file_type().is_file() {
             let name = entry.path().strip_prefix(dir).unwrap_or(entry.path());
             hasher.update([name.as_os_str().as_bytes(), b"\0", &length.to_le_bytes()].concat());
-            File::open(entry.path())
-                .and_then(|mut file| std::io::copy(&mut file, &mut hasher))
-                .at("read", entry.path())?;
+            hasher.update(std::fs::read(entry.path()).at("read", entry.path())?);
         }
     }
-    Ok(format!("{:x}", hasher.finalize()))
+    Ok(hex::encode(hasher.finalize()))
 }
 
 pub fn is_foreign(consequence: &str, record: &Record) -> String {

@@ -52,5 +52,5 @@ pub fn long_ago(host: &Host, git_dir: &Path, found_as: &str, commit: &str) -> Op
 
 fn stamp(host: &Host, git_dir: &Path, remote: &str) -> PathBuf {
     let digest = Sha256::digest(git_dir.join(remote).as_os_str().as_bytes());
-    host.root.state_dir().join("fetched").join(format!("{digest:.16x}"))
+    host.root.state_dir().join("fetched").join(format!("{:.16}", hex::encode(digest)))
 }

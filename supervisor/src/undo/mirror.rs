@@ -90,7 +90,7 @@ impl<'a> Mirror<'a> {
         for entry in
             WalkDir::new(&start).follow_root_links(false).into_iter().filter_entry(|it| is_wanted(&relative(it.path())))
         {
-            let found = entry.and_then(|entry| Ok((entry.metadata()?, entry))).map_err(Into::into);
+            let found = entry.map_err(Into::into).and_then(|entry| Ok((entry.path().symlink_metadata()?, entry)));
             let Some((metadata, entry)) = if_present(found).at("read", &start)? else { continue };
             if metadata.is_dir() {
                 self.folder(&relative(entry.path()))?;

@@ -99,7 +99,8 @@ pub fn catch_up(host: &Host, id: UndoId, top: &Path) -> Result<()> {
     };
     for entry in WalkDir::new(top).follow_root_links(false).into_iter().filter_entry(|it| !skipped.contains(it.path()))
     {
-        let found = entry.and_then(|entry| Ok((entry.metadata()?, entry.into_path()))).map_err(Into::into);
+        let found =
+            entry.map_err(Into::into).and_then(|entry| Ok((entry.path().symlink_metadata()?, entry.into_path())));
         let Some((metadata, full)) = if_present(found).at("read", top)? else { continue };
         let path = full.strip_prefix(top).unwrap_or(&full);
         let is_written =

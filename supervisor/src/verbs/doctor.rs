@@ -121,7 +121,7 @@ fn disk(host: &Host, records: &[Record]) -> Result<Check> {
 
 fn size_of(folder: &Path) -> u64 {
     let entries = walkdir::WalkDir::new(folder).same_file_system(true).into_iter().flatten();
-    entries.filter_map(|entry| entry.metadata().ok()).map(|found| found.blocks() * 512).sum()
+    entries.filter_map(|entry| entry.path().symlink_metadata().ok()).map(|found| found.blocks() * 512).sum()
 }
 
 fn leftovers(host: &Host, requester: &Requester, records: Vec<Record>) -> Result<Vec<Check>> {

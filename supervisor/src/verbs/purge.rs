@@ -41,7 +41,7 @@ fn count(ledger: &Ledger, lane: &Lane, live: &[Presence]) -> Result<(Vec<Session
         slug: lane.slug.clone(),
         counts,
         active_session_skipped: !live.is_empty(),
-        fingerprint: format!("{digest:.16x}"),
+        fingerprint: format!("{:.16}", hex::encode(digest)),
     };
     Ok((finished, report))
 }

@@ -68,7 +68,7 @@ fn rules_digest(config: &Config, git_dir: &Path, env: &Environment) -> String {
 }
 
 fn digest(facts: &impl Debug) -> String {
-    format!("{:x}", Sha256::digest(format!("{facts:?}")))
+    hex::encode(Sha256::digest(format!("{facts:?}")))
 }
 
 fn watch_refs_and_indexes(git_dir: &Path, watch: impl Fn(&Path)) {

@@ -145,7 +145,7 @@ impl Survey {
         let place = (record.lane.id, head, &checkout.worktree.branch, tip, unpushed.len(), &self.submodule_commits);
         let mut hasher = Sha256::new_with_prefix(format!("{place:?}"));
         self.inventory.digest(&mut hasher);
-        format!("{:.16x}", hasher.finalize())
+        format!("{:.16}", hex::encode(hasher.finalize()))
     }
 }
 

@@ -109,5 +109,5 @@ fn reset_lane(side: &Side) -> Duration {
 
 fn spare_bytes(side: &Side) -> u64 {
     let entries = walkdir::WalkDir::new(side.sandbox.root.state_dir().join("spares")).into_iter();
-    entries.map(|entry| entry.unwrap().metadata().unwrap().blocks() * 512).sum()
+    entries.map(|entry| entry.unwrap().path().symlink_metadata().unwrap().blocks() * 512).sum()
 }

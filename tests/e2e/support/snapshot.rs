@@ -27,7 +27,7 @@ impl World {
                 Err(_) if entry.file_type().is_dir() => "/".into(),
                 Err(_) => std::fs::read(entry.path()).unwrap().escape_ascii().to_string(),
             };
-            let mode = entry.metadata().unwrap().mode();
+            let mode = entry.path().symlink_metadata().unwrap().mode();
             (entry.path().strip_prefix(lane).unwrap().into(), format!("{mode:o} {content}"))
         };
         let ask = |args: &[&str]| Outcome::of(self.program("git").current_dir(lane).args(args)).stdout;

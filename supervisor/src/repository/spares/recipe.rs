@@ -46,12 +46,7 @@ impl Recipe {
             ["GIT_INDEX_VERSION", "GIT_ATTR_NOSYSTEM", "GIT_ATTR_SOURCE"].map(|name| env.get(OsStr::new(name)));
         let folder = root.metadata().ok().map(|root| (root.mode(), root.gid()));
         hasher.update(format!("{:?}", (settings, variables, git.program(), crate::process::umask(), folder)));
-        Some(Self {
-            git: git.clone(),
-            git_dir: git_dir.into(),
-            digest: format!("{:x}", hasher.finalize()),
-            has_filters,
-        })
+        Some(Self { git: git.clone(), git_dir: git_dir.into(), digest: hex::encode(hasher.finalize()), has_filters })
     }
 
     pub(super) fn made(&self, spare: &Ready) -> bool {

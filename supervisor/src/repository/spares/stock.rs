@@ -78,7 +78,7 @@ pub(super) fn size_if_untouched(folder: &Path, sealed_at_ns: i64, watch: impl Fn
         if entry.file_type().is_dir() {
             watch(entry.path());
         }
-        let metadata = entry.metadata().ok().filter(|found| files::changed_ns(found) < sealed_at_ns)?;
+        let metadata = entry.path().symlink_metadata().ok().filter(|found| files::changed_ns(found) < sealed_at_ns)?;
         bytes += std::os::unix::fs::MetadataExt::blocks(&metadata) * 512;
     }
     Some(bytes)
