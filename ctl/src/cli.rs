@@ -72,6 +72,7 @@ commands! {
     Reset => reset,
     Remove => remove,
     Undo => undo,
+    Repair => repair,
     Gc => gc,
     Forget => forget,
     Up => up,

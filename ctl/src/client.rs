@@ -1,6 +1,7 @@
 //! Requests and replies: finds a daemon of our version, starting or replacing one if it must.
 
 use std::cmp::Ordering;
+use std::time::Duration;
 
 use ccam_protocol::wire::{self, Frame, Hello};
 use ccam_protocol::{Call, Code, Error, Event, Reply};
@@ -13,6 +14,7 @@ use crate::site::Site;
 
 /// Enough to replace an old daemon, and to lose a race with one that is exiting.
 const MAX_LAUNCHES: usize = 3;
+const GREETING_PATIENCE: Duration = Duration::from_secs(3);
 
 /// In every case but `Taken` the request was not acted on, so it is safe to send again.
 enum Offer {
@@ -23,9 +25,16 @@ enum Offer {
 
 /// Hands the call to the daemon, whose answer is then to be read from the connection.
 pub fn send(site: &Site, call: &Call) -> Result<Connection> {
+    send_or_else(site, call, &mut |_| Ok(()))
+}
+
+/// Is given the fact if the daemon does not greet us soon. The wait goes on unless it fails.
+type OnSilence<'a> = &'a mut dyn FnMut(Error) -> Result;
+
+pub fn send_or_else(site: &Site, call: &Call, on_silence: OnSilence) -> Result<Connection> {
     let opening = opening(call)?;
     for launches in 0.. {
-        match offer(site, &opening)? {
+        match offer(site, &opening, on_silence)? {
             Offer::Taken(connection) => return Ok(connection),
             _ if launches == MAX_LAUNCHES => break,
             Offer::NoDaemon => launch::start(site)?,
@@ -46,7 +55,7 @@ pub fn call_if_running(site: &Site, call: &Call) -> Result<Reply> {
 }
 
 pub fn send_if_running(site: &Site, call: &Call) -> Result<Connection> {
-    match offer(site, &opening(call)?)? {
+    match offer(site, &opening(call)?, &mut |_| Ok(()))? {
         Offer::Taken(connection) => Ok(connection),
         Offer::NoDaemon => Err(not_running(site)),
         Offer::OlderDaemon => Err(Error::new(Code::Protocol, "the running daemon is older than this ccamctl")
@@ -108,9 +117,14 @@ fn opening(call: &Call) -> Result<Vec<u8>> {
     Ok([Hello::ours().to_bytes(), frame].concat())
 }
 
-fn offer(site: &Site, opening: &[u8]) -> Result<Offer> {
+fn offer(site: &Site, opening: &[u8], on_silence: OnSilence) -> Result<Offer> {
     let Some(mut connection) = Connection::open(&site.socket)? else { return Ok(Offer::NoDaemon) };
     connection.write(opening);
+    if !connection.stirs_within(GREETING_PATIENCE) {
+        let pid = connection.peer_pid.map_or("PID".into(), |pid| pid.to_string());
+        let silence = Error::new(Code::NoDaemon, format!("the daemon on {} does not answer", site.socket.display()));
+        on_silence(silence.hint(format!("if it was suspended, `kill -CONT {pid}` wakes it")))?;
+    }
     let Some(hello) = connection.hello()? else { return Ok(Offer::NoDaemon) };
     match hello.version.cmp(&wire::VERSION) {
         Ordering::Equal => Ok(Offer::Taken(connection)),

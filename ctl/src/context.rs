@@ -2,10 +2,12 @@
 
 use std::path::PathBuf;
 
-use ccam_protocol::{Call, Caller, Environment, Event, Reply, Request};
+use ccam_protocol::{Call, Caller, Environment, Event, Reply, Request, settings};
+use nix::sys::resource::{Resource, getrlimit};
+use nix::sys::stat::{Mode, umask};
 
 use crate::client;
-use crate::render::{Progress, Ui};
+use crate::render::{Progress, Ui, message};
 use crate::result::Result;
 use crate::site::Site;
 
@@ -16,7 +18,14 @@ pub struct Context {
 }
 
 impl Context {
-    pub fn new(env: Environment, json: bool) -> Self {
+    /// Call it before any thread starts, since the umask can be read only by setting it.
+    pub fn new(mut env: Environment, json: bool) -> Self {
+        let mask = umask(Mode::empty());
+        umask(mask);
+        env.insert(settings::UMASK.into(), format!("{:03o}", mask.bits()).into());
+        env.extend(
+            getrlimit(Resource::RLIMIT_NOFILE).map(|(soft, _)| (settings::OPEN_FILES.into(), soft.to_string().into())),
+        );
         let cwd = std::env::current_dir().ok().filter(|cwd| cwd.to_str().is_some());
         Self { ui: Ui::new(&env, json), env, cwd }
     }
@@ -56,8 +65,17 @@ impl Context {
     /// Sends the request, and shows its progress until the reply comes.
     pub fn call(&mut self, request: Request) -> Result<Reply> {
         let call = self.prepare(request);
-        let mut connection = client::send(&self.site()?, &call)?;
+        let (site, err) = (self.site()?, &mut self.ui.err);
+        let mut connection = client::send_or_else(&site, &call, &mut |silence| {
+            err.lines(message::warning(&format!("{silence}; {}", silence.hint.as_deref().unwrap_or_default())));
+            Ok(())
+        })?;
         client::reply(&mut connection, &mut Progress::new(&mut self.ui, &call.request))
+    }
+
+    /// Fails, instead of waiting, if the daemon is silent.
+    pub fn call_impatiently(&self, request: Request) -> Result<Reply> {
+        client::watch(&mut client::send_or_else(&self.site()?, &self.prepare(request), &mut Err)?, drop)
     }
 
     pub fn call_quietly(&self, request: Request) -> Result<Reply> {
@@ -75,7 +93,7 @@ fn runs_git_or_hooks(request: &Request) -> bool {
     match request {
         List(list) => list.git,
         Add(_) | Adopt(_) | Preflight(_) | Reset(_) | Remove(_) | Undo(_) | Gc(_) | Forget(_) => true,
-        Profile(_) | Doctor(_) => true,
+        Profile(_) | Doctor(_) | Repair(_) => true,
         Up(_) | Down(_) | Runtime(_) | Hook(_) | Env(_) | Run(_) | Trust(_) => true,
         Sessions(_) | Purge(_) | Vacuum(_) => false,
         Show(_) | Path(_) | Set(_) | Clear(_) | Logs(_) | Events(_) | Daemon(_) => false,

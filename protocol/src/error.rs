@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::code::Code;
-use crate::{BadSlug, Lane, Preflight, Problem, PurgePreflight, Slug, UndoRecord};
+use crate::{BadSlug, Lane, Notice, Preflight, Problem, PurgePreflight, Slug, UndoRecord};
 
 /// Facts for a program to act on, and for `ccamctl` to show under the message.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -45,11 +45,13 @@ pub struct Error {
     pub message: String,
     pub hint: Option<String>,
     pub details: Option<Box<Details>>,
+    /// What the verb had to say before it failed.
+    pub notices: Vec<Notice>,
 }
 
 impl Error {
     pub fn new(code: Code, message: impl Into<String>) -> Self {
-        Self { code, message: message.into(), hint: None, details: None }
+        Self { code, message: message.into(), hint: None, details: None, notices: Vec::new() }
     }
 
     pub fn hint(self, hint: impl Into<String>) -> Self {

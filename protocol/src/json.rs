@@ -14,6 +14,8 @@ use crate::{Call, Caller, Code, Error, Event, Force, Reply, Request};
 
 /// Where one of these holds an object, its fields take its place.
 const INLINED: [&str; 4] = ["lane", "counts", "git", "holdings"];
+/// A value of two bytes takes many times that in memory, so the limit on a request's length is not enough.
+const MAX_VALUES: usize = 10_000;
 
 pub fn reply(result: &Result<Reply, Error>) -> Value {
     match result {
@@ -28,9 +30,13 @@ pub fn success(data: Value) -> Value {
 }
 
 pub fn failure(error: &Error) -> Value {
-    let Error { code, message, hint, details } = error;
+    let Error { code, message, hint, details, notices } = error;
     let details = details.as_ref().map(|details| flat(untag(details).1));
-    json!({ "ok": false, "error": { "code": code, "message": message, "hint": hint, "details": details } })
+    let mut error = json!({ "code": code, "message": message, "hint": hint, "details": details });
+    if !notices.is_empty() {
+        error["notices"] = json!(notices);
+    }
+    json!({ "ok": false, "error": error })
 }
 
 pub fn event(event: &Event) -> Value {
@@ -56,7 +62,8 @@ fn flat(value: Value) -> Value {
                 match value {
                     Value::Object(inner) if INLINED.contains(&key.as_str()) => fields.extend(inner),
                     Value::Null
-                        if ["git", "git_error", "stages", "holdings", "stack_error"].contains(&key.as_str()) => {}
+                        if ["git", "git_error", "stages", "holdings", "stack_error", "problem"]
+                            .contains(&key.as_str()) => {}
                     value => drop(fields.insert(key, flat(value))),
                 }
             }
@@ -68,6 +75,10 @@ fn flat(value: Value) -> Value {
 
 /// Reads one line: an object with `op`, the request's own fields, and optionally `cwd`, `env` and `progress`.
 pub fn call(line: &[u8]) -> Result<Call, Error> {
+    if count_separators(line) > MAX_VALUES {
+        return Err(Error::new(Code::Protocol, format!("the request has more than {MAX_VALUES} values"))
+            .hint("send fewer arguments or variables"));
+    }
     let mut fields: Map<String, Value> = serde_json::from_slice(line).map_err(|cause| {
         Error::new(Code::Protocol, format!("the line is not a JSON object: {cause}"))
             .hint(r#"send one object a line, such as {"op":"list"}"#)
@@ -92,6 +103,20 @@ pub fn call(line: &[u8]) -> Result<Call, Error> {
     let request = serde_json::from_value(json!({ &op: fields }))
         .map_err(|cause| Error::new(Code::Usage, format!("bad `{op}` request: {cause}")))?;
     Ok(Call { request, caller })
+}
+
+/// The commas and opening brackets outside strings, which is about the number of values.
+fn count_separators(line: &[u8]) -> usize {
+    let (mut count, mut in_string, mut bytes) = (0, false, line.iter());
+    while let Some(byte) = bytes.next() {
+        match byte {
+            b'\\' => _ = bytes.next(),
+            b'"' => in_string = !in_string,
+            b',' | b'[' | b'{' if !in_string => count += 1,
+            _ => {}
+        }
+    }
+    count
 }
 
 fn take<T: DeserializeOwned>(fields: &mut Map<String, Value>, key: &str) -> Result<Option<T>, Error> {

@@ -121,6 +121,8 @@ pub struct GitCounts {
 pub struct Listed {
     pub lane: Lane,
     pub stack: StackState,
+    /// A verb was left half done in it: what happened, and the way out.
+    pub problem: Option<String>,
     /// Absent unless asked for, and for a lane that is no worktree.
     pub git: Option<GitCounts>,
     /// Why the counts that were asked for could not be made.
@@ -136,7 +138,7 @@ pub struct Listed {
 impl Listed {
     /// As a plain `list` gives it.
     pub fn new(lane: Lane, stack: StackState) -> Self {
-        Self { lane, stack, git: None, git_error: None, stages: None, holdings: None, stack_error: None }
+        Self { lane, stack, problem: None, git: None, git_error: None, stages: None, holdings: None, stack_error: None }
     }
 }
 

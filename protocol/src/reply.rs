@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use crate::notice::Notice;
 use crate::{
     Action, Check, Code, Counts, Details, Error, Hook, Lane, LaneId, Listed, Preflight, ProfileChecked, ProfileMade,
     PurgePreflight, Purged, Runtime, Session, Slug, Timestamp, UndoId, Vacuumed, Verdict,
@@ -32,6 +33,10 @@ pub enum Reply {
     Discarded(Box<Discarded>),
     /// `undo` with `list`, newest first.
     Records(Vec<UndoRecord>),
+    /// What `repair` did, and as warnings what it could not.
+    Repaired {
+        notices: Vec<Notice>,
+    },
     Gc(Collected),
     /// `up`, `runtime`.
     Runtime(Box<Runtime>),
@@ -62,13 +67,6 @@ pub enum Reply {
     Doctor(Vec<crate::Check>),
     Subscribed {},
     Daemon(DaemonStatus),
-}
-
-/// Something that the person should know, although the verb succeeded.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Notice {
-    pub warning: bool,
-    pub message: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -44,6 +44,7 @@ pub enum Request {
     Reset(Reset),
     Remove(Remove),
     Undo(Undo),
+    Repair(Repair),
     Gc(Gc),
     Forget(Target),
     Up(Up),
@@ -143,6 +144,15 @@ arguments! {
         list: bool,
         /// Only `agent-active` can stand in the way.
         force: Force,
+        /// Needed to displace unpushed commits, or to take another lane's record without naming it.
+        confirm: bool,
+    }
+
+    struct Repair {
+        /// Every lane by default.
+        lane: Option<String>,
+        /// Any folder of a repository that has moved; the caller's directory by default.
+        repo: Option<PathBuf>,
     }
 
     struct Purge {

@@ -6,8 +6,6 @@ use std::io::ErrorKind;
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
-use sha2::Digest;
-
 pub use crate::root::{ROOT, variable};
 use crate::{Code, Environment, Error, Root};
 
@@ -29,6 +27,14 @@ pub const DEBUG: &str = "CCAM_DEBUG";
 pub const LANE_VARIABLES: &str = "CCAM_LANE_VARS";
 /// Makes the daemon stop itself at a named step, for tests of recovery.
 pub const FAULT: &str = "CCAM_FAULT";
+/// In a request's environment: the caller's umask, in octal, which git and hooks get too.
+pub const UMASK: &str = "CCAM_UMASK";
+/// In a request's environment: the caller's limit on open files, which hooks and services get too.
+pub const OPEN_FILES: &str = "CCAM_OPEN_FILES";
+
+pub fn umask(value: &OsStr) -> Option<u32> {
+    u32::from_str_radix(value.to_str()?, 8).ok()
+}
 
 /// All that a daemon keeps of the environment of whoever started it.
 pub fn daemon_environment(env: &Environment, root: &Root) -> Environment {

@@ -85,17 +85,28 @@ impl Tables<'_> {
         self.row("SELECT entry FROM journal WHERE lane = ?", [lane.0], |row| Ok(row.get::<_, Json<_>>(0)?.0))
     }
 
+    pub fn unfinished_rewinds(&self) -> Result<Vec<(LaneId, Rewind)>> {
+        let entry = |row: &rusqlite::Row| Ok((LaneId(row.get(0)?), row.get::<_, Json<Entry>>(1)?.0.intent));
+        let rewind = |(lane, intent)| match intent {
+            Intent::Reset { rewind } | Intent::Undo { rewind, .. } => Some((lane, rewind)),
+            Intent::Add { .. } | Intent::Revive { .. } | Intent::Remove { .. } => None,
+        };
+        Ok(self.rows("SELECT lane, entry FROM journal", [], entry)?.into_iter().filter_map(rewind).collect())
+    }
+
     pub fn intents(&self) -> Result<Vec<Intent>> {
         self.rows("SELECT entry FROM journal", [], |row| Ok(row.get::<_, Json<Entry>>(0)?.0.intent))
     }
 }
 
 impl Tables<'_> {
-    /// Leaves out a worktree whose removal may yet be rolled back.
-    pub fn disposable_trash(&self) -> Result<Vec<TrashId>> {
+    /// Each with its undo record. It leaves out a worktree whose removal may yet be rolled back.
+    pub fn disposable_trash(&self) -> Result<Vec<(TrashId, Option<UndoId>)>> {
         let intents = self.intents()?;
         let mut all = self.trash()?;
-        all.retain(|id| !intents.iter().any(|intent| matches!(intent, Intent::Remove { trash, .. } if trash == id)));
+        all.retain(|(id, _)| {
+            !intents.iter().any(|intent| matches!(intent, Intent::Remove { trash, .. } if trash == id))
+        });
         Ok(all)
     }
 }

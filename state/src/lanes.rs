@@ -37,6 +37,9 @@ pub struct Setup {
     pub is_foreign: bool,
     #[serde(default)]
     pub written: Written,
+    /// A verb was left half done in the lane: what happened, and the way out.
+    #[serde(default)]
+    pub problem: Option<String>,
 }
 
 /// What the lane's env files were given. It is how such a value is recognised once it is out of date.
@@ -182,6 +185,13 @@ impl Tables<'_> {
 
     pub fn set_setup(&self, id: LaneId, setup: &Setup) -> Result<bool> {
         self.execute("UPDATE lanes SET setup = ? WHERE id = ?", params![Json(setup), id.0])
+    }
+
+    /// After the lane's folder or its repository has moved.
+    pub fn set_places(&self, Record { lane, git_dir, .. }: &Record) -> Result<bool> {
+        let sql = "UPDATE lanes SET cwd = ?, source_repo = ?, git_dir = ? WHERE id = ?";
+        let (repository, git_dir) = (lane.source_repo.as_ref().map(Text), git_dir.as_ref().map(Text));
+        self.execute(sql, params![Text(&lane.cwd), repository, git_dir, lane.id.0])
     }
 
     pub fn set_base(&self, id: LaneId, base: &str) -> Result<bool> {

@@ -15,6 +15,7 @@ const STEPS: &[M] = &[
     M::up(include_str!("migrations/04-hosts.sql")),
     M::up(include_str!("migrations/05-several-databases.sql")),
     M::up(include_str!("migrations/06-review.sql")),
+    M::up(include_str!("migrations/07-repair.sql")),
 ];
 
 const PAGE_CACHE_KIB: i32 = 128;

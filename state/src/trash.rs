@@ -1,5 +1,6 @@
 //! The folders that we have put aside to delete. Only one that is listed here is ever deleted.
 
+use ccam_protocol::UndoId;
 use serde::{Deserialize, Serialize};
 
 use crate::Tables;
@@ -17,9 +18,9 @@ impl std::fmt::Display for TrashId {
 
 impl Tables<'_> {
     /// Ids start again from 1 in a new database, so those that name a folder of an older one are passed over.
-    pub fn new_trash(&self, is_free: impl Fn(TrashId) -> bool) -> Result<TrashId> {
+    pub fn new_trash(&self, record: UndoId, is_free: impl Fn(TrashId) -> bool) -> Result<TrashId> {
         loop {
-            let id = TrashId(self.insert("INSERT INTO trash DEFAULT VALUES RETURNING id", [])?);
+            let id = TrashId(self.insert("INSERT INTO trash (record) VALUES (?) RETURNING id", [record.0])?);
             if is_free(id) {
                 return Ok(id);
             }
@@ -27,8 +28,10 @@ impl Tables<'_> {
         }
     }
 
-    pub(crate) fn trash(&self) -> Result<Vec<TrashId>> {
-        self.rows("SELECT id FROM trash", [], |row| row.get(0).map(TrashId))
+    pub(crate) fn trash(&self) -> Result<Vec<(TrashId, Option<UndoId>)>> {
+        self.rows("SELECT id, record FROM trash", [], |row| {
+            Ok((TrashId(row.get(0)?), row.get::<_, Option<_>>(1)?.map(UndoId)))
+        })
     }
 
     pub fn delete_trash(&self, id: TrashId) -> Result<bool> {

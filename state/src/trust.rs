@@ -46,6 +46,14 @@ impl Tables<'_> {
         self.execute(sql, params![Text(repository), branch])
     }
 
+    /// What was trusted in a repository, and what was not, stays so when it moves.
+    pub fn move_trust(&self, from: &Path, to: &Path) -> Result<()> {
+        ["trust", "trusted_lines", "foreign_branches"].iter().try_for_each(|table| {
+            let sql = format!("UPDATE OR IGNORE {table} SET repository = ? WHERE repository = ?");
+            self.execute(&sql, [Text(to), Text(from)]).map(drop)
+        })
+    }
+
     pub fn is_foreign(&self, repository: &Path, branch: &str) -> Result<bool> {
         let sql = "SELECT 1 FROM foreign_branches WHERE repository = ? AND branch = ?";
         self.exists(sql, params![Text(repository), branch])

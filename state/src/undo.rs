@@ -15,6 +15,8 @@ use crate::store::Result;
 #[serde(rename_all = "snake_case")]
 pub enum UndoState {
     Saving,
+    /// A complete copy, made before a hook. Its verb has yet to decide whether it stays.
+    Held,
     Saved,
     Restoring,
     Dropping,
@@ -32,6 +34,9 @@ pub struct Summary {
     pub counts: Counts,
     pub bytes: u64,
     pub created_at: Timestamp,
+    /// It holds a nested repository, or commits that only a submodule has.
+    #[serde(default)]
+    pub has_other_commits: bool,
 }
 
 impl Tables<'_> {
@@ -57,17 +62,9 @@ impl Tables<'_> {
         self.rows(sql, [Text(state)], |row| Ok((UndoId(row.get(0)?), row.get::<_, Json<_>>(1)?.0)))
     }
 
-    /// The saved records that were made at or before `time`.
-    pub fn undo_records_made_by(&self, time: Timestamp) -> Result<Vec<UndoId>> {
-        let sql = "SELECT id FROM undo_records WHERE state = ? AND summary ->> 'created_at' <= ?";
-        self.rows(sql, params![Text(UndoState::Saved), time], |row| row.get(0).map(UndoId))
-    }
-
-    /// When the first saved record after `time` was made.
-    pub fn first_undo_record_after(&self, time: Timestamp) -> Result<Option<Timestamp>> {
-        let sql =
-            "SELECT min(summary ->> 'created_at') FROM undo_records WHERE state = ? AND summary ->> 'created_at' > ?";
-        Ok(self.rows(sql, params![Text(UndoState::Saved), time], |row| row.get(0))?.pop().flatten())
+    pub fn undo_record(&self, id: UndoId) -> Result<Option<(UndoState, Summary)>> {
+        let sql = "SELECT state, summary FROM undo_records WHERE id = ?";
+        self.row(sql, [id.0], |row| Ok((row.get::<_, Text<_>>(0)?.0, row.get::<_, Json<_>>(1)?.0)))
     }
 
     /// False if the record was not in the state `from`.
@@ -85,7 +82,8 @@ impl Tables<'_> {
     /// For a daemon that has just started: lets go of the claims that no journal entry stands behind.
     pub fn release_undo_claims(&self) -> Result<()> {
         let in_use: Vec<_> = self.intents()?.iter().filter_map(|intent| intent.record()).collect();
-        for (from, to) in [(UndoState::Saving, UndoState::Dropping), (UndoState::Restoring, UndoState::Saved)] {
+        use UndoState::*;
+        for (from, to) in [(Saving, Dropping), (Held, Saved), (Restoring, Saved)] {
             for (id, _) in self.undo_records(from)?.into_iter().filter(|(id, _)| !in_use.contains(id)) {
                 self.move_undo_record(id, from, to)?;
             }

@@ -10,11 +10,12 @@ use crate::git::{Config, base};
 use crate::job::Job;
 use crate::repository::fetch;
 use crate::stack::stop;
-use crate::undo::snapshot::{self, Backup, Before};
+use crate::undo::snapshot::Snapshot;
 use crate::watcher::Tree;
 use crate::worktree::Destroyable;
 use crate::worktree::preflight::{self, Subject};
 use crate::worktree::survey::{Fetch, Purpose, Survey};
+use crate::{fault, turns};
 
 pub const HOW_TO_CONFIRM: &str = "send `confirm: true`";
 
@@ -28,11 +29,17 @@ pub struct Consent<'a> {
 }
 
 /// A refusal by the first count stops nothing.
-pub fn clear(job: &Job, lane: Destroyable, purpose: Purpose, consent: &Consent) -> Result<(Destroyable, Survey)> {
+pub fn clear(
+    job: &Job,
+    lane: Destroyable,
+    purpose: Purpose,
+    consent: &Consent,
+    snapshot: &mut Snapshot,
+) -> Result<(Destroyable, Survey)> {
     let fetches = consent.confirm && matches!(purpose, Purpose::Reset { .. });
     let dropped = OnceLock::new();
     let fetch = |config: &Config| {
-        let _fetching = job.host.lock_fetching(&lane.checkout().git_dir);
+        let _turn = job.registry.take_turn(&lane.checkout().git_dir, turns::Subject::Fetch);
         let upstream = base::upstream(config, lane.lane().base_branch.as_deref().unwrap_or_default());
         let fetched =
             fetch::fetch(&job.host, &lane.checkout().git(), &lane.checkout().git_dir, config, &upstream, true);
@@ -47,11 +54,12 @@ pub fn clear(job: &Job, lane: Destroyable, purpose: Purpose, consent: &Consent) 
         Ok(_) | Err(_) => recount(job, purpose, consent),
     }
     .map_err(|refusal| after_fetch(refusal, dropped.into_inner().unwrap_or_default(), lane.lane()))?;
-    let backup = match stop::runs_hook_unasked(job, lane.lane()) {
-        true => Backup::take(job, &lane, &survey, Before::Stop)?,
-        false => None,
-    };
-    snapshot::conclude(job, backup, stop_and_recount(job, lane, survey, purpose, consent))
+    fault::checkpoint("consent:counted")?;
+    if !stop::stop_everything(job, snapshot)? {
+        return Ok((lane, survey));
+    }
+    recount(job, purpose, consent)
+        .map_err(|error| Error { message: format!("{error} (found after its stack was stopped)"), ..error })
 }
 
 /// A branch that the fetch dropped may be all that held the lane's commits when preflight counted them.
@@ -62,20 +70,6 @@ fn after_fetch(refusal: Error, mut dropped: Vec<String>, lane: &Lane) -> Error {
     dropped.sort_by_key(|change| !lane.branch.as_ref().is_some_and(|own| change.ends_with(own)));
     let dropped = crate::files::named(dropped.iter());
     Error { message: format!("{refusal}; to match the remote, its fetch {dropped}"), ..refusal }
-}
-
-fn stop_and_recount(
-    job: &Job,
-    lane: Destroyable,
-    survey: Survey,
-    purpose: Purpose,
-    consent: &Consent,
-) -> Result<(Destroyable, Survey)> {
-    if !stop::stop_everything(job)? {
-        return Ok((lane, survey));
-    }
-    recount(job, purpose, consent)
-        .map_err(|error| Error { message: format!("{error} (found after its stack was stopped)"), ..error })
 }
 
 fn recount(job: &Job, purpose: Purpose, consent: &Consent) -> Result<(Destroyable, Survey)> {
@@ -153,7 +147,7 @@ pub fn unconfirmed(attempt: &str) -> Error {
 fn way_out(blocker: Blocker) -> &'static str {
     match blocker {
         Blocker::Adopted => "`ccamctl forget` drops the lane and touches no file",
-        Blocker::Missing => "put the folder back, or remove the lane",
+        Blocker::Missing => "`ccamctl repair` makes the folder again",
         Blocker::UnpushedCommits => "push or merge first",
         Blocker::OperationInProgress => "finish or abort it first",
         Blocker::NestedRepository => "move it out of the lane first",

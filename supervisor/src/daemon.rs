@@ -46,6 +46,7 @@ pub fn run(env: Environment, logs_to_file: bool, on_ready: impl FnOnce()) -> Res
     fs::create_dir_all(root.path()).at("create", root.path())?;
     claim_private_dir(&root.state_dir())?;
     let Some(_lock) = lock(&root, &socket)? else { return Ok(Outcome::AnotherIsServing) };
+    crate::host::release_room_if_full(&root);
     diagnostics::start(logs_to_file.then(|| root.daemon_log()), env.contains_key(OsStr::new(settings::DEBUG)))?;
     if let Some(setting) = env.get(OsStr::new(settings::FAULT)) {
         fault::arm(&setting.to_string_lossy());

@@ -20,6 +20,13 @@ pub fn write_private(path: &Path, content: &[u8]) -> Result<()> {
     file.persist(path).map(drop).at("write", path)
 }
 
+/// The same, and the new content is on the disk before the old is gone.
+pub fn write_durably(path: &Path, content: &[u8]) -> Result<()> {
+    let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path)).at("write", path)?;
+    file.write_all(content).and_then(|()| file.as_file().sync_all()).at("write", path)?;
+    file.persist(path).map(drop).at("write", path)
+}
+
 pub fn lstat(path: &Path) -> Result<Option<Metadata>> {
     if_present(path.symlink_metadata()).at("examine", path)
 }

@@ -2,17 +2,18 @@
 
 use std::sync::Arc;
 
-use ccam_protocol::{Code, Error, Event, Hook, Lane, LaneId, Notice, Ports, Status};
+use ccam_protocol::{Code, Environment, Error, Event, Hook, Lane, LaneId, Notice, Ports, Status};
 use ccam_state::{Entry, Intent, Record, StoreError, Tables};
 use parking_lot::Mutex;
 
 use crate::databases::LaneData;
 use crate::failure::Result;
-use crate::git::Git;
+use crate::git::{Client, Git};
 use crate::host::{Host, label, observed, way_to_drop};
 use crate::process::Interrupt;
 use crate::profile::PortSpec;
 use crate::requester::Requester;
+use crate::turns::Repositories;
 use crate::worktree::Destroyable;
 
 pub enum Need {
@@ -22,8 +23,11 @@ pub enum Need {
     Former { slot: u16, ports: Ports },
 }
 
-/// The registry, which alone hands out slots and ports.
-pub trait Allocator: Send + Sync {
+/// Writes a new lane's row. The registry runs one at a time, so no two pick one folder.
+pub type Admission<T> = Box<dyn FnOnce(&Host) -> Result<(LaneId, T)> + Send>;
+
+/// The registry alone hands out slots and ports, and leads to the repositories' actors.
+pub trait Registry: Repositories {
     fn allocate(&self, lane: LaneId, need: Need) -> Result<()>;
 }
 
@@ -33,6 +37,8 @@ pub enum Step {
     Running(Hook),
     /// All that is left is a wait for health, which has already been long.
     Stalled,
+    /// Git takes long, and may hang.
+    WaitingForGit,
 }
 
 pub type Chore = Box<dyn FnOnce(&Host) -> Result<()> + Send>;
@@ -41,12 +47,12 @@ pub struct Job {
     pub host: Arc<Host>,
     pub lane: LaneId,
     pub requester: Requester,
-    /// Raised by `down`. It ends a hook or a health check, and never a step of git's.
+    /// Raised by `down`. It ends a hook, a health check, or a checkout that takes long.
     pub interrupt: Interrupt,
     /// It waited for a verb that was interrupted.
     pub follows_interrupt: bool,
-    pub allocator: Arc<dyn Allocator>,
-    pub reach: Arc<dyn Fn(Step) + Send + Sync>,
+    pub registry: Arc<dyn Registry>,
+    pub report: Arc<dyn Fn(Step) + Send + Sync>,
     pub notices: Mutex<Vec<Notice>>,
     /// What is done once the reply has gone, outside the lane's mutex.
     pub chores: Arc<Mutex<Vec<Chore>>>,
@@ -54,15 +60,15 @@ pub struct Job {
 
 impl Job {
     pub fn for_requester(&self, requester: Requester) -> Self {
-        let (host, interrupt, allocator) = (self.host.clone(), self.interrupt.clone(), self.allocator.clone());
+        let (host, interrupt, registry) = (self.host.clone(), self.interrupt.clone(), self.registry.clone());
         Self {
             host,
             lane: self.lane,
             requester,
             interrupt,
             follows_interrupt: self.follows_interrupt,
-            allocator,
-            reach: self.reach.clone(),
+            registry,
+            report: self.report.clone(),
             notices: Mutex::default(),
             chores: self.chores.clone(),
         }
@@ -78,7 +84,20 @@ impl Job {
     }
 
     pub fn git(&self) -> Result<Git> {
-        Ok(Git::find(&self.requester.env)?.working_for(self.host.owner(self.lane)))
+        self.git_with(&self.requester.env)
+    }
+
+    pub fn git_with(&self, env: &Arc<Environment>) -> Result<Git> {
+        let (lane, requester, report) = (self.lane, self.requester.clone(), self.report.clone());
+        let on_slow = Box::new(move |command: &str| {
+            report(Step::WaitingForGit);
+            requester.try_tell(Event::Note { lane, message: format!("waiting for {command}") });
+        });
+        Ok(Git::find(env)?.working_for(Client {
+            owner: self.host.owner(lane),
+            interrupt: self.interrupt.clone(),
+            on_slow,
+        }))
     }
 
     pub fn data(&self) -> LaneData<'_> {
@@ -128,7 +147,7 @@ impl Job {
     }
 
     /// Spares the lane's first `git status` from reading every file.
-    pub fn settle_index(&self, git: &Git, admin_dir: &std::path::Path) -> Result<()> {
+    pub fn refresh_index_later(&self, git: &Git, admin_dir: &std::path::Path) -> Result<()> {
         let settle = crate::git::checkout::settle(git, admin_dir)?;
         self.afterwards(|_| crate::process::at_low_priority(settle));
         Ok(())
@@ -142,11 +161,10 @@ impl Job {
 pub fn usable(record: Record) -> Result<Lane> {
     let lane = observed(record);
     let clear = format!("clear it with `ccamctl {} {}`", way_to_drop(&lane), lane.id);
+    let repair = "`ccamctl repair` finds it, or makes it again from the lane's commits";
     let (fact, hint) = match lane.status {
         Status::Failed => (format!("could not be made: {}", lane.notes.as_deref().unwrap_or("see its notes")), clear),
-        Status::Missing => {
-            (format!("has lost its folder, {}", lane.cwd.display()), format!("put the folder back, or {clear}"))
-        }
+        Status::Missing => (format!("has lost its folder, {}", lane.cwd.display()), format!("{repair}, or {clear}")),
         Status::Provisioning => ("is still being made".into(), "try again in a moment".into()),
         Status::Idle | Status::Running | Status::Waiting => return Ok(lane),
     };

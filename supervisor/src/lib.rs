@@ -22,6 +22,7 @@ mod repository;
 mod requester;
 mod server;
 mod stack;
+mod turns;
 mod undo;
 mod verbs;
 mod watcher;
@@ -37,11 +38,15 @@ use failure::Context;
 const USAGE: &str = "\
 The daemon behind ccamctl, which starts it when needed.
 
-Usage: ccamd [--detach | --service]
+Usage: ccamd [--detach | --service | --launchd]
 
   --detach   Run in the background, and log to .state/ccamd.log in LANES_ROOT
-  --service  Run under systemd or launchd, and log there too
+  --service  Run under systemd, and log there too
+  --launchd  The same under launchd
   --version  Print the version";
+
+/// What `--detach` runs once it has left its caller.
+const DETACHED: &str = "--detached";
 
 pub fn main() -> ExitCode {
     process::keep_if_asked();
@@ -49,7 +54,13 @@ pub fn main() -> ExitCode {
     let (text, status) = match args.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         [] => return in_foreground(false),
         ["--service"] => return in_foreground(true),
-        ["--detach"] => return detached(),
+        // launchd starts a job again whenever it fails, and a restart cannot cure a refusal.
+        ["--launchd"] => {
+            let _ = in_foreground(true);
+            return ExitCode::SUCCESS;
+        }
+        ["--detach"] => return report(process::detach(DETACHED).to("detach").map(drop)),
+        [DETACHED] => return detached(),
         ["--version" | "-V"] => (concat!("ccamd ", env!("CARGO_PKG_VERSION")), 0),
         ["--help" | "-h"] => (USAGE, 0),
         _ => (USAGE, 2),
@@ -77,10 +88,11 @@ fn in_foreground(is_service: bool) -> ExitCode {
 /// Whoever started it reads stdout: it closes once a daemon is serving, after one JSON error if none is.
 fn detached() -> ExitCode {
     let close_stdout = || drop(std::fs::File::options().write(true).open("/dev/null").map(nix::unistd::dup2_stdout));
-    let outcome = process::detach().to("detach").and_then(|()| {
-        process::raise_descriptor_limit();
-        daemon::run(std::env::vars_os().collect(), true, close_stdout)
-    });
+    process::raise_descriptor_limit();
+    report(daemon::run(std::env::vars_os().collect(), true, close_stdout).map(drop))
+}
+
+fn report(outcome: Result<(), Error>) -> ExitCode {
     let Err(error) = outcome else { return ExitCode::SUCCESS };
     let _ = writeln!(std::io::stdout(), "{}", serde_json::json!(error));
     ExitCode::FAILURE

@@ -103,7 +103,6 @@ fn a_branch_that_is_being_rebased_is_busy_and_survives() {
     let tip = world.commit(&world.repo, "Work");
     Outcome::of(world.program("git").args(["rebase", "--exec", "false", "main"]));
     assert_mentions(&world.json(&["add", "a"]).error("EBRANCHBUSY", 1), world.repo.to_str().unwrap());
-    world.data(&["remove", "a", "--yes"]);
     assert_eq!(world.git(&world.repo, &["rev-parse", "feat/a"]), tip);
 }
 

@@ -54,16 +54,6 @@ fn a_branch_that_one_lane_owns_and_another_has_checked_out_names_neither() {
 }
 
 #[test]
-fn a_commit_that_is_kept_for_undo_names_its_record_and_lane() {
-    let world = World::new();
-    let lane = world.add("fix");
-    world.work_in(&lane);
-    world.force("remove", &lane);
-    let log = world.git(&world.repo, &["log", "--all", "--format=%s"]);
-    assert!(log.contains("Kept for `ccamctl undo u1`: lane 1 (fix)"), "{log}");
-}
-
-#[test]
 fn a_mistyped_full_name_or_branch_is_answered_with_the_nearest() {
     let world = World::new();
     world.add("Fix login");

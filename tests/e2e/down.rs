@@ -5,11 +5,14 @@ use crate::support::*;
 const ESCAPERS: &str = r#"
 harness_spawn web sh -c '(trap "" TERM; exec python3 -m http.server "$WEB_PORT" --bind 127.0.0.1) & wait'
 harness_spawn forker python3 -c '
-import os
+import os, signal, sys
 if os.fork() == 0:
     os.setsid()
     if os.fork() == 0:
         open(os.environ["HOME"] + "/detached", "w").write(str(os.getpid()))
+        # macOS cannot find an orphan that has left its session unless it can read its mark.
+        if sys.platform == "darwin":
+            signal.pause()
         os.execve("/bin/sleep", ["sleep", "300"], {})
     os._exit(0)
 os.execv("/bin/sleep", ["sleep", "300"])'

@@ -7,7 +7,6 @@ use crate::support::*;
 fn assert_no_record_is_left(world: &World) {
     assert!(world.records().is_empty());
     assert_eq!(world.root.join(".state/undo").read_dir().unwrap().count(), 0);
-    assert_eq!(world.git(&world.repo, &["for-each-ref", "refs/ccam"]), "");
 }
 
 #[test]
@@ -69,6 +68,7 @@ fn a_record_can_be_read_by_hand_as_the_manual_says() {
     let folder = world.root.join(".state/undo/u1");
     let manifest: serde_json::Value = serde_json::from_str(&read(folder.join("record.json"))).unwrap();
     assert_eq!(read(folder.join("files/.env")), "SECRET=1");
+    Outcome::of(world.program("sh").args(["-c", "git unpack-objects <\"$0/packs/1.pack\""]).arg(&folder)).succeeded();
     assert_eq!(world.git(&world.repo, &["log", "-1", "--format=%s", manifest["head"].as_str().unwrap()]), "Work");
     let mut staged = world.program("git");
     staged.env("GIT_INDEX_FILE", folder.join("git/index")).args(["show", ":index.html"]);

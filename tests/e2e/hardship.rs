@@ -1,25 +1,8 @@
 //! A full disk, a database that cannot be used, and folders that cannot be written.
 
 use std::fs;
-use std::process::Command;
 
 use crate::support::*;
-
-/// Whether the calling test is in the user namespace that these options of `unshare` make. If not, it is run there.
-fn is_inside_namespace(options: &[&str]) -> bool {
-    const MARK: &str = "CCAM_TEST_NAMESPACE";
-    if std::env::var_os(MARK).is_some() {
-        return true;
-    }
-    let test = std::thread::current().name().unwrap().to_owned();
-    let is_possible = Command::new("unshare").args(options).arg("true").status().is_ok_and(|status| status.success());
-    if is_met_or_left_out(is_possible, &test, "user namespaces") {
-        let mut again = Command::new("unshare");
-        again.args(options).arg(std::env::current_exe().unwrap()).args(["--exact", &test]).env(MARK, "1");
-        assert!(Outcome::of(&mut again).succeeded().contains("1 passed"));
-    }
-    false
-}
 
 #[test]
 fn read_only_folders_stop_neither_reset_nor_remove_nor_undo() {

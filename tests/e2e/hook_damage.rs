@@ -36,9 +36,9 @@ fn assert_work_is_in_a_record(world: &World) -> PathBuf {
 }
 
 #[test]
-fn a_record_stays_if_bootstrap_changes_what_undo_restored() {
+fn what_bootstrap_changes_of_the_restored_work_is_put_back() {
     for (verb, ending) in [("reset", "true"), ("remove", "true"), ("reset", "false")] {
-        let (world, _) = lane_with("bootstrap");
+        let (world, lane) = lane_with("bootstrap");
         world.data(&[verb, "a", "--yes"]);
         arm(&world, &format!("{DAMAGE}; {ending}"));
         let undone = world.ctl(&["undo", "a"]);
@@ -46,6 +46,8 @@ fn a_record_stays_if_bootstrap_changes_what_undo_restored() {
         let folder = assert_work_is_in_a_record(&world);
         assert!(undone.stderr.contains("index.html, notes, todo"), "{undone:?}");
         assert!(undone.stderr.contains(folder.to_str().unwrap()), "{undone:?}");
+        assert_eq!(WORK.map(|name| read(lane.join(name))), ["mine"; 3]);
+        assert_eq!(read(folder.join("later/todo/x")), "hook\n");
     }
 }
 
@@ -101,7 +103,7 @@ fn a_failed_teardown_keeps_a_record_if_it_changed_anything_and_is_skipped_only_b
     assert!(world.records().is_empty());
 
     arm(&world, &format!("{DAMAGE}; false"));
-    assert_mentions(&world.json(&["remove", "a", "--yes", "--force"]).error("EHOOK", 1)["message"], "undo record");
+    assert_mentions(&world.json(&["remove", "a", "--yes", "--force"]).error("EHOOK", 1)["message"], "ccamctl undo");
     assert_work_is_in_a_record(&world);
     world.data(&["undo", "a"]);
     assert_eq!(WORK.map(|name| read(lane.join(name))), ["mine"; 3]);
@@ -126,7 +128,7 @@ fn preflight_and_remove_say_when_teardown_is_skipped() {
 }
 
 #[test]
-fn what_a_stop_hook_destroys_stays_in_a_record_of_its_own() {
+fn what_a_stop_hook_destroys_is_in_the_verbs_one_record() {
     for verb in [&["reset", "a", "--yes"][..], &["remove", "a", "--yes"], &["undo", "a"]] {
         let (world, lane) = lane_with("stop");
         world.data(&["reset", "a", "--yes"]);
@@ -134,7 +136,7 @@ fn what_a_stop_hook_destroys_stays_in_a_record_of_its_own() {
         world.data(&["up", "a"]);
         arm(&world, DAMAGE);
         assert_mentions(&world.data(verb)["notices"], "index.html, notes, todo");
-        assert_eq!(world.records()[1]["action"], "stop");
+        assert_eq!([&world.records()[0]["id"], &world.records()[0]["action"]], ["u2", verb[0]]);
         world.data(&["undo", "u2"]);
         assert_eq!(WORK.map(|name| read(lane.join(name))), ["mine"; 3]);
     }
@@ -158,22 +160,43 @@ fn staged_work_that_a_stop_hook_drops_can_be_brought_back() {
     write(lane.join("notes"), "newer");
     world.data(&["up", "a"]);
     arm(&world, "git reset --quiet");
-    assert_mentions(&world.data(&["reset", "a", "--yes"])["notices"], "ccamctl undo u1");
+    world.data(&["reset", "a", "--yes"]);
     world.data(&["undo", "u1"]);
     assert_eq!(world.git(&lane, &["show", ":notes"]), "mine");
 }
 
 #[test]
-fn only_a_stop_hook_that_is_about_to_run_costs_a_copy_and_a_harmless_one_leaves_no_record() {
-    for (hook, is_up, id) in [("stop", true, "u2"), ("stop", false, "u1"), ("build", true, "u1")] {
-        let (world, _) = lane_with(hook);
-        if is_up {
-            world.data(&["up", "a"]);
-        }
-        arm(&world, "echo more >> notes; touch made");
-        assert_eq!(world.data(&["reset", "a", "--yes"])["undo"], id);
-        assert_eq!(world.records().len(), 1);
-    }
+fn warnings_outlive_a_failure_and_two_hooks_leave_one_record() {
+    let (world, lane) = lane_with("stop");
+    world.profile(
+        "",
+        &[("stop", "rm notes; exit 1"), ("bootstrap", "test ! -e ~/armed"), ("boot", "true"), ("health", "true")],
+    );
+    world.data(&["up", "a"]);
+    write(lane.join("notes"), "mine");
+    write(world.home.join("armed"), "");
+    let error = world.json(&["reset", "a", "--yes"]).error("EHOOK", 1);
+    assert_mentions(&error["notices"], "the stop hook of lane 1 (a) failed");
+    assert_eq!(world.records().len(), 1);
+    assert_mentions(&error["hint"], format!("ccamctl undo {}", world.records()[0]["id"].as_str().unwrap()));
+    assert_work_is_in_a_record(&world);
+}
+
+#[test]
+fn ignored_work_that_bootstrap_destroys_in_a_reset_comes_back_and_the_rest_stays_as_it_is_by_then() {
+    let (world, lane) = lane_with("bootstrap");
+    write(world.repo.join(".git/info/exclude"), "cache.db\n");
+    write(lane.join(".env"), "EDITED=1\n");
+    write(lane.join("cache.db"), "before");
+    write(lane.join("node_modules/fork/patch.js"), "mine");
+    world.git(&lane.join("node_modules/fork"), &["init", "--quiet"]);
+    arm(&world, "echo EXAMPLE=1 >.env; rm -rf node_modules");
+    assert_mentions(&world.data(&["reset", "a", "--yes"])["notices"], "a hook changed or deleted .env");
+    write(lane.join("cache.db"), "after");
+    world.data(&["undo"]);
+    assert!(read(lane.join(".env")).starts_with("EDITED=1\n"));
+    assert_eq!(["node_modules/fork/patch.js", "cache.db"].map(|name| read(lane.join(name))), ["mine", "after"]);
+    assert!(lane.join("node_modules/fork/.git/HEAD").exists());
 }
 
 #[test]

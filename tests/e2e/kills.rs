@@ -57,8 +57,8 @@ impl Scene {
     }
 
     /// False if the verb has fewer steps.
-    fn die_at(&self, step: usize) -> bool {
-        self.world.restart_with_fault(&format!("kill@{step}"));
+    fn meet_fault(&self, fault: &str) -> bool {
+        self.world.restart_with_fault(fault);
         self.world.ctl(self.args());
         read(self.world.root.join(".state/ccamd.log")).contains("injected fault")
     }
@@ -69,16 +69,15 @@ impl Scene {
         if let Some(work) = &self.work {
             if let Some(record) = world.records().first() {
                 assert_eq!(record["id"], "u1", "a record was made for no newer work");
-                // The verb was finished or never begun, so nothing is half done.
-                assert!(!lane.exists() || world.git(lane, &["status", "--porcelain"]).is_empty());
+                // The verb was finished or never begun, or else the lane says that it is half done.
+                let is_told = lanes[0]["problem"].is_string();
+                assert!(is_told || !lane.exists() || world.git(lane, &["status", "--porcelain"]).is_empty());
                 world.prune();
-                world.data(&["undo", "u1"]);
+                world.data(&["undo", "u1", "--yes"]);
             }
             assert_eq!(&world.snapshot(lane), work);
-        } else if lanes[0]["status"] == "idle" {
+        } else if lanes[0]["status"] == "idle" || lane.exists() {
             assert_eq!(world.git(lane, &["status"]), "On branch feat/fix\nnothing to commit, working tree clean");
-        } else {
-            assert!(!lane.exists(), "{lanes}");
         }
         if world.data(&["list"])[0].is_object() {
             world.data(&["remove", "1", "--yes", "--force"]);
@@ -108,7 +107,7 @@ impl Scene {
         world.prune();
         look();
         for record in records {
-            world.data(&["undo", record["id"].as_str().unwrap()]);
+            world.data(&["undo", record["id"].as_str().unwrap(), "--yes"]);
             look();
         }
         found
@@ -121,9 +120,9 @@ fn names_in(folder: &Path) -> Vec<String> {
 
 fn at_every_step(verb: Verb, check: impl Fn(&Scene)) {
     for step in 1.. {
-        eprintln!("{verb:?}, killed at step {step}");
+        eprintln!("{verb:?}, step {step}");
         let scene = Scene::new(verb);
-        if !scene.die_at(step) {
+        if !scene.meet_fault(&format!("kill@{step}")) {
             assert!(step > 3, "the verb has lost its checkpoints");
             return;
         }
@@ -162,6 +161,20 @@ fn commit(world: &World, lane: &Path) {
 #[test]
 fn every_verb_survives_a_kill_at_every_step() {
     VERBS.into_iter().for_each(|verb| at_every_step(verb, Scene::assert_nothing_is_lost_or_stray));
+}
+
+#[test]
+fn every_verb_survives_an_error_at_every_step() {
+    for verb in VERBS {
+        for step in 1.. {
+            eprintln!("{verb:?}, step {step}");
+            let scene = Scene::new(verb);
+            if !scene.meet_fault(&format!("fail@{step}")) {
+                break;
+            }
+            scene.assert_nothing_is_lost_or_stray();
+        }
+    }
 }
 
 #[test]

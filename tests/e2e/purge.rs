@@ -58,7 +58,7 @@ fn history_stays_for_undo_and_goes_with_the_record_or_with_forget() {
     }
     world.data(&["remove", "work", "--yes"]);
     world.data(&["gc"]);
-    world.data(&["undo"]);
+    world.data(&["undo", "--yes"]);
     assert_eq!(world.data(&["sessions", "work"])[0]["events"], 2);
     world.data(&["remove", "work", "--yes"]);
     world.data(&["gc", "--all", "--yes"]);

@@ -116,12 +116,14 @@ fn what_is_written_while_a_lane_is_saved_is_in_the_record() {
         let lane = world.add("fix");
         write(lane.join("notes"), "first draft");
         write(lane.join("vanishes"), "");
-        // Git runs this when the record's ref is written, which is after the count.
-        let hook = world.repo.join(".git/hooks/reference-transaction");
+        let pause = world.pause_at("save:written");
+        let client = world.background(&[verb, "fix", "--yes"]);
+        pause.await_arrival();
         let editor = "echo late >index.html; echo late >draft; mv draft notes; echo late >new; rm vanishes";
-        write_script(hook, &format!("grep -q refs/ccam || exit 0\nrm \"$0\"; cd '{}'; {editor}", lane.display()));
-        let record = world.force(verb, &lane);
-        world.data(&["undo", &record]);
+        Outcome::of(world.program("sh").args(["-c", editor]).current_dir(&lane)).succeeded();
+        drop(pause);
+        client.finish().succeeded();
+        world.data(&["undo"]);
         assert_eq!(["index.html", "notes", "new"].map(|name| read(lane.join(name))), ["late\n"; 3], "{verb}");
     }
 }

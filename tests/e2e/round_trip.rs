@@ -1,4 +1,4 @@
-//! Random work, then reset or remove, then undo. `CCAM_SEEDS=1000..2000` tries other seeds than the usual few.
+//! Random work, then reset or remove, then undo.
 
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
@@ -40,6 +40,13 @@ impl Worker<'_> {
         Outcome::of(self.world.program("git").current_dir(self.dir).arg("--literal-pathspecs").args(args).args(path));
     }
 
+    fn names(&self) -> Vec<&'static [u8]> {
+        let ignores_case = self.dir.join(".GIT").exists();
+        // Such a disk takes only UTF-8.
+        let others: &[&[u8]] = if ignores_case { &[b"INDEX.html", b"Src", b"Run.log"] } else { &NAMES[13..] };
+        [&NAMES[..13], others].concat()
+    }
+
     /// A path whose folders exist, and at which nothing lies.
     fn vacant_path(&mut self) -> PathBuf {
         let mut path = self.dir.to_owned();
@@ -48,7 +55,7 @@ impl Worker<'_> {
             let _ = fs::remove_file(&path);
             let _ = fs::create_dir(&path);
         }
-        path.push(OsStr::from_bytes(self.random.choice(NAMES).unwrap()));
+        path.push(OsStr::from_bytes(self.random.choice(self.names()).unwrap()));
         let _ = fs::remove_file(&path).or_else(|_| fs::remove_dir_all(&path));
         path
     }
@@ -106,13 +113,13 @@ fn listed(world: &World, lane: &Path, args: &[&str]) -> BTreeSet<PathBuf> {
 
 /// Those of `commits` that no branch or worktree leads to.
 fn unreachable(world: &World, commits: &str) -> u64 {
-    let reachable = world.git(&world.repo, &["rev-list", "--exclude=refs/ccam/*", "--all"]);
+    let reachable = world.git(&world.repo, &["rev-list", "--all"]);
     commits.lines().filter(|commit| !reachable.contains(commit)).count() as u64
 }
 
-fn try_seed(seed: u64) {
+fn try_seed(world: World, seed: u64) {
     eprintln!("seed {seed}");
-    let (world, mut random) = (World::new(), Rng::with_seed(seed));
+    let mut random = Rng::with_seed(seed);
     let verb = if seed.is_multiple_of(2) { "reset" } else { "remove" };
     write(world.repo.join(".gitignore"), ".env\n*.log\n");
     let mut move_base = |message| {
@@ -154,7 +161,71 @@ fn try_seed(seed: u64) {
 
 #[test]
 fn undo_brings_back_any_work_and_the_counts_are_what_changed() {
-    let seeds = std::env::var("CCAM_SEEDS").unwrap_or("0..24".into());
-    let (first, end) = seeds.split_once("..").unwrap();
-    (first.parse().unwrap()..end.parse().unwrap()).for_each(try_seed);
+    seeds("0..24").for_each(|seed| try_seed(World::new(), seed));
+}
+
+#[test]
+fn the_same_holds_on_a_disk_that_ignores_case() {
+    seeds("0..4")
+        .map_while(|seed| Some((World::ignoring_case()?, seed)))
+        .for_each(|(world, seed)| try_seed(world, seed));
+}
+
+/// A script that overwrites, deletes or replaces some of these paths.
+fn vandal(random: &mut Rng, paths: &[&PathBuf]) -> Vec<u8> {
+    let mut script = Vec::new();
+    for _ in 0..6 {
+        let path = random.choice(paths).unwrap().as_os_str().as_bytes();
+        let command = random.choice(["printf '\\0hook' >", "rm -rf -- ", "replace "]).unwrap();
+        script.extend([command.as_bytes(), b"'./", path, b"'\n"].concat());
+    }
+    [b"replace() { rm -rf \"$1\"; mkdir \"$1\"; touch \"$1/hook\"; }\n", &script[..], b"true\n"].concat()
+}
+
+#[test]
+fn undo_brings_back_all_work_whatever_the_hooks_destroy() {
+    const HOOKS: [&str; 3] = ["stop", "teardown", "bootstrap"];
+    for seed in seeds("0..12") {
+        eprintln!("seed {seed}");
+        let (world, mut random) = (World::new(), Rng::with_seed(seed));
+        write(world.repo.join(".git/info/exclude"), "*.log\n.ccam\n");
+        let scripts = HOOKS.map(|hook| format!("if [ -e ~/{hook} ]; then . ~/{hook}; fi"));
+        let hooks = HOOKS.into_iter().zip(scripts.iter().map(String::as_str));
+        world.profile("", &Vec::from_iter(hooks.chain([("boot", "true"), ("health", "true")])));
+        world.data(&["trust"]);
+        let lane = world.add("fix");
+        world.data(&["up", "fix"]);
+        let mut worker = Worker { world: &world, dir: &lane, random: &mut random };
+        (0..30).for_each(|_| worker.step());
+        let nested = ["clone", "node_modules/deep/clone"].map(|name| lane.join(name));
+        let commits = nested.each_ref().map(|folder| {
+            write(folder.join("file"), "nested");
+            world.git(folder, &["init", "--quiet"]);
+            world.commit(folder, "Nested")
+        });
+        let before = world.snapshot(&lane);
+        let edited = listed(&world, &lane, &["diff", "-z", "--name-only"]);
+        let in_index = &listed(&world, &lane, &["ls-files", "-z"]) - &edited;
+        // A hook that wrote through a link could reach outside the lane.
+        let paths: Vec<_> = before.files.iter().filter(|(_, it)| !it.contains("->")).map(|(path, _)| path).collect();
+        for hook in HOOKS {
+            if random.bool() {
+                write(world.home.join(hook), vandal(&mut random, &paths));
+            }
+        }
+
+        let record = world.force(if seed.is_multiple_of(2) { "reset" } else { "remove" }, &lane);
+        assert_eq!(world.records().len(), 1, "seed {seed}");
+        world.prune();
+        world.data(&["undo", &record, "--yes"]);
+        let after = world.snapshot(&lane);
+        for (path, content) in before.files.iter().filter(|(_, content)| !content.ends_with(" /")) {
+            // `bootstrap` may change a file that git has, as it may after an `add`.
+            let is_intact = after.files.get(path) == Some(content)
+                || in_index.contains(path) && world.home.join("bootstrap").exists();
+            assert!(is_intact, "seed {seed}: {path:?}");
+        }
+        assert_eq!(after.index, before.index, "seed {seed}");
+        assert_eq!(nested.map(|folder| world.git(&folder, &["rev-parse", "HEAD"])), commits, "seed {seed}");
+    }
 }

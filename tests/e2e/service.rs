@@ -29,7 +29,7 @@ fn the_launchd_plist_holds_the_root_as_text() {
     let show = "import plistlib; job = plistlib.load(open('job.plist', 'rb'))\n\
                 print(job['EnvironmentVariables']['LANES_ROOT'], job['AbandonProcessGroup'], job['ProgramArguments'][1])";
     let read_back = Outcome::of(world.program("python3").args(["-c", show])).succeeded();
-    assert_eq!(read_back, format!("{} True --service", root.display()));
+    assert_eq!(read_back, format!("{} True --launchd", root.display()));
 }
 
 #[cfg(target_os = "linux")]

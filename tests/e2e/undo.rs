@@ -18,7 +18,8 @@ fn newer_work_is_saved_first_and_comes_back_by_another_undo() {
     let newer = world.snapshot(&lane);
 
     for expected in [&older, &newer, &older] {
-        world.data(&["undo", "fix"]);
+        assert_mentions(&world.json(&["undo", "fix"]).error("ECONFIRM", 3)["message"], "1 unpushed commit");
+        world.data(&["undo", "fix", "--yes"]);
         assert_eq!(&world.snapshot(&lane), expected);
         world.prune();
     }
@@ -73,7 +74,7 @@ fn a_branch_that_was_made_under_the_old_name_is_not_moved() {
 }
 
 #[test]
-fn without_a_name_it_takes_the_current_lanes_latest_or_refuses_among_several() {
+fn without_a_name_it_takes_the_newest_record_and_asks_if_that_is_another_lanes() {
     let world = World::new();
     assert!(world.ctl(&["undo"]).stderr.contains("nothing to undo"));
     let (one, two) = (world.add("one"), world.add("two"));
@@ -83,8 +84,11 @@ fn without_a_name_it_takes_the_current_lanes_latest_or_refuses_among_several() {
     }
     let listed: Vec<_> = world.records().iter().map(|it| format!("{} {}", it["id"], it["lane"])).collect();
     assert_eq!(listed, [r#""u3" 2"#, r#""u2" 1"#, r#""u1" 1"#]);
-    let refused = world.ctl(&["undo"]);
-    assert!(refused.status != 0 && refused.stderr.contains("u1") && !two.join("notes").exists());
+    let refused = Outcome::of(world.command(&["undo"]).current_dir(&one));
+    assert!(refused.status == 3 && refused.stderr.contains("u3 takes back a reset of lane 2"), "{refused:?}");
+    assert!(!one.join("notes").exists() && !two.join("notes").exists());
+    world.data(&["undo"]);
+    assert_eq!(read(two.join("notes")), "other");
     Outcome::of(world.command(&["undo"]).current_dir(&one)).succeeded();
     assert_eq!(read(one.join("notes")), "latest");
     assert_ne!(world.ctl(&["undo", "u2"]).status, 0);

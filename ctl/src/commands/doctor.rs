@@ -36,7 +36,7 @@ impl Args {
 
 /// The daemon itself, and all that it checks.
 fn daemon(cx: &mut Context) -> Result<Vec<Check>> {
-    let Reply::Daemon(status) = cx.call(Request::Daemon(Empty {}))? else { return Ok(Vec::new()) };
+    let Reply::Daemon(status) = cx.call_impatiently(Request::Daemon(Empty {}))? else { return Ok(Vec::new()) };
     let message = format!("version {}, pid {}, in {}", status.version, status.pid, status.root.display());
     let itself = match status.version == env!("CARGO_PKG_VERSION") {
         true => Check::ok("daemon", message),

@@ -31,6 +31,7 @@ fn print(ui: &mut Ui, reply: Reply) {
     }
     ui.out.lines(lane::table(&lanes, ui.out.width()));
     for listed in &lanes {
+        ui.err.lines(lane::problem(listed));
         if let Some(cause) = &listed.git_error {
             ui.err.lines(message::warning(&format!("cannot count the work in lane {}: {cause}", listed.lane.id)));
         }

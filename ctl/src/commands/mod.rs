@@ -24,6 +24,7 @@ pub mod preflight;
 pub mod profile;
 pub mod purge;
 pub mod remove;
+pub mod repair;
 pub mod reset;
 pub mod run;
 pub mod runtime;

@@ -26,4 +26,5 @@ impl Args {
 fn print(ui: &mut Ui, reply: Reply) {
     let Reply::Show(listed) = reply else { return };
     ui.out.lines(lane::details(&listed, ui.now));
+    ui.err.lines(lane::problem(&listed));
 }

@@ -1,8 +1,8 @@
-use ccam_protocol::{Force, Reply, Request, request};
+use ccam_protocol::{Code, Details, Error, Force, Reply, Request, UndoId, request};
 use clap::builder::NonEmptyStringValueParser;
 
 use crate::context::Context;
-use crate::render::{Line, Ui, lane, records};
+use crate::render::{Line, Ui, lane, message, records};
 use crate::result::Result;
 
 const EXAMPLES: &str = "\
@@ -17,7 +17,7 @@ Examples:
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// A record's id, or a lane's slug for its latest [default: the current lane's latest, else the only record]
+    /// A record's id, or a lane's slug for its latest [default: the newest record]
     #[arg(value_parser = NonEmptyStringValueParser::new())]
     record: Option<String>,
     /// List the records, newest first
@@ -26,17 +26,36 @@ pub struct Args {
     /// Go on although another agent session is live in the lane
     #[arg(long, conflicts_with = "list")]
     force: bool,
+    /// Do not ask before displacing unpushed commits, or before taking the newest record when it is another lane's
+    #[arg(long, short, conflicts_with = "list")]
+    yes: bool,
 }
 
 impl Args {
     pub fn run(self, cx: &mut Context) -> Result {
         let force = if self.force { Force::all() } else { Force::default() };
-        crate::shell::run_and_enter(
-            cx,
-            Request::Undo(request::Undo { record: self.record, list: self.list, force }),
-            print,
-        )
+        let request = request::Undo { record: self.record, list: self.list, force, confirm: self.yes };
+        let reply = match cx.call(Request::Undo(request.clone())) {
+            Err(refusal) if refusal.code == Code::Confirm => {
+                let record = Some(agree(cx, refusal)?.to_string());
+                cx.call(Request::Undo(request::Undo { record, confirm: true, ..request }))?
+            }
+            outcome => outcome?,
+        };
+        crate::shell::enter(cx, reply, print);
+        Ok(())
     }
+}
+
+/// The record that the user agreed to restore.
+fn agree(cx: &mut Context, refusal: Error) -> Result<UndoId> {
+    let Some(Details::Records { records }) = refusal.details.as_deref().filter(|_| cx.ui.can_ask()) else {
+        return Err(refusal.hint("add --yes, or name another record; `ccamctl undo --list` shows them"));
+    };
+    cx.ui.err.lines(message::warning(&refusal.message));
+    cx.ui.err.lines(records::table(records, cx.ui.now).lines(cx.ui.err.width()));
+    let agreed = records.first().filter(|_| cx.ui.ask(Line::from("Restore it?")));
+    agreed.map(|record| record.id).ok_or_else(|| Error::new(Code::Confirm, "not confirmed, so nothing was changed"))
 }
 
 fn print(ui: &mut Ui, reply: Reply) {

@@ -78,7 +78,7 @@ impl State {
             Dialog::Undo(form) => {
                 let Some(record) = form.records.chosen() else { return };
                 let force = Force(form.is_forced.then_some(Blocker::AgentActive).into_iter().collect());
-                let undo = request::Undo { record: Some(record.id.to_string()), list: false, force };
+                let undo = request::Undo { record: Some(record.id.to_string()), list: false, force, confirm: true };
                 self.start(lane::did("Restoring", record.lane, &record.slug), None, Request::Undo(undo), None);
             }
             Dialog::Open(choice) => {

@@ -10,7 +10,8 @@ const REVIEWED_LINES: usize = 10;
 
 pub fn error(error: &Error, width: Option<usize>, now: Timestamp) -> Vec<Line> {
     let width = width.map(|width| width.saturating_sub(INDENT));
-    let mut lines = labelled(Tone::Bad, "error", &error.message);
+    let mut lines: Vec<_> = error.notices.iter().flat_map(notice).collect();
+    lines.extend(labelled(Tone::Bad, "error", &error.message));
     lines.extend(error.details.iter().flat_map(|facts| details(facts, width, now)).map(|line| line.indented(INDENT)));
     // The last line of a log's details is its path.
     if let (Some(Details::Log { log, .. }), Some(hint)) = (error.details.as_deref(), &error.hint)

@@ -11,18 +11,20 @@ use crate::result::Result;
 const LOAD_TRIES: usize = 20;
 const LOAD_PAUSE: Duration = Duration::from_millis(250);
 
-pub fn plist(label: &str, program: &str, env: &[(String, String)]) -> String {
+pub fn plist(label: &str, program: &str, errors: &str, env: &[(String, String)]) -> String {
     let variable = |(name, value): &(String, String)| {
         format!("    <key>{}</key><string>{}</string>\n", escaped(name), escaped(value))
     };
     let (program, variables) = (escaped(program), env.iter().map(variable).collect::<String>());
+    let errors = escaped(errors);
     format!(
         r#"<?xml version="1.0" encoding="UTF-8"?>
 <!DOCTYPE plist PUBLIC "-//Apple//DTD PLIST 1.0//EN" "http://www.apple.com/DTDs/PropertyList-1.0.dtd">
 <plist version="1.0">
 <dict>
   <key>Label</key><string>{label}</string>
-  <key>ProgramArguments</key><array><string>{program}</string><string>--service</string></array>
+  <key>ProgramArguments</key><array><string>{program}</string><string>--launchd</string></array>
+  <key>StandardErrorPath</key><string>{errors}</string>
   <key>EnvironmentVariables</key>
   <dict>
 {variables}  </dict>

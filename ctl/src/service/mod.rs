@@ -66,7 +66,12 @@ impl Service {
         let program = text(program.as_os_str())?;
         Ok(match self.manager {
             Manager::Systemd => systemd::unit(&program, &env),
-            Manager::Launchd => launchd::plist(&self.name, &program, &env),
+            Manager::Launchd => {
+                // The daemon's own log is in a folder that it may have failed to make.
+                let library = self.file.ancestors().nth(2).unwrap_or(&self.file);
+                let errors = library.join("Logs").join(format!("{}.log", self.name));
+                launchd::plist(&self.name, &program, &text(errors.as_os_str())?, &env)
+            }
         })
     }
 

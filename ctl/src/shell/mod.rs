@@ -37,12 +37,6 @@ impl Shell {
 }
 
 /// Prints the reply, and sends the shell to the lane that it says is ready.
-pub fn run_and_enter(cx: &mut Context, request: Request, print: impl FnOnce(&mut Ui, Reply)) -> Result {
-    let reply = cx.call(request)?;
-    enter(cx, reply, print);
-    Ok(())
-}
-
 pub fn enter(cx: &mut Context, reply: Reply, print: impl FnOnce(&mut Ui, Reply)) {
     if let Reply::Prepared(prepared) = &reply
         && prepared.lane.status != Status::Provisioning

@@ -1,11 +1,11 @@
-//! One lane's actor. It owns the lane's mutex and its lifecycle, and its sight of the stack.
+//! One lane's actor. It owns the lane's mutex and its lifecycle, and the monitor of its stack.
 
 use std::convert::Infallible;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::Duration;
 
-use ccam_protocol::{Code, Error, Event, Hook, LaneId, Reply, StackState};
+use ccam_protocol::{Code, Error, Event, LaneId, Reply};
 use kameo::Actor;
 use kameo::actor::{ActorRef, WeakActorRef};
 use kameo::error::ActorStopReason;
@@ -14,16 +14,16 @@ use kameo::reply::{DelegatedReply, ReplySender};
 use parking_lot::Mutex;
 use tokio::sync::oneshot;
 
-use super::lifecycle::{Effect, Lifecycle, MAX_QUEUE, Phase, Refusal};
-use super::stack_monitor::{Ports, Seen, Sight};
+use super::lifecycle::{Effect, Ending, Lifecycle, MAX_QUEUE, Pace, Phase, Refusal};
+use super::stack_monitor::{News, StackMonitor, StackStatus};
 use crate::failure::{Context as _, Result, internal};
 use crate::fault;
 use crate::host::{Host, no_such_lane};
-use crate::job::{Allocator, Job, Step};
+use crate::job::{Job, Registry, Step};
 use crate::process::Interrupt;
 use crate::requester::Requester;
 use crate::undo::expiry;
-use crate::verbs::{Op, Verb};
+use crate::verbs::{Op, Policy, Verb};
 
 /// How long a `stop` hook may go on once a second `down` has come.
 const STOP_GRACE: Duration = Duration::from_secs(2);
@@ -46,10 +46,10 @@ impl Order {
 
 /// What an actor is started, and restarted, from.
 #[derive(Clone)]
-pub struct Seed {
+pub struct Origin {
     pub id: LaneId,
     pub host: Arc<Host>,
-    pub allocator: Arc<dyn Allocator>,
+    pub registry: Arc<dyn Registry>,
     /// Held by the running operation, which may outlive the actor that started it.
     pub mutex: Arc<Mutex<()>>,
     /// The lane's journal entry belongs to the order that is about to arrive, and is nothing to recover.
@@ -57,45 +57,40 @@ pub struct Seed {
 }
 
 pub struct LaneActor {
-    seed: Seed,
+    origin: Origin,
     me: ActorRef<Self>,
     lifecycle: Lifecycle<Order>,
     running: Option<Interrupt>,
-    /// A verb has been cut short since the lane was last idle.
-    has_interrupted: bool,
-    /// The running verb has only a wait for health left, and that has been long.
-    is_stalled: bool,
     /// The callers of `up`s that the running one replaced. Its result is theirs too.
     replaced: Vec<oneshot::Sender<Result<Reply>>>,
-    sight: Sight,
-    awaiting_recovery: Vec<ReplySender<Seen>>,
+    monitor: StackMonitor,
+    awaiting_recovery: Vec<(Look, ReplySender<StackStatus>)>,
 }
 
 impl Actor for LaneActor {
-    type Args = Seed;
+    type Args = Origin;
     type Error = Infallible;
 
-    async fn on_start(seed: Seed, me: ActorRef<Self>) -> Result<Self, Infallible> {
-        let (host, id) = (seed.host.clone(), seed.id);
-        let is_newborn = seed.is_newborn;
+    async fn on_start(origin: Origin, me: ActorRef<Self>) -> Result<Self, Infallible> {
+        let (host, id) = (origin.host.clone(), origin.id);
+        let is_newborn = origin.is_newborn;
+        let listener = me.clone();
         let mut actor = Self {
-            sight: Sight::new(id, host.clone(), me.clone()),
+            monitor: StackMonitor::new(id, host.clone(), Arc::new(move |news| drop(listener.tell(news).try_send()))),
             me,
             lifecycle: Lifecycle::new(),
             running: None,
-            has_interrupted: false,
-            is_stalled: false,
             replaced: Vec::new(),
             awaiting_recovery: Vec::new(),
-            seed,
+            origin,
         };
         let has_processes =
             host.record(id).ok().and_then(|record| host.stack(&record.lane)).is_some_and(|it| !it.is_empty());
         let has_journal = host.store.read(|tables| tables.unfinished(id)).is_ok_and(|entry| entry.is_some());
-        if !is_newborn && (has_processes || has_journal || actor.seed.mutex.is_locked()) {
+        if !is_newborn && (has_processes || has_journal || actor.origin.mutex.is_locked()) {
             actor.submit(Order::new(Op::Recover, host.own_requester()).0);
         } else if !is_newborn {
-            actor.sight.look();
+            actor.monitor.look();
         }
         Ok(actor)
     }
@@ -111,22 +106,22 @@ impl Actor for LaneActor {
 
 impl LaneActor {
     fn submit(&mut self, order: Order) {
-        let (verb, host) = (Verb::from(&order.op), &self.seed.host);
-        if let Phase::Busy(running) = self.lifecycle.phase() {
+        let host = &self.origin.host;
+        if let Some(running) = self.lifecycle.running() {
             let message = format!("waiting for the lane's {running} to finish");
-            order.requester.try_tell(Event::Progress { lane: self.seed.id, message });
+            order.requester.try_tell(Event::Progress { lane: self.origin.id, message });
         }
-        let is_from_own_hook = order.requester.is_started_by(&host.owner(self.seed.id));
-        let effects = self.lifecycle.submit(verb, order, is_from_own_hook);
+        let is_from_own_hook = order.requester.is_started_by(&host.owner(self.origin.id));
+        let effects = self.lifecycle.submit(order.op.policy(), order, is_from_own_hook);
         self.apply(effects);
-        self.give_way();
     }
 
     fn apply(&mut self, effects: Vec<Effect<Order>>) {
         for effect in effects {
             match effect {
-                Effect::Start(order) => self.start(order),
-                Effect::Refuse(order, refusal) => drop(order.reply.send(Err(refused(self.seed.id, refusal)))),
+                Effect::Start { order, follows_interrupt } => self.start(order, follows_interrupt),
+                Effect::HandOver => {}
+                Effect::Refuse(order, refusal) => drop(order.reply.send(Err(refused(self.origin.id, refusal)))),
                 Effect::Interrupt => self.running.iter().for_each(Interrupt::raise),
                 Effect::InterruptSoon => {
                     let running = self.running.clone();
@@ -143,19 +138,18 @@ impl LaneActor {
         }
     }
 
-    fn start(&mut self, Order { op, requester, reply }: Order) {
-        let (Seed { id, host, allocator, mutex, .. }, me) = (self.seed.clone(), self.me.clone());
+    fn start(&mut self, Order { op, requester, reply }: Order, follows_interrupt: bool) {
+        let (Origin { id, host, registry, mutex, .. }, me) = (self.origin.clone(), self.me.clone());
         let interrupt = Interrupt::new().to("make a pipe");
         self.running = interrupt.clone().ok();
-        let boots = matches!(&op, Op::Add(work) if work.boots());
-        if let Some(state) = self.lifecycle.stack_in_motion().or(boots.then_some(StackState::Starting)) {
-            self.sight.declare(state);
+        let policy = op.policy();
+        if let Some(state) = policy.stack_state {
+            self.monitor.declare(state);
         }
-        let hearer = me.clone();
-        let reach = Arc::new(move |step: Step| hearer.tell(step).try_send().unwrap_or_default());
-        let (in_flight, follows_interrupt) = (host.in_flight(), self.has_interrupted);
+        let actor = me.clone();
+        let report = Arc::new(move |step: Step| actor.tell(step).try_send().unwrap_or_default());
+        let in_flight = host.in_flight();
         tokio::task::spawn_blocking(move || {
-            let verb = Verb::from(&op);
             let chores = Arc::<Mutex<Vec<_>>>::default();
             let result = interrupt.and_then(|interrupt| {
                 let job = Job {
@@ -164,19 +158,19 @@ impl LaneActor {
                     requester: requester.clone(),
                     interrupt,
                     follows_interrupt,
-                    allocator,
-                    reach,
+                    registry,
+                    report,
                     notices: Mutex::default(),
                     chores: chores.clone(),
                 };
                 let _alone = mutex.lock();
                 perform(op, &job)
             });
-            if verb != Verb::Down {
+            if policy.changes_variables {
                 host.tell_shells();
             }
             if let Err(error) = &result {
-                tracing::info!(lane = %id, code = ?error.code, "{verb} did not succeed");
+                tracing::info!(lane = %id, code = ?error.code, "{} did not succeed", policy.verb);
             }
             // The actor may have panicked since, and the caller still gets its answer.
             if let Some(finished) = me.tell(Finished { result, reply }).blocking_send().err().and_then(|it| it.msg()) {
@@ -187,32 +181,31 @@ impl LaneActor {
                 let host = host.clone();
                 std::thread::spawn(move || chore(&host).inspect_err(|failure| tracing::info!(lane = %id, "{failure}")));
             }
-            if matches!(verb, Verb::Reset | Verb::Remove | Verb::Undo | Verb::Forget | Verb::Recover) {
+            if policy.leaves_records {
                 expiry::tidy(&host, &requester);
             }
         });
     }
 
     fn is_at_rest(&self) -> bool {
-        matches!(self.lifecycle.phase(), Phase::Idle | Phase::Busy(Verb::Hook))
-    }
-
-    /// A wait that has stalled gives way to what would mend the stack. A test or a migration needs it healthy, and waits.
-    fn give_way(&mut self) {
-        let mends = |next: &Order| matches!(next.op, Op::Up { .. } | Op::Hook { hook: Hook::Bootstrap, .. });
-        if self.is_stalled && self.lifecycle.next().is_some_and(mends) {
-            self.running.iter().for_each(Interrupt::raise);
-        }
+        matches!(self.lifecycle.phase(), Phase::Idle | Phase::Busy(Policy { leaves_stack_alone: true, .. }, _))
     }
 }
 
-/// A panic becomes a result, and what it left half done is recovered before the lane moves on.
+/// What an error or a panic left half done is recovered as after a crash, before the lane moves on.
 fn perform(op: Op, job: &Job) -> Result<Reply> {
     let attempt = |op: Op| catch_unwind(AssertUnwindSafe(|| op.run(job))).ok();
-    attempt(op).unwrap_or_else(|| {
+    let is_recovery = matches!(op, Op::Recover);
+    let error = match attempt(op) {
+        Some(Ok(reply)) => return Ok(reply),
+        Some(Err(error)) => error,
+        None => internal("the operation panicked"),
+    };
+    let is_unfinished = job.host.store.read(|tables| tables.unfinished(job.lane)).is_ok_and(|entry| entry.is_some());
+    if error.code == Code::Internal || is_unfinished && !is_recovery {
         attempt(Op::Recover);
-        Err(internal("the operation panicked"))
-    })
+    }
+    Err(Error { notices: job.take_notices(), ..error })
 }
 
 fn refused(lane: LaneId, refusal: Refusal) -> Error {
@@ -236,7 +229,7 @@ impl Message<Order> for LaneActor {
     type Reply = ();
 
     async fn handle(&mut self, order: Order, _: &mut Context<Self, ()>) {
-        fault::checkpoint("actor:order");
+        let _ = fault::checkpoint("actor:order");
         self.submit(order);
     }
 }
@@ -252,16 +245,19 @@ impl Message<Finished> for LaneActor {
     async fn handle(&mut self, Finished { result, reply }: Finished, _: &mut Context<Self, ()>) {
         // An interrupted `stop` hook is only a warning.
         let was_interrupted = result.as_ref().is_err_and(|error| error.code == Code::Interrupted);
-        let was_cut_short = was_interrupted || self.lifecycle.phase() == Phase::Busy(Verb::Down);
-        let was_stalled_up = std::mem::take(&mut self.is_stalled) && self.lifecycle.phase() == Phase::Busy(Verb::Up);
-        self.has_interrupted |= self.running.take().is_some_and(|it| it.is_raised()) && was_cut_short;
-        let is_gone = self.seed.host.record(self.seed.id).is_err_and(|error| error.code == Code::NoLane);
-        self.sight.look_after(was_interrupted);
-        self.awaiting_recovery.drain(..).for_each(|reader| reader.send(self.sight.seen().clone()));
-        let effects = self.lifecycle.finish(is_gone);
-        self.has_interrupted &= self.lifecycle.phase() != Phase::Idle;
+        let was_cut_short = was_interrupted || self.lifecycle.running() == Some(Verb::Down);
+        let was_raised = self.running.take().is_some_and(|it| it.is_raised());
+        let ending = match self.origin.host.record(self.origin.id) {
+            Err(error) if error.code == Code::NoLane => Ending::LaneIsGone,
+            _ if was_raised && was_cut_short => Ending::Interrupted,
+            _ => Ending::Finished,
+        };
+        self.monitor.look_after(was_interrupted);
+        self.awaiting_recovery.drain(..).for_each(|(_, reader)| reader.send(self.monitor.status().clone()));
+        let effects = self.lifecycle.finish(ending);
+        let hands_over = effects.iter().any(|effect| matches!(effect, Effect::HandOver));
         self.apply(effects);
-        if was_stalled_up && was_interrupted && self.lifecycle.phase() == Phase::Busy(Verb::Up) {
+        if hands_over {
             self.replaced.retain(|caller| !caller.is_closed());
             return self.replaced.push(reply);
         }
@@ -274,57 +270,54 @@ impl Message<Step> for LaneActor {
     type Reply = ();
 
     async fn handle(&mut self, step: Step, _: &mut Context<Self, ()>) {
-        match step {
-            Step::Running(hook) => self.sight.hook_began(hook, self.lifecycle.phase() == Phase::Busy(Verb::Hook)),
-            Step::Stalled => {
-                self.is_stalled = true;
-                self.give_way();
-            }
+        let effects = match step {
+            Step::Running(hook) => return self.monitor.hook_began(hook, self.lifecycle.running() == Some(Verb::Hook)),
+            Step::Stalled => self.lifecycle.slow_down(Pace::AwaitingHealth),
+            Step::WaitingForGit => self.lifecycle.slow_down(Pace::AwaitingGit),
+        };
+        self.apply(effects);
+        if matches!(step, Step::WaitingForGit) {
+            let impatient = self.awaiting_recovery.extract_if(.., |(look, _)| *look == Look::UnlessStalled);
+            impatient.for_each(|(_, reader)| reader.send(StackStatus::recovering()));
         }
     }
 }
 
-pub struct PortsSeen {
-    pub ports: Arc<Ports>,
-    pub state: StackState,
-}
-
-impl Message<PortsSeen> for LaneActor {
+impl Message<News> for LaneActor {
     type Reply = ();
 
-    async fn handle(&mut self, seen: PortsSeen, _: &mut Context<Self, ()>) {
-        // A reset or a removal closes the ports itself.
+    async fn handle(&mut self, news: News, _: &mut Context<Self, ()>) {
+        // A verb that stops the stack causes exits and closes ports itself, and the actor looks when it finishes.
         if self.is_at_rest() {
-            self.sight.hear(seen);
+            self.monitor.hear(news);
         }
     }
 }
 
-pub struct LookAgain;
-
-impl Message<LookAgain> for LaneActor {
-    type Reply = ();
-
-    async fn handle(&mut self, _: LookAgain, _: &mut Context<Self, ()>) {
-        // A verb that stops the stack causes exits itself, and the actor looks when it finishes.
-        if self.is_at_rest() {
-            self.sight.look();
-        }
-    }
+/// Asks for the stack's status. It is answered from memory, at once, unless the lane is still being recovered.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Look {
+    AfterRecovery,
+    /// For a verb that looks at every lane, and must not hang with one.
+    UnlessStalled,
 }
-
-/// Answered from memory, at once, unless the lane is still being recovered.
-pub struct Look;
 
 impl Message<Look> for LaneActor {
-    type Reply = DelegatedReply<Seen>;
+    type Reply = DelegatedReply<StackStatus>;
 
-    async fn handle(&mut self, _: Look, context: &mut Context<Self, Self::Reply>) -> Self::Reply {
-        if self.lifecycle.phase() != Phase::Busy(Verb::Recover) {
-            return context.reply(if self.is_at_rest() { self.sight.seen().clone() } else { self.sight.announced() });
+    async fn handle(&mut self, look: Look, context: &mut Context<Self, Self::Reply>) -> Self::Reply {
+        let Phase::Busy(Policy { verb: Verb::Recover, .. }, pace) = self.lifecycle.phase() else {
+            return context.reply(if self.is_at_rest() {
+                self.monitor.status().clone()
+            } else {
+                self.monitor.announced()
+            });
+        };
+        if pace == Pace::AwaitingGit && look == Look::UnlessStalled {
+            return context.reply(StackStatus::recovering());
         }
         let (delegated, reader) = context.reply_sender();
-        self.awaiting_recovery.extend(reader);
+        self.awaiting_recovery.extend(reader.map(|reader| (look, reader)));
         delegated
     }
 }

@@ -1,10 +1,12 @@
-//! The actors: a registry that supervises one actor for each lane. They decide, and hand all slow work to threads.
+//! The actors: a registry that supervises one for each lane and one for each repository, and the janitor. They decide,
+//! and hand all slow work to threads.
 
 mod allocation;
 mod janitor;
 mod lane;
 mod lifecycle;
 mod registry;
+mod repository;
 mod stack_monitor;
 
 pub use lane::Ticket;

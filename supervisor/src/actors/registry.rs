@@ -1,8 +1,9 @@
-//! The registry: it supervises the lane actors, admits new lanes, and alone allocates slots and ports.
+//! The registry: it supervises the actors of lanes and repositories, admits new lanes, and alone allocates slots and ports.
 
 use std::collections::BTreeMap;
 use std::convert::Infallible;
 use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -11,26 +12,32 @@ use kameo::actor::{ActorId, ActorRef, Spawn, WeakActorRef};
 use kameo::error::{ActorStopReason, SendError};
 use kameo::message::{Context, Message};
 use kameo::{Actor, mailbox};
+use tokio::sync::oneshot;
+use tokio::task::spawn_blocking;
 
-use super::lane::{LaneActor, Look, Order, Seed, Ticket};
-use super::stack_monitor::{self, Seen};
+use super::lane::{LaneActor, Look, Order, Origin, Ticket};
+use super::repository::{RepositoryActor, TakeTurn};
+use super::stack_monitor::{self, StackStatus};
 use super::{allocation, janitor};
 use crate::failure::{Result, internal};
 use crate::host::{Host, no_such_lane};
-use crate::job::{Allocator, Need};
+use crate::job::{self, Admission, Need};
 use crate::requester::Requester;
-use crate::verbs::{Admission, Op};
+use crate::turns::{Repositories, Subject, Turn};
+use crate::verbs::Op;
 
 struct Registry {
     host: Arc<Host>,
     lanes: BTreeMap<LaneId, Supervised>,
+    /// By their git directories.
+    repositories: BTreeMap<PathBuf, ActorRef<RepositoryActor>>,
 }
 
 /// Lanes are linked, and restarted here. Kameo's own supervisor keeps every child that has ever stopped, which a daemon
 /// that sees lanes come and go for months cannot afford.
 struct Supervised {
     actor: ActorRef<LaneActor>,
-    seed: Seed,
+    origin: Origin,
     started: Instant,
 }
 
@@ -48,7 +55,14 @@ impl Lanes {
         Self(Registry::spawn_with_mailbox(host, mailbox::unbounded()))
     }
 
-    pub async fn admit(&self, admission: Admission, requester: Requester) -> Result<(Lane, Option<Ticket>)> {
+    /// `first` makes the new lane's first operation, if it has one.
+    pub async fn admit<T: 'static>(
+        &self,
+        admission: Admission<T>,
+        first: impl FnOnce(T) -> Option<Op> + Send + 'static,
+        requester: Requester,
+    ) -> Result<(Lane, Option<Ticket>)> {
+        let admission = Box::new(|host: &Host| admission(host).map(|(lane, work)| (lane, first(work))));
         self.0.ask(Admit { admission, requester }).await.map_err(undelivered)
     }
 
@@ -59,39 +73,50 @@ impl Lanes {
     }
 
     /// What was last seen of the lane's stack, once whatever a crash left in the lane has been put right.
-    pub async fn settled(&self, lane: LaneId) -> Result<Seen> {
-        self.look(lane, self.0.ask(Find(lane)).await.map_err(undelivered)?).await
+    pub async fn recovered(&self, lane: LaneId) -> Result<StackStatus> {
+        self.look(lane, Look::AfterRecovery, self.0.ask(Find(lane)).await.map_err(undelivered)?).await
     }
 
     /// An actor that has just retired has no stack; one that has just panicked has a successor.
-    async fn look(&self, lane: LaneId, actor: ActorRef<LaneActor>) -> Result<Seen> {
-        if let Ok(seen) = actor.ask(Look).await {
+    async fn look(&self, lane: LaneId, look: Look, actor: ActorRef<LaneActor>) -> Result<StackStatus> {
+        if let Ok(seen) = actor.ask(look).await {
             return Ok(seen);
         }
         actor.wait_for_shutdown().await;
-        let Ok(successor) = self.0.ask(Find(lane)).await else { return Ok(Seen::default()) };
-        Ok(successor.ask(Look).await.unwrap_or_default())
+        let Ok(successor) = self.0.ask(Find(lane)).await else { return Ok(StackStatus::default()) };
+        Ok(successor.ask(look).await.unwrap_or_default())
     }
 
     /// The state of the lane's stack now, ports and all.
     pub async fn observed(&self, lane: LaneId) -> Result<StackState> {
-        Ok(stack_monitor::observe([(lane, self.settled(lane).await?)].into()).await.remove(&lane).unwrap_or_default())
+        Ok(stack_monitor::observe([(lane, self.recovered(lane).await?)].into()).await.remove(&lane).unwrap_or_default())
     }
 
-    pub async fn all_observed(&self) -> Result<BTreeMap<LaneId, StackState>> {
-        Ok(stack_monitor::observe(self.all_settled().await?).await)
+    /// The state of every stack, and the lanes whose recovery has stalled.
+    pub async fn all_observed(&self) -> Result<(BTreeMap<LaneId, StackState>, Vec<LaneId>)> {
+        let statuses = self.all_recovered().await?;
+        let recovering = statuses.iter().filter(|(_, status)| status.is_recovering).map(|(id, _)| *id).collect();
+        Ok((stack_monitor::observe(statuses).await, recovering))
     }
 
-    pub async fn all_settled(&self) -> Result<BTreeMap<LaneId, Seen>> {
+    pub async fn all_recovered(&self) -> Result<BTreeMap<LaneId, StackStatus>> {
         let mut states = BTreeMap::new();
         for (id, actor) in self.0.ask(All).await.map_err(undelivered)? {
-            states.insert(id, self.look(id, actor).await?);
+            states.insert(id, self.look(id, Look::UnlessStalled, actor).await?);
         }
         Ok(states)
     }
 }
 
-impl Allocator for Lanes {
+impl Repositories for Lanes {
+    fn take_turn(&self, git_dir: &Path, subject: Subject) -> Result<Turn> {
+        let (asker, turn) = oneshot::channel();
+        self.0.tell(ForRepository(git_dir.into(), TakeTurn { subject, asker })).try_send().map_err(internal)?;
+        turn.blocking_recv().map_err(internal)
+    }
+}
+
+impl job::Registry for Lanes {
     fn allocate(&self, lane: LaneId, need: Need) -> Result<()> {
         self.0.ask(Allocate { lane, need }).blocking_send().map_err(undelivered)
     }
@@ -109,7 +134,7 @@ impl Actor for Registry {
     type Error = Infallible;
 
     async fn on_start(host: Arc<Host>, me: ActorRef<Self>) -> Result<Self, Infallible> {
-        let mut registry = Self { host, lanes: BTreeMap::new() };
+        let mut registry = Self { host, lanes: BTreeMap::new(), repositories: BTreeMap::new() };
         for record in registry.host.records().unwrap_or_default() {
             registry.spawn_lane(&me, record.lane.id, false).await;
         }
@@ -144,10 +169,10 @@ impl Actor for Registry {
 
 impl Registry {
     async fn spawn_lane(&mut self, me: &ActorRef<Self>, id: LaneId, is_newborn: bool) -> ActorRef<LaneActor> {
-        let mutex = self.lanes.get(&id).map(|former| former.seed.mutex.clone()).unwrap_or_default();
-        let seed = Seed { id, host: self.host.clone(), allocator: Arc::new(Lanes(me.clone())), mutex, is_newborn };
-        let actor = LaneActor::spawn_link_with_mailbox(me, seed.clone(), mailbox::unbounded()).await;
-        self.lanes.insert(id, Supervised { actor: actor.clone(), seed, started: Instant::now() });
+        let mutex = self.lanes.get(&id).map(|former| former.origin.mutex.clone()).unwrap_or_default();
+        let origin = Origin { id, host: self.host.clone(), registry: Arc::new(Lanes(me.clone())), mutex, is_newborn };
+        let actor = LaneActor::spawn_link_with_mailbox(me, origin.clone(), mailbox::unbounded()).await;
+        self.lanes.insert(id, Supervised { actor: actor.clone(), origin, started: Instant::now() });
         actor
     }
 
@@ -161,7 +186,7 @@ impl Registry {
 }
 
 struct Admit {
-    admission: Admission,
+    admission: Admission<Option<Op>>,
     requester: Requester,
 }
 
@@ -173,13 +198,27 @@ impl Message<Admit> for Registry {
         Admit { admission, requester }: Admit,
         context: &mut Context<Self, Self::Reply>,
     ) -> Self::Reply {
-        let (id, first) = admission(&self.host)?;
+        let host = self.host.clone();
+        let (id, first) = spawn_blocking(move || admission(&host)).await.map_err(internal)??;
         let lane = self.host.publish_lane(id)?;
         let actor = self.spawn_lane(context.actor_ref(), id, true).await;
         let Some((order, ticket)) = first.map(|op| Order::new(op, requester)) else { return Ok((lane, None)) };
         // Before anyone else can find the actor, so that this order is its first.
         actor.tell(order).try_send().map_err(|_| no_such_lane(id))?;
         Ok((lane, Some(ticket)))
+    }
+}
+
+struct ForRepository(PathBuf, TakeTurn);
+
+impl Message<ForRepository> for Registry {
+    type Reply = ();
+
+    async fn handle(&mut self, ForRepository(git_dir, message): ForRepository, _: &mut Context<Self, ()>) {
+        self.repositories.retain(|_, actor| actor.is_alive());
+        let start = || RepositoryActor::spawn_with_mailbox((), mailbox::unbounded());
+        // If it cannot be delivered, the one who asked learns so from its closed channel.
+        let _ = self.repositories.entry(git_dir).or_insert_with(start).tell(message).try_send();
     }
 }
 
@@ -212,6 +251,7 @@ impl Message<Allocate> for Registry {
     type Reply = Result<()>;
 
     async fn handle(&mut self, Allocate { lane, need }: Allocate, _: &mut Context<Self, Self::Reply>) -> Result<()> {
-        allocation::allocate(&self.host, lane, need)
+        let host = self.host.clone();
+        spawn_blocking(move || allocation::allocate(&host, lane, need)).await.map_err(internal)?
     }
 }

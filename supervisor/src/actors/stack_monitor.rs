@@ -8,11 +8,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use ccam_protocol::{Event, Hook, LaneId, StackState};
-use kameo::actor::ActorRef;
 use tokio::sync::Notify;
 use tokio::task::{JoinSet, spawn_blocking};
 
-use super::lane::{LaneActor, LookAgain, PortsSeen};
 use crate::host::Host;
 use crate::process::{Identity, Listening};
 use crate::stack::health::{self, AtRest, PortCheck};
@@ -22,44 +20,58 @@ const RESTART_CHECK: Duration = Duration::from_millis(100);
 /// The pauses between looks at a port that a watcher may be about to open again, in milliseconds.
 const PORT_CHECKS: [u64; 9] = [100, 200, 400, 800, 1500, 2000, 3000, 4000, 8000];
 
+/// What the monitor's waits tell the actor that owns it.
+pub enum News {
+    ServicesChanged,
+    Ports { ports: Arc<Ports>, state: StackState },
+}
+
+type Notifier = Arc<dyn Fn(News) + Send + Sync>;
+
 pub struct Ports {
     check: PortCheck,
-    /// Rung by a reader who saw what subscribers may not have heard.
-    bell: Notify,
+    /// Notified by a reader who saw what subscribers may not have heard.
+    wake: Notify,
 }
 
 /// What the actor last announced, and the ports that may have outdated that.
 #[derive(Clone, Default, kameo::Reply)]
-pub struct Seen {
+pub struct StackStatus {
     pub state: StackState,
     /// Also while it is `starting`.
     pub is_installing: bool,
+    /// The lane's recovery is waiting for git, so nothing is known of it yet.
+    pub is_recovering: bool,
     ports: Option<Arc<Ports>>,
 }
 
-impl Seen {
+impl StackStatus {
+    pub fn recovering() -> Self {
+        Self { is_recovering: true, ..Self::default() }
+    }
+
     /// For a reader that has looked at the ports in full.
     pub fn compare(&self, is_healthy: bool) {
         let Some(ports) = &self.ports else { return };
         if is_healthy != (self.state == StackState::Up) {
             ports.check.forget();
-            ports.bell.notify_one();
+            ports.wake.notify_one();
         }
     }
 }
 
 /// The states as they are now. One list of the kernel's listeners serves every lane, and none is made for no stack.
-pub async fn observe(seen: BTreeMap<LaneId, Seen>) -> BTreeMap<LaneId, StackState> {
+pub async fn observe(seen: BTreeMap<LaneId, StackStatus>) -> BTreeMap<LaneId, StackState> {
     let numbers: Vec<u16> = seen.values().flat_map(|it| &it.ports).flat_map(|it| &it.check.numbers).copied().collect();
     let listening = Listening::now(&numbers).ok();
     let mut states = BTreeMap::new();
-    for (id, Seen { state: announced, ports, .. }) in seen {
+    for (id, StackStatus { state: announced, ports, .. }) in seen {
         let mut state = announced;
         if let (Some(ports), Some(listening)) = (ports, &listening) {
             let known = ports.check.recall(listening);
             state = if let Some(known) = known { known } else { judge(&ports).await.unwrap_or(announced) };
             if known != Some(StackState::Up) || announced != StackState::Up {
-                ports.bell.notify_one();
+                ports.wake.notify_one();
             }
         }
         states.insert(id, state);
@@ -72,39 +84,39 @@ async fn judge(ports: &Arc<Ports>) -> Option<StackState> {
     spawn_blocking(move || ports.check.judge()).await.ok()?.ok()
 }
 
-pub struct Sight {
+pub struct StackMonitor {
     id: LaneId,
     host: Arc<Host>,
-    actor: ActorRef<LaneActor>,
-    seen: Seen,
+    notify: Notifier,
+    status: StackStatus,
     watched: HashSet<Identity>,
     watchers: JoinSet<()>,
     /// At most one, which ends when this is replaced.
     port_watcher: JoinSet<()>,
 }
 
-impl Sight {
-    pub fn new(id: LaneId, host: Arc<Host>, actor: ActorRef<LaneActor>) -> Self {
+impl StackMonitor {
+    pub fn new(id: LaneId, host: Arc<Host>, notify: Notifier) -> Self {
         let (watchers, port_watcher) = Default::default();
-        Self { id, host, actor, seen: Seen::default(), watched: HashSet::new(), watchers, port_watcher }
+        Self { id, host, notify, status: StackStatus::default(), watched: HashSet::new(), watchers, port_watcher }
     }
 
-    pub fn seen(&self) -> &Seen {
-        &self.seen
+    pub fn status(&self) -> &StackStatus {
+        &self.status
     }
 
     /// For while a verb runs that may close the ports itself.
-    pub fn announced(&self) -> Seen {
-        Seen { ports: None, ..self.seen.clone() }
+    pub fn announced(&self) -> StackStatus {
+        StackStatus { ports: None, ..self.status.clone() }
     }
 
     /// `starting` lasts for the whole of an `up`, and a hook that is run by hand leaves a running stack as it is.
     pub fn hook_began(&mut self, hook: Hook, is_by_hand: bool) {
-        let (state, installs) = (self.seen.state, Hook::SETUP.contains(&hook));
+        let (state, installs) = (self.status.state, Hook::SETUP.contains(&hook));
         if installs && state != StackState::Starting && (state.is_down() || !is_by_hand) {
             self.declare(StackState::Installing);
         }
-        self.seen.is_installing = installs;
+        self.status.is_installing = installs;
     }
 
     /// Looks at the lane's services, and starts to watch any that are new.
@@ -132,52 +144,56 @@ impl Sight {
             self.look_again_after(tokio::time::sleep(RESTART_CHECK));
         }
         // Until the ports have been looked at, what they last showed is a better guess than the processes.
-        self.declare(match (&ports, &self.seen.ports) {
-            (Some(_), Some(_)) => self.seen.state,
+        self.declare(match (&ports, &self.status.ports) {
+            (Some(_), Some(_)) => self.status.state,
             (Some(_), None) if was_cut_short => StackState::Unhealthy,
             _ => state,
         });
         if let Some(check) = ports {
-            let ports = Arc::new(Ports { check, bell: Notify::new() });
-            self.seen.ports = Some(ports.clone());
-            self.port_watcher.spawn(watch_ports(ports, self.watched.clone(), self.host.clone(), self.actor.clone()));
+            let ports = Arc::new(Ports { check, wake: Notify::new() });
+            self.status.ports = Some(ports.clone());
+            self.port_watcher.spawn(watch_ports(ports, self.watched.clone(), self.host.clone(), self.notify.clone()));
         }
     }
 
     fn look_again_after(&mut self, event: impl Future<Output = ()> + Send + 'static) {
-        let actor = self.actor.clone();
+        let notify = self.notify.clone();
         self.watchers.spawn(async move {
             event.await;
-            let _ = actor.tell(LookAgain).await;
+            notify(News::ServicesChanged);
         });
     }
 
     /// The state is this, whatever the ports show, until the next look.
     pub fn declare(&mut self, state: StackState) {
-        (self.seen.ports, self.seen.is_installing, self.port_watcher) = (None, false, JoinSet::new());
+        (self.status.ports, self.status.is_installing, self.port_watcher) = (None, false, JoinSet::new());
         self.announce(state);
     }
 
-    pub fn hear(&mut self, PortsSeen { ports, state }: PortsSeen) {
-        if self.seen.ports.as_ref().is_some_and(|current| Arc::ptr_eq(current, &ports)) {
-            self.announce(state);
+    pub fn hear(&mut self, news: News) {
+        match news {
+            News::ServicesChanged => self.look(),
+            News::Ports { ports, state } if self.status.ports.as_ref().is_some_and(|it| Arc::ptr_eq(it, &ports)) => {
+                self.announce(state)
+            }
+            News::Ports { .. } => {}
         }
     }
 
     fn announce(&mut self, stack: StackState) {
-        if std::mem::replace(&mut self.seen.state, stack) != stack {
+        if std::mem::replace(&mut self.status.state, stack) != stack {
             self.host.publish(Event::LaneStack { lane: self.id, stack });
         }
     }
 }
 
 /// The exits of `services` are watched already.
-async fn watch_ports(ports: Arc<Ports>, services: HashSet<Identity>, host: Arc<Host>, actor: ActorRef<LaneActor>) {
+async fn watch_ports(ports: Arc<Ports>, services: HashSet<Identity>, host: Arc<Host>, notify: Notifier) {
     let (mut pauses, mut has_lost_holder) = (PORT_CHECKS.iter(), false);
     loop {
         let state = judge(&ports).await;
         if let Some(state) = state {
-            let _ = actor.tell(PortsSeen { ports: ports.clone(), state }).await;
+            notify(News::Ports { ports: ports.clone(), state });
         }
         let mut exits = JoinSet::new();
         for holder in ports.check.holders().into_iter().filter(|holder| !services.contains(holder)) {
@@ -188,7 +204,7 @@ async fn watch_ports(ports: Arc<Ports>, services: HashSet<Identity>, host: Arc<H
         let pause = pauses.next().filter(|_| may_change && host.has_subscribers()).copied().map(Duration::from_millis);
         tokio::select! {
             () = tokio::time::sleep(pause.unwrap_or_default()), if pause.is_some() => continue,
-            () = ports.bell.notified() => {}
+            () = ports.wake.notified() => {}
             Some(_) = exits.join_next() => has_lost_holder = true,
         }
         pauses = PORT_CHECKS.iter();

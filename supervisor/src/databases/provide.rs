@@ -156,10 +156,10 @@ impl LaneData<'_> {
             let intended =
                 host.store.write(|tables| tables.intend_redis(&wanted.role, place, &address, &identity, number));
             let Some(held) = intended.map_err(Error::from)? else { continue };
-            fault::checkpoint("redis:intended");
+            fault::checkpoint("redis:intended")?;
             let is_empty = session.select(number).and_then(|mut selected| selected.count()).map(|keys| keys == 0);
             let claimed = is_empty.map(|is_empty| is_empty && session.claim(number, &host.root.state_dir()));
-            fault::checkpoint("redis:claimed");
+            fault::checkpoint("redis:claimed")?;
             let is_ours = claimed == Ok(true);
             let noted = host
                 .store

@@ -2,8 +2,12 @@
 //!
 //! The store says who holds a database, and changes in one transaction. The server follows, here, however late.
 
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
 use ccam_protocol::Hook;
 use ccam_state::{Database, Position, SpentDatabase};
+use parking_lot::{ArcMutexGuard, Mutex, RawMutex};
 
 use super::Sessions;
 use super::server::{Refusal, Server};
@@ -18,7 +22,7 @@ fn set_position(host: &Host, database: &Database, position: Position) -> Result<
 
 /// Does nothing if a lane holds the database by now.
 pub fn put_away(host: &Host, sessions: &mut Sessions, database: &Database) -> Result<(), Refusal> {
-    let _name = host.lock_database(&database.name);
+    let _name = lock(&database.name);
     put_away_locked(host, sessions, database)
 }
 
@@ -28,9 +32,9 @@ fn put_away_locked(host: &Host, sessions: &mut Sessions, database: &Database) ->
     let Some(database) = now.filter(|it| it.lane.is_none() && has_its_name(it)) else { return Ok(()) };
     let server = sessions.sql(&database.place)?;
     set_position(host, &database, Position::Moving)?;
-    fault::checkpoint("database:shelving");
+    fault::checkpoint("database:shelving")?;
     server.shelve(&database.name, &database.shelf)?;
-    fault::checkpoint("database:shelved");
+    fault::checkpoint("database:shelved")?;
     Ok(set_position(host, &database, Position::Shelved)?)
 }
 
@@ -50,7 +54,7 @@ pub fn bring_into_use(
     database: &Database,
     template: Option<&str>,
 ) -> Result<Outcome, Refusal> {
-    let _name = host.lock_database(&database.name);
+    let _name = lock(&database.name);
     let namesakes =
         host.store.read(|tables| tables.databases_named(&database.name)).map_err(ccam_protocol::Error::from)?;
     namesakes.iter().try_for_each(|other| put_away_locked(host, sessions, other))?;
@@ -66,9 +70,9 @@ pub fn bring_into_use(
         create(host, server, database, template)?;
     }
     set_position(host, database, Position::Moving)?;
-    fault::checkpoint("database:unshelving");
+    fault::checkpoint("database:unshelving")?;
     server.unshelve(&database.shelf, &database.name)?;
-    fault::checkpoint("database:unshelved");
+    fault::checkpoint("database:unshelved")?;
     set_position(host, database, Position::InUse)?;
     Ok(outcome)
 }
@@ -88,10 +92,10 @@ fn create(host: &Host, server: &mut dyn Server, database: &Database, template: O
         }
         tables.set_position(database, Position::Absent)
     })?;
-    fault::checkpoint("database:intended");
+    fault::checkpoint("database:intended")?;
     server.discard(&database.shelf)?;
     server.create(&database.shelf, template.filter(|_| database.role.is_main()))?;
-    fault::checkpoint("database:created");
+    fault::checkpoint("database:created")?;
     Ok(())
 }
 
@@ -100,4 +104,15 @@ pub fn drop_spent(host: &Host, sessions: &mut Sessions, spent: &SpentDatabase) -
     let database = spent.database();
     put_away(host, sessions, database)?;
     Ok(sessions.sql(&database.place)?.discard(&database.shelf)?)
+}
+
+/// Held while a database of that name is made, renamed or dropped.
+fn lock(name: &str) -> ArcMutexGuard<RawMutex, ()> {
+    static LOCKS: Mutex<BTreeMap<String, Arc<Mutex<()>>>> = Mutex::new(BTreeMap::new());
+    let lock = {
+        let mut locks = LOCKS.lock();
+        locks.retain(|_, lock| Arc::strong_count(lock) > 1);
+        locks.entry(name.into()).or_default().clone()
+    };
+    lock.lock_arc()
 }

@@ -37,7 +37,7 @@ pub fn drop_spent_databases(host: &Host, sessions: &mut Sessions) -> Result<Vec<
                 continue;
             }
         }
-        fault::checkpoint("database:dropped");
+        fault::checkpoint("database:dropped")?;
         host.store.write(|tables| tables.forget_database(database))?;
     }
     Ok(failures)

@@ -62,7 +62,7 @@ pub(super) fn flush(host: &Host, sessions: &mut Sessions, held: &RedisNumber, co
         Copied::Earlier => session
             .shelve(&held.number.to_string(), &keys_folder(host, record, &held.role.part())?.to_string_lossy())?,
     }
-    fault::checkpoint("redis:flushed");
+    fault::checkpoint("redis:flushed")?;
     host.store.write(|tables| tables.settle_flush(held))?;
     Ok(())
 }
@@ -127,7 +127,7 @@ impl LaneData<'_> {
                 flush(host, &mut self.sessions, held, Copied::Earlier)?;
                 self.sessions.redis(&held.place)?.select(held.number)?.dump(sink)
             })?;
-            fault::checkpoint("redis:saved");
+            fault::checkpoint("redis:saved")?;
             self.write(|tables| {
                 let pending = tables.undo_records(UndoState::Saving)?.into_iter().find(|(id, _)| *id == record);
                 pending
@@ -178,7 +178,7 @@ impl LaneData<'_> {
             let Some(record) = loads.get(&part) else { continue };
             let folder = keys_folder(self.host, *record, &part)?;
             self.sessions.redis(&held.place)?.unshelve(&folder.to_string_lossy(), &held.number.to_string())?;
-            fault::checkpoint("redis:loaded");
+            fault::checkpoint("redis:loaded")?;
             self.write(|tables| tables.settle_load(lane, &part))?;
         }
         Ok(())
@@ -253,7 +253,7 @@ pub fn free(host: &Host, sessions: &mut Sessions, held: &RedisNumber, copied: Co
     if let (Err(error), Some(_)) = (freed, held.saved_in) {
         return Err(Error { message: format!("Redis database {} is not flushed yet: {error}", held.number), ..error });
     }
-    fault::checkpoint("redis:released");
+    fault::checkpoint("redis:released")?;
     host.store.write(|tables| tables.forget_redis(held))?;
     Ok(())
 }

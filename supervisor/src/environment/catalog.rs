@@ -80,7 +80,7 @@ impl Answers {
         };
         if let Some(changes) = changes {
             let mut present = Vec::new();
-            for change in fields(&changes).collect::<Vec<_>>().chunks_exact(2) {
+            for change in fields(&changes).collect::<Vec<_>>().as_chunks::<2>().0 {
                 paths.remove(to_path(change[1]));
                 present.extend((change[0] != b"D").then(|| to_path(change[1]).to_owned()));
             }

@@ -24,7 +24,6 @@ pub mod variables;
 
 use std::path::Path;
 
-pub use env_file::is_editable;
 pub use file_kinds::{Mode, is_env_file};
 pub use plan::{Plan, Wanted};
 pub use resolved::{Resolved, literal_lines, source_of};

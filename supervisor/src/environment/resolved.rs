@@ -91,8 +91,8 @@ impl Resolved {
             top: &lane.cwd,
             source: source_of(record),
             // A lane that has lost its repository can still be stopped and looked at.
-            git: Some(&git)
-                .filter(|_| record.git_dir.as_ref().is_some_and(|dir| dir.is_dir()) && lane.cwd.join(".git").exists()),
+            git: (record.git_dir.as_ref().is_some_and(|dir| dir.is_dir()) && lane.cwd.join(".git").exists())
+                .then_some(&git),
             profile,
             env: &requester.env,
             known: &record.setup.env_files,

@@ -91,7 +91,12 @@ fn workers() -> String {
 
 /// Fills an empty worktree. The index is written last, so its presence shows that this finished.
 pub fn fill(git: &Git, commit: &str) -> Result<()> {
-    git.run(["read-tree", "-u", "--reset", commit]).config([workers()]).done()
+    git.run(["read-tree", "-u", "--reset", commit]).config([workers()]).interruptible().done()
+}
+
+/// Fills an empty worktree whose index is still there.
+pub fn fill_from_index(git: &Git) -> Result<()> {
+    git.run(["checkout-index", "--all", "--index"]).config([workers()]).interruptible().done()
 }
 
 /// Writes these files as the index has them.
@@ -100,29 +105,42 @@ pub fn restore<'a>(git: &Git, paths: impl Iterator<Item = &'a Path>) -> Result<(
     if input.is_empty() {
         return Ok(());
     }
-    git.run(["checkout-index", "--force", "--index", "-z", "--stdin"]).config([workers()]).input(input).done()
+    git.run(["checkout-index", "--force", "--index", "-z", "--stdin"])
+        .config([workers()])
+        .interruptible()
+        .input(input)
+        .done()
 }
 
 /// From one commit to another, touching only the files that differ.
 pub fn advance(git: &Git, from: &str, to: &str) -> Result<()> {
-    git.run(["read-tree", "-u", "-m", from, to]).config([workers()]).done()
+    git.run(["read-tree", "-u", "-m", from, to]).config([workers()]).interruptible().done()
 }
 
-/// Detaches HEAD at `commit`, overwriting whatever is in the way.
-pub fn force(git: &Git, commit: &str) -> Result<()> {
+/// Detaches HEAD at `commit`, overwriting whatever is in the way. No hook runs, from a folder or from `config`.
+pub fn force(git: &Git, config: &Config, commit: &str) -> Result<()> {
     let checkout = git.run(["checkout", "--quiet", "--force", "--detach", commit, "--"]);
-    checkout.config([&workers(), "core.hooksPath=/dev/null"]).done()
+    let without_events = config.each("hook", "event").map(|(name, _)| format!("hook.{name}.event="));
+    checkout.config([&workers(), "core.hooksPath=/dev/null"]).config(without_events).interruptible().done()
 }
 
-/// Whether git may have a `post-checkout` hook to run.
-pub fn has_hook(config: &Config, git_dir: &Path) -> bool {
-    let is_installed = files::lstat(&git_dir.join("hooks/post-checkout")).is_ok_and(|found| found.is_some());
-    is_installed || config.get("core.hookspath").is_some() || config.each("hook", "event").next().is_some()
+/// Whether git may have a `post-checkout` hook to run in the worktree at `top`.
+pub fn has_hook(config: &Config, git_dir: &Path, top: &Path) -> bool {
+    let is_installed = match config.get("core.hookspath") {
+        Some(folder) if folder.starts_with(['~', '%']) => true,
+        Some(folder) => top.join(folder).join("post-checkout").exists(),
+        None => git_dir.join("hooks/post-checkout").exists(),
+    };
+    is_installed || config.each("hook", "event").any(|(_, event)| event == "post-checkout")
 }
 
 /// Runs git's `post-checkout` hook. A failure is only a warning, which this returns.
 pub fn run_hook(git: &Git, from: Option<&str>, to: &str) -> Option<String> {
     let nothing = "0".repeat(to.len());
     let hook = git.run(["hook", "run", "--ignore-missing", "post-checkout", "--", from.unwrap_or(&nothing), to, "1"]);
-    hook.deadline(HOOK_DEADLINE).done().err().map(|failure| format!("git's post-checkout hook failed: {failure}"))
+    hook.deadline(HOOK_DEADLINE)
+        .interruptible()
+        .done()
+        .err()
+        .map(|failure| format!("git's post-checkout hook failed: {failure}"))
 }

@@ -17,4 +17,4 @@ pub mod worktrees;
 
 pub use config::Config;
 pub use repository::Location;
-pub use runner::{Git, WORKS_FOR, fields, to_path, with_nuls};
+pub use runner::{Client, Git, WORKS_FOR, fields, to_path, with_nuls};

@@ -23,10 +23,10 @@ struct Target {
 pub struct Refs(BTreeMap<String, Target>);
 
 impl Refs {
-    /// Each pattern gives the ref of that name, and those below it.
+    /// Each pattern gives the ref of that name, and those below it, in any case.
     pub fn read(git: &Git, patterns: &[String]) -> Result<Self> {
         let format = "--format=%(refname) %(objectname) %(symref)";
-        let listing = git.run(["for-each-ref", format]).args(patterns).text()?;
+        let listing = git.run(["for-each-ref", "--ignore-case", format]).args(patterns).text()?;
         let entry = |line: &str| {
             let mut words = line.split(' ').map(String::from);
             Some((words.next()?, Target { object: words.next()?, symbolic: words.next()? }))
@@ -40,6 +40,34 @@ impl Refs {
 
     pub fn branch(&self, branch: &str) -> Option<&str> {
         self.get(&head_ref(branch))
+    }
+
+    /// A branch whose name differs from this one only in case. On a Mac's disk the two are one.
+    pub fn variant_of(&self, branch: &str) -> Option<&str> {
+        let mut branches = self.names().filter_map(|name| name.strip_prefix("refs/heads/"));
+        branches.find(|other| *other != branch && other.to_lowercase() == branch.to_lowercase())
+    }
+
+    /// The name under which git lists a branch. Where the disk ignores case, `feat/new` may lie in the folder `Feat`.
+    pub fn listed_name<'a>(&'a self, git: &Git, branch: &'a str) -> Result<&'a str> {
+        match self.variant_of(branch).filter(|_| self.branch(branch).is_none()) {
+            Some(variant) if commit_of(git, &head_ref(branch))?.is_some() => Ok(variant),
+            _ => Ok(branch),
+        }
+    }
+
+    /// The commits of the repository's default branches: the remotes', or failing that the local ones.
+    pub fn of_default_branches(&self) -> Vec<&str> {
+        let is_default = |name: &&str| {
+            let branch = name.strip_prefix("refs/remotes/").and_then(|name| name.split_once('/'));
+            branch.is_some_and(|(_, branch)| ["HEAD", "main", "master"].contains(&branch))
+        };
+        let remote: Vec<_> = self.names().filter(is_default).filter_map(|name| self.get(name)).collect();
+        if remote.is_empty() {
+            ["main", "master"].iter().filter_map(|name| self.branch(name)).collect()
+        } else {
+            remote
+        }
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> {

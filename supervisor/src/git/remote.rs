@@ -6,7 +6,8 @@ use super::refs::{self, Refs, head_ref};
 use super::{Config, Git};
 use crate::failure::Result;
 
-const FETCH_DEADLINE: Duration = Duration::from_secs(20);
+/// A fetch goes on for as long as it makes progress.
+const LONGEST_SILENCE: Duration = Duration::from_secs(20);
 
 /// A branch on a remote.
 #[derive(Clone, Debug, PartialEq)]
@@ -113,18 +114,24 @@ pub fn fetch(git: &Git, config: &Config, wanted: &Upstream, prune: bool) -> Fetc
         // Without the wildcard, a branch that the remote lacks would fail the whole fetch.
         specs.push(format!("+{}*:{tracking_ref}*", head_ref(branch)));
     }
-    let options = ["--no-progress", "--no-write-fetch-head", "--no-recurse-submodules", "--no-prune-tags", "--refmap="];
+    let options = ["--progress", "--no-write-fetch-head", "--no-recurse-submodules", "--no-prune-tags", "--refmap="];
     let fetch = git
         .run(["fetch"])
         .args(options)
-        .config(["fetch.output=full", "fetch.pruneTags=false", &format!("remote.{remote}.pruneTags=false")])
+        // A small fetch would otherwise be unpacked, which reports no progress.
+        .config([
+            "fetch.unpackLimit=1",
+            "fetch.output=full",
+            "fetch.pruneTags=false",
+            &format!("remote.{remote}.pruneTags=false"),
+        ])
         .args([if prune { "--prune" } else { "--no-prune" }, "--", remote]);
     // Each line of the report starts with a flag and names the local ref after an arrow, in any language.
     let dropped = |line: &str| {
         let verb = [(" - ", "pruned"), (" + ", "moved")].into_iter().find(|(flag, _)| line.starts_with(flag))?.1;
         Some(format!("{verb} {}", line.split_once(" -> ")?.1.split(' ').next()?))
     };
-    match fetch.args(specs).deadline(FETCH_DEADLINE).said() {
+    match fetch.args(specs).longest_silence(LONGEST_SILENCE).said() {
         Ok(report) => {
             Fetched { has_succeeded: true, warning: None, dropped: report.lines().filter_map(dropped).collect() }
         }

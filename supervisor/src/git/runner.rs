@@ -1,6 +1,7 @@
 //! Runs git: with an argument array and the caller's environment, never prompting, and taking no lock to read.
 
 use std::ffi::OsStr;
+use std::fs::File;
 use std::io::{ErrorKind, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -11,7 +12,7 @@ use std::time::{Duration, Instant};
 use ccam_protocol::{Code, Environment, Error};
 
 use crate::failure::{Context, Result, no_space};
-use crate::process;
+use crate::process::{self, Interrupt, Limits};
 
 /// Names the lane that a git process works for, so that a restarted daemon can wait for one that it left running.
 pub const WORKS_FOR: &str = "CCAM_GIT_FOR";
@@ -40,7 +41,16 @@ pub struct Git {
     is_git_dir: bool,
     /// A worktree and an index in place of the usual ones.
     elsewhere: Option<(PathBuf, PathBuf)>,
-    works_for: Option<String>,
+    client: Option<Arc<Client>>,
+}
+
+/// The operation that git works for.
+pub struct Client {
+    /// The value of [`WORKS_FOR`].
+    pub owner: String,
+    pub interrupt: Interrupt,
+    /// Is given the name of a command that takes long.
+    pub on_slow: Box<dyn Fn(&str) + Send + Sync>,
 }
 
 pub struct Invocation<'a> {
@@ -48,7 +58,7 @@ pub struct Invocation<'a> {
     command: Command,
     words: Vec<std::ffi::OsString>,
     input: Vec<u8>,
-    deadline: Option<Duration>,
+    limits: Limits<'a>,
 }
 
 impl Git {
@@ -62,12 +72,12 @@ impl Git {
             dir: "/".into(),
             is_git_dir: false,
             elsewhere: None,
-            works_for: None,
+            client: None,
         })
     }
 
-    pub fn working_for(self, owner: String) -> Self {
-        Self { works_for: Some(owner), ..self }
+    pub fn working_for(self, client: Client) -> Self {
+        Self { client: Some(client.into()), ..self }
     }
 
     /// Git as it runs in that folder.
@@ -82,7 +92,7 @@ impl Git {
 
     /// This repository, but with a folder and an index that git does not know.
     pub fn elsewhere(&self, tree: &Path, index: &Path) -> Self {
-        Self { elsewhere: Some((tree.into(), index.into())), works_for: None, ..self.clone() }
+        Self { elsewhere: Some((tree.into(), index.into())), client: None, ..self.clone() }
     }
 
     pub fn program(&self) -> &Path {
@@ -95,13 +105,15 @@ impl Git {
 
     pub fn run<S: AsRef<OsStr>>(&self, words: impl IntoIterator<Item = S>) -> Invocation<'_> {
         let mut command = Command::new(&*self.program);
-        command.env_clear().envs(&*self.env).envs(FIXED_ENV).envs(self.works_for.iter().map(|lane| (WORKS_FOR, lane)));
+        command.env_clear().envs(&*self.env).envs(FIXED_ENV);
+        command.envs(self.client.iter().map(|client| (WORKS_FOR, &client.owner))).stdout(Stdio::piped());
+        process::use_umask_of(&self.env, &mut command);
         command.arg(if self.is_git_dir { "--git-dir" } else { "-C" }).arg(&self.dir);
         if let Some((tree, index)) = &self.elsewhere {
             command.env("GIT_INDEX_FILE", index).arg("--work-tree").arg(tree);
         }
         command.args(FIXED_CONFIG.into_iter().flat_map(|setting| ["-c", setting]));
-        Invocation { git: self, command, words: Vec::new(), input: Vec::new(), deadline: None }.args(words)
+        Invocation { git: self, command, words: Vec::new(), input: Vec::new(), limits: Limits::default() }.args(words)
     }
 }
 
@@ -138,7 +150,31 @@ impl Invocation<'_> {
     }
 
     pub fn deadline(self, deadline: Duration) -> Self {
-        Self { deadline: Some(deadline), ..self }
+        Self { limits: Limits { deadline: Some(deadline), ..self.limits }, ..self }
+    }
+
+    /// For a command that reports its progress, and may go on for as long as it does.
+    pub fn longest_silence(self, silence: Duration) -> Self {
+        Self { limits: Limits { deadline: Some(silence), reports_progress: true, ..self.limits }, ..self }
+    }
+
+    /// For a command that runs the user's filters or hooks, which may hang. `down` ends it.
+    pub fn interruptible(self) -> Self {
+        let interrupt = self.git.client.as_ref().map(|client| &client.interrupt);
+        Self { limits: Limits { interrupt, ..self.limits }, ..self }
+    }
+
+    /// For output that may be too large to hold.
+    pub fn into_file(mut self, path: &Path) -> Result<()> {
+        self.command.stdout(File::create(path).at("create", path)?);
+        self.done()
+    }
+
+    /// For input that may be too large to hold.
+    pub fn reading_file(mut self, path: &Path) -> Result<()> {
+        let input = File::open(path).at("read", path)?;
+        let output = self.command.args(&self.words).stdin(input).output().to("run git")?;
+        if output.status.success() { Ok(()) } else { Err(self.refusal(&output)) }
     }
 
     pub fn bytes(mut self) -> Result<Vec<u8>> {
@@ -210,9 +246,15 @@ impl Invocation<'_> {
 
     fn output(&mut self) -> Result<Output> {
         let started = Instant::now();
-        let output = process::run(self.command.args(&self.words), &self.input, self.deadline);
-        tracing::debug!(took = ?started.elapsed(), "{}", self.name());
-        match (output, self.deadline) {
+        let (name, git) = (self.name(), self.git);
+        let tell = || git.client.iter().for_each(|client| (client.on_slow)(&name));
+        let limits = Limits { on_slow: Some(&tell), ..self.limits };
+        let output = process::run_within(self.command.args(&self.words), &self.input, limits);
+        tracing::debug!(took = ?started.elapsed(), "{name}");
+        match (output, limits.deadline) {
+            (Err(cause), _) if cause.kind() == ErrorKind::Interrupted => {
+                Err(Error::new(Code::Interrupted, format!("{name} was interrupted")))
+            }
             (Err(cause), Some(deadline)) if cause.kind() == ErrorKind::TimedOut => {
                 Err(Error::new(Code::Git, format!("{} gave no answer in {} s", self.name(), deadline.as_secs())))
             }
@@ -223,6 +265,9 @@ impl Invocation<'_> {
     /// Keeps git's own words as the cause.
     fn refusal(&self, output: &Output) -> Error {
         let said = String::from_utf8_lossy(&output.stderr);
+        // A line of progress is written again and again, each time after a carriage return.
+        let said: Vec<_> = said.lines().map(|line| line.rsplit('\r').next().unwrap_or_default()).collect();
+        let said = said.join("\n");
         let cause =
             if said.trim().is_empty() { output.status.to_string() } else { said.trim().chars().take(2000).collect() };
         let message = format!("{} failed in {}: {cause}", self.name(), self.git.dir.display());

@@ -22,14 +22,14 @@ pub struct Commit {
 
 pub struct Question<'a> {
     pub tips: &'a [&'a str],
-    /// The branch that is about to go, and so holds nothing.
-    pub doomed_branch: Option<&'a str>,
+    /// The branch that is about to go, and those of other lanes, which may go at any time.
+    pub doomed_branches: &'a [&'a str],
     /// The base, and its local branch if that differs.
     pub bases: &'a [&'a str],
 }
 
 /// Newest first.
-pub fn commits(git: &Git, Question { tips, doomed_branch, bases }: Question) -> Result<Vec<Commit>> {
+pub fn commits(git: &Git, Question { tips, doomed_branches, bases }: Question) -> Result<Vec<Commit>> {
     if tips.iter().all(|tip| bases.contains(tip)) {
         return Ok(Vec::new());
     }
@@ -37,7 +37,7 @@ pub fn commits(git: &Git, Question { tips, doomed_branch, bases }: Question) -> 
         .run(["rev-list", "--topo-order", "--no-commit-header", "--format=%H %s"])
         .args(tips)
         .arg("--not")
-        .args(doomed_branch.map(|branch| format!("--exclude={branch}")))
+        .args(doomed_branches.iter().map(|branch| format!("--exclude={branch}")))
         .args(["--branches", "--remotes", "--tags"])
         .args(bases)
         .arg("--")

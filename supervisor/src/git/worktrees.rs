@@ -15,6 +15,8 @@ pub struct Worktree {
     /// Absent on a branch with no commits.
     pub head: Option<String>,
     pub branch: Option<String>,
+    /// The branch that it is rebasing or bisecting, while its HEAD is detached.
+    pub branch_in_progress: Option<String>,
     pub bare: bool,
     pub locked: bool,
 }
@@ -43,6 +45,9 @@ impl Worktrees {
                 _ => {}
             }
         }
+        for worktree in all.iter_mut().filter(|it| it.branch.is_none() && !it.bare) {
+            worktree.branch_in_progress = branch_in_progress(&worktree.path);
+        }
         Ok(Self(all))
     }
 
@@ -68,10 +73,34 @@ impl Worktrees {
         self.0.iter().skip(1).find(|worktree| worktree.path == path)
     }
 
-    /// A worktree other than `except` that has the branch checked out.
+    /// A worktree other than `except` that has the branch checked out, or is rebasing or bisecting it.
     pub fn holder(&self, branch: &str, except: &Path) -> Option<&Worktree> {
-        self.0.iter().find(|worktree| worktree.branch.as_deref() == Some(branch) && worktree.path != except)
+        let holds =
+            |it: &Worktree| it.branch.as_ref().or(it.branch_in_progress.as_ref()).is_some_and(|it| it == branch);
+        self.0.iter().find(|worktree| holds(worktree) && worktree.path != except)
     }
+}
+
+/// The admin folder that the `.git` file in a worktree names.
+pub fn named_in(top: &Path) -> Option<PathBuf> {
+    let pointer = std::fs::read(top.join(".git")).ok()?;
+    Some(top.join(to_path(pointer.trim_ascii_end().strip_prefix(b"gitdir: ")?)))
+}
+
+fn branch_in_progress(top: &Path) -> Option<String> {
+    let admin_dir = named_in(top).unwrap_or_else(|| top.join(".git"));
+    let files = ["rebase-merge/head-name", "rebase-apply/head-name", "BISECT_START"];
+    let name = files.iter().find_map(|file| std::fs::read_to_string(admin_dir.join(file)).ok())?;
+    Some(name.trim_end().trim_start_matches("refs/heads/").into())
+}
+
+/// git-crypt looks for its keys in the worktree's own admin folder, and its filter fails without them.
+pub fn share_keys(git_dir: &Path, admin_dir: &Path) -> Result<()> {
+    let link = admin_dir.join("git-crypt");
+    if !git_dir.join("git-crypt").is_dir() || link.symlink_metadata().is_ok() {
+        return Ok(());
+    }
+    std::os::unix::fs::symlink("../../git-crypt", &link).at("write", &link)
 }
 
 pub enum Start<'a> {
@@ -89,13 +118,19 @@ pub fn register(git: &Git, path: &Path, start: Start) -> Result<()> {
         Start::Branch(name) => add.arg("--").arg(path).arg(name),
         Start::Detached(commit) => add.args(["--detach", "--"]).arg(path).arg(commit),
     }
+    .env("LC_ALL", "C")
     .done()
-    .map_err(name_busy_branch)
+    .map_err(name_the_obstacle)
 }
 
-/// The list of worktrees does not show that one is rebasing or bisecting a branch.
-fn name_busy_branch(error: Error) -> Error {
-    if !["is already used by worktree", "is already checked out"].iter().any(|words| error.message.contains(words)) {
+/// What came in the way since the refs and the worktrees were read. [`Code::Exists`] means that the branch is not ours.
+fn name_the_obstacle(error: Error) -> Error {
+    if error.message.contains("a branch named") || error.message.contains("reference already exists") {
+        return Error { code: Code::Exists, ..error }.hint("that branch was left as it is");
+    } else if !["is already used by worktree", "is already checked out"]
+        .iter()
+        .any(|words| error.message.contains(words))
+    {
         return error;
     }
     Error { code: Code::BranchBusy, ..error }.hint("finish the rebase or bisect in that worktree")

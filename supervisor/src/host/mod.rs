@@ -1,15 +1,15 @@
-//! What every part of one daemon shares: its root, its store, its subscribers and its per-repository locks.
+//! What every part of one daemon shares: its root, its store and its subscribers.
 
 mod agents;
 mod counts;
 mod observe;
 pub mod ours;
+mod room;
 mod setup;
 mod shells;
 mod slot;
 mod spares;
 
-use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -18,13 +18,13 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use ccam_protocol::settings::Settings;
 use ccam_protocol::{Code, Environment, Error, Event, Kind, Lane, LaneId, Root, Timestamp};
 use ccam_state::{Record, Store};
-use parking_lot::{ArcMutexGuard, Mutex, RawMutex};
 use tokio::sync::{Notify, broadcast, watch};
 
 use self::agents::Agents;
 use self::counts::Counts;
 pub use self::observe::{observed, shown};
 pub use self::ours::Ours;
+pub use self::room::release_room_if_full;
 pub use self::slot::SlotDir;
 pub use self::spares::Precedence;
 use self::spares::Spares;
@@ -43,8 +43,6 @@ pub struct Host {
     pub env: Arc<Environment>,
     pub socket: PathBuf,
     pub started_at: Timestamp,
-    /// Held while trash and undo records are deleted.
-    pub sweeping: Mutex<()>,
     /// Rung when the next undo record or spare to expire may be another.
     pub stock_changed: Notify,
     pub spares: Spares,
@@ -54,7 +52,6 @@ pub struct Host {
     program: PathBuf,
     in_flight: watch::Sender<()>,
     events: broadcast::Sender<Arc<Event>>,
-    repositories: Mutex<HashMap<PathBuf, Arc<Mutex<()>>>>,
 }
 
 impl Host {
@@ -66,7 +63,6 @@ impl Host {
             env: env.into(),
             socket,
             started_at: now(),
-            sweeping: Mutex::default(),
             stock_changed: Notify::new(),
             spares: Spares::default(),
             counts: Counts::default(),
@@ -75,7 +71,6 @@ impl Host {
             program,
             in_flight: watch::Sender::new(()),
             events: broadcast::Sender::new(EVENT_BACKLOG),
-            repositories: Mutex::default(),
         }
     }
 
@@ -160,22 +155,6 @@ impl Host {
         let lane = self.shown(id)?;
         self.publish(Event::LaneUpdate { lane: lane.clone().into() });
         Ok(lane)
-    }
-
-    /// Held while refs, configuration or the list of worktrees change, which git does not make safe by itself.
-    pub fn lock_repository(&self, git_dir: &Path) -> ArcMutexGuard<RawMutex, ()> {
-        let lock = self.repositories.lock().entry(git_dir.into()).or_default().clone();
-        lock.lock_arc()
-    }
-
-    /// Held while a database of that name is made, renamed or dropped.
-    pub fn lock_database(&self, name: &str) -> ArcMutexGuard<RawMutex, ()> {
-        self.lock_repository(name.as_ref())
-    }
-
-    /// Two fetches would fight over the same refs. It is a lock of its own, so that a slow network delays no `add`.
-    pub fn lock_fetching(&self, git_dir: &Path) -> ArcMutexGuard<RawMutex, ()> {
-        self.lock_repository(&git_dir.join("refs/remotes"))
     }
 }
 

@@ -10,7 +10,7 @@ use walkdir::WalkDir;
 
 use super::SlotDir;
 use crate::failure::{Context, Result, if_present};
-use crate::files;
+use crate::{files, process};
 
 pub fn undo_folder(root: &Root, id: UndoId) -> PathBuf {
     root.state_dir().join("undo").join(id.to_string())
@@ -62,17 +62,25 @@ impl Ours {
     }
 }
 
-/// Follows no link, enters no other file system, and is not stopped by a read-only folder.
+/// Follows no link, enters no mount, and is not stopped by a read-only folder.
 pub fn delete_tree(path: &Path) -> Result<()> {
     let Some(top) = files::lstat(path)? else { return Ok(()) };
     if !top.is_dir() {
         return files::remove_file(path);
     }
+    let mounts = process::mounts_inside(path);
     let mut folders = Vec::new();
     make_writable(path);
     let mut walk = WalkDir::new(path).follow_root_links(false).same_file_system(true).into_iter();
     while let Some(entry) = walk.next() {
         match entry {
+            Ok(entry) if entry.file_type().is_dir() && mounts.iter().any(|mount| mount == entry.path()) => {
+                // The walk has not entered one on another device anyway.
+                if entry.path().symlink_metadata().is_ok_and(|folder| folder.dev() == top.dev()) {
+                    walk.skip_current_dir();
+                }
+                folders.push(entry.into_path());
+            }
             Ok(entry) if entry.file_type().is_dir() => {
                 if entry
                     .path()

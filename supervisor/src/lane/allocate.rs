@@ -5,28 +5,28 @@ use ccam_protocol::Lane;
 use crate::environment::Resolved;
 use crate::failure::{Result, internal};
 use crate::host::{Host, SlotDir};
-use crate::job::{Allocator, Need};
+use crate::job::{Need, Registry};
 use crate::profile::{Profile, lane_env};
 use crate::requester::Requester;
 
-pub struct Equipped {
+pub struct Allocated {
     pub lane: Lane,
     pub dir: SlotDir,
     pub resolved: Resolved,
 }
 
 /// Gives the lane a slot and the profile's ports. With its stack down, a port that has become busy is replaced.
-pub fn equip(
+pub fn ports_and_variables(
     host: &Host,
     requester: &Requester,
-    allocator: &dyn Allocator,
+    registry: &dyn Registry,
     mut lane: Lane,
     profile: Option<&Profile>,
     is_down: bool,
-) -> Result<Equipped> {
+) -> Result<Allocated> {
     let declared = profile.map(|profile| profile.keys.ports.clone()).unwrap_or_default();
     if is_down || lane.slot.is_none() || declared.iter().any(|port| !lane.ports.contains_key(&port.name)) {
-        allocator.allocate(lane.id, Need::Ports { declared, is_down })?;
+        registry.allocate(lane.id, Need::Ports { declared, is_down })?;
         lane = host.lane(lane.id)?;
     }
     let slot = lane.slot.ok_or_else(|| internal("the lane was given no slot"))?;
@@ -34,5 +34,5 @@ pub fn equip(
     if resolved.is_trusted {
         host.update_setup(lane.id, |setup| setup.lane_env = lane_env::conceal(&resolved.templates))?;
     }
-    Ok(Equipped { dir: SlotDir::of(&host.root, slot), lane, resolved })
+    Ok(Allocated { dir: SlotDir::of(&host.root, slot), lane, resolved })
 }

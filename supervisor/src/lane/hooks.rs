@@ -4,15 +4,14 @@ use std::path::Path;
 use std::time::Duration;
 
 use ccam_protocol::{Code, Environment, Error, Event, Hook, Lane};
-use strum::IntoEnumIterator;
 
-use super::allocate::{self, Equipped};
+use super::allocate::{self, Allocated};
 use super::{last_error, log_tail};
 use crate::environment::{Resolved, variables};
 use crate::failure::{Context, Result};
 use crate::host::{SlotDir, label};
 use crate::job::{Job, Step};
-use crate::process::{HookEnd, HookRun, Stack};
+use crate::process::{HookEnd, HookRun, Interrupt, Stack};
 use crate::profile::{Profile, trust};
 
 /// A lane that has all that its hooks need.
@@ -23,13 +22,22 @@ pub struct Hooks<'a> {
     pub dir: SlotDir,
     pub stack: Stack,
     pub resolved: Resolved,
+    pub interrupt: Interrupt,
 }
 
 impl<'a> Hooks<'a> {
     pub fn prepare(job: &'a Job, lane: Lane, profile: Profile, is_down: bool) -> Result<Self> {
-        let Equipped { lane, dir, resolved } =
-            allocate::equip(&job.host, &job.requester, &*job.allocator, lane, Some(&profile), is_down)?;
-        Ok(Self { job, stack: job.host.stack_in(&dir, lane.id), lane, profile, dir, resolved })
+        let Allocated { lane, dir, resolved } =
+            allocate::ports_and_variables(&job.host, &job.requester, &*job.registry, lane, Some(&profile), is_down)?;
+        Ok(Self {
+            job,
+            stack: job.host.stack_in(&dir, lane.id),
+            lane,
+            profile,
+            dir,
+            resolved,
+            interrupt: job.interrupt.clone(),
+        })
     }
 
     fn environment(&self, hook: Hook) -> Environment {
@@ -53,7 +61,7 @@ impl<'a> Hooks<'a> {
         trust::check_not_foreign(&self.job.host, &self.job.record()?)?;
         check_line_ends(&script)?;
         let (name, job) = (hook.to_string(), self.job);
-        (job.reach)(Step::Running(hook));
+        (job.report)(Step::Running(hook));
         job.progress(format!("running {name}"));
         let restart_on_failure = self.profile.keys.restart_on_failure;
         let run = HookRun {
@@ -68,7 +76,7 @@ impl<'a> Hooks<'a> {
         let mut relay = |line: &str| job.emit(Event::LaneHookOutput { lane: job.lane, hook, line: line.into() });
         let failed = if hook == Hook::Health { Code::Unhealthy } else { Code::Hook };
         let see_log = format!("`ccamctl logs {} --service {name}` shows its output", job.lane);
-        let (code, how, hint) = match self.stack.run_hook(run, &job.interrupt, &mut relay).at("run", &script)? {
+        let (code, how, hint) = match self.stack.run_hook(run, &self.interrupt, &mut relay).at("run", &script)? {
             HookEnd::Exited(exit) if exit.success() => {
                 if last_error::read(&self.dir).is_some_and(|last| last.hook == Some(hook)) {
                     last_error::clear(&self.dir);

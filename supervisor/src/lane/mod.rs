@@ -13,4 +13,3 @@ pub mod row;
 pub mod select;
 pub mod setup;
 pub mod teardown;
-pub mod undo_setup;

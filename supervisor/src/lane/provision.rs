@@ -12,6 +12,8 @@ use crate::git::worktrees::{self, Start};
 use crate::git::{Config, checkout, submodules};
 use crate::job::Job;
 use crate::repository::spares::{Claimed, Recipe};
+use crate::turns::Subject;
+use crate::undo::snapshot::Snapshot;
 use crate::worktree::unregister;
 use crate::{fault, files};
 
@@ -42,13 +44,20 @@ pub fn make(job: &Job, record: &Record, source: &Source, commit: &str, branch_ex
         } else {
             let from = if source.dir == git_dir { git.on(git_dir) } else { git.at(source.dir) };
             let start = if branch_exists { Start::Branch(name) } else { Start::NewBranch { name, commit } };
-            let _repository = job.host.lock_repository(git_dir);
+            let _turn = job.registry.take_turn(git_dir, Subject::Refs)?;
             worktrees::register(&from, &lane.cwd, start)
         }
     };
-    register()?;
-    fault::checkpoint("add:registered");
+    register().or_else(|error| {
+        // The branch appeared since the refs were read, so it is not ours to unwind.
+        if error.code == ccam_protocol::Code::Exists {
+            job.write(|tables| tables.set_branch(job.lane, &lane.slug, name, false))?;
+        }
+        Err(error)
+    })?;
+    fault::checkpoint("add:registered")?;
     let admin_dir = admin_dir()?.ok_or_else(|| crate::failure::internal("git did not register the worktree"))?;
+    worktrees::share_keys(git_dir, &admin_dir)?;
     let (git, mut from_spare) = (git.at(&lane.cwd), false);
     if files::lstat(&admin_dir.join("index"))?.is_none() {
         job.progress("checking out");
@@ -64,20 +73,21 @@ pub fn make(job: &Job, record: &Record, source: &Source, commit: &str, branch_ex
         }
         checkout::stamp(&admin_dir)?;
         if !(from_spare && is_settled) {
-            job.settle_index(&git, &admin_dir)?;
+            job.refresh_index_later(&git, &admin_dir)?;
         }
     }
-    fault::checkpoint("add:filled");
+    fault::checkpoint("add:filled")?;
     if let Some(remote) = source.remote {
         // From here on nothing is unwound, and the branch is the user's like any other that was there before.
         job.write(|tables| tables.set_branch(job.lane, &lane.slug, name, false))?;
-        let _repository = job.host.lock_repository(git_dir);
+        let _turn = job.registry.take_turn(git_dir, Subject::Refs)?;
         job.warn(refs::track(&git, name, remote).err().map(|failure| format!("{name} has no upstream: {failure}")));
     }
     job.warn(submodules::populate(&git, Some(source.dir)));
     addresses::copy_included(job, source.dir).unwrap_or_else(|failure| job.warn([failure.message]));
-    checkout_hook::run(job, source.config, git_dir, None, commit);
-    fault::checkpoint("add:populated");
+    job.warn(checkout_hook::copy_ignored_hooks(job, source.config, source.dir, &git).err().map(|it| it.message));
+    checkout_hook::run(job, source.config, git_dir, None, commit, &mut Snapshot::not_needed(job));
+    fault::checkpoint("add:populated")?;
     Ok(from_spare)
 }
 
@@ -124,8 +134,8 @@ fn unwind(job: &Job) -> Result<()> {
     if lane.checkout().admin_dir.as_ref().is_some_and(|dir| dir.join("index").exists()) {
         return Err(crate::failure::internal("the worktree was left in place"));
     }
-    unregister::worktree(&job.host, &lane)?;
+    unregister::worktree(&*job.registry, &lane)?;
     let branch = head_ref(lane.lane().branch.as_deref().unwrap_or_default());
     let tip = refs::commit_of(&lane.checkout().repo, &branch)?.filter(|tip| *tip == commit);
-    unregister::branch(&job.host, &lane, &Config::default(), tip.as_deref())
+    unregister::branch(&*job.registry, &lane, &Config::default(), tip.as_deref())
 }

@@ -1,7 +1,5 @@
 //! What makes a managed lane ready to run: its files, its data, and the hooks that have not yet succeeded in it.
 
-use std::path::Path;
-
 use ccam_protocol::{Error, Hook, Kind, Lane};
 
 use super::addresses::{self, resolve, settle, watching_files};
@@ -11,36 +9,21 @@ use super::last_error;
 use crate::failure::Result;
 use crate::job::Job;
 use crate::profile::trust::{self, Unasked, is_foreign, untrusted};
-use crate::profile::{self, Keys, Profile, Server, lane_env};
-use crate::undo::expiry;
-use crate::undo::snapshot::{self, Backup, Before};
-use crate::worktree::survey::{Purpose, Survey};
+use crate::profile::{Keys, Profile, Server, lane_env};
+use crate::undo::snapshot::Snapshot;
 
 /// After `add`, `reset` and `undo`.
-pub fn unasked(job: &Job) -> Result<()> {
-    unasked_after(job, &mut || Ok(()))
-}
-
-/// Called before the first hook, if one is to run.
-type Precaution<'a> = &'a mut dyn FnMut() -> Result<()>;
-
-/// Whether a hook could run in the lane once the files in `overlay` are laid over it.
-pub fn has_steps(lane: &Lane, overlay: &Path) -> bool {
-    let mut places = profile::places(&lane.cwd, lane.source_repo.as_deref()).chain(profile::places(overlay, None));
-    places.any(|dir| Hook::SETUP.iter().any(|hook| dir.join(format!("{hook}.sh")).exists()))
-}
-
-pub fn unasked_after(job: &Job, precaution: Precaution) -> Result<()> {
-    run(job, &Hook::SETUP, precaution)
+pub fn unasked(job: &Job, snapshot: &mut Snapshot) -> Result<()> {
+    run(job, &Hook::SETUP, snapshot)
 }
 
 /// So that no file is left naming a database that is not the lane's. Hooks wait for `up`.
-pub fn after_crash(job: &Job) -> Result<()> {
+pub fn without_hooks(job: &Job) -> Result<()> {
     job.usable_lane()?;
-    run(job, &[], &mut || Ok(()))
+    run(job, &[], &mut Snapshot::not_needed(job))
 }
 
-fn run(job: &Job, steps: &[Hook], precaution: Precaution) -> Result<()> {
+fn run(job: &Job, steps: &[Hook], snapshot: &mut Snapshot) -> Result<()> {
     let record = job.record()?;
     // A lane is of use without its profile, and `up` will refuse the broken one.
     let found = Profile::find(&record.lane).inspect_err(|problem| job.warn([format!("set-up was skipped: {problem}")]));
@@ -59,7 +42,7 @@ fn run(job: &Job, steps: &[Hook], precaution: Precaution) -> Result<()> {
     if !hooks.resolved.is_trusted && (record.setup.is_foreign || waits_for_trust(&hooks.profile)) {
         job.warn([untrusted("set-up was skipped", &hooks.profile, &record)]);
     }
-    let (hooks, findings) = advance(job, hooks, steps, Content::Fresh, precaution)?;
+    let (hooks, findings) = advance(job, hooks, steps, Occasion::AfterCheckout, snapshot)?;
     let has_databases = hooks.resolved.plan.as_ref().is_some_and(|plan| !plan.held.is_empty());
     if findings.is_none() && has_databases && hooks.resolved.is_trusted && !steps.is_empty() {
         let findings = Findings::gather(job, &hooks, false)?;
@@ -84,50 +67,43 @@ fn needs_setting_up(profile: &Profile) -> bool {
     waits_for_trust(profile) || !env_files.is_empty() || database.is_some() || redis.is_some()
 }
 
-/// What a lane holds when its set-up runs.
+/// Why a lane is being set up.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Content {
+enum Occasion {
     /// The verb that has just checked it out is still running.
-    Fresh,
-    /// The set-up was skipped or failed, and the lane may have been worked in since.
-    Work,
+    AfterCheckout,
+    /// The set-up was skipped or failed earlier, or the project names more databases by now.
+    CatchingUp,
 }
 
 /// Does whatever is still to do. The hooks that it returns know of any database that was made. The findings are there if
 /// a `migrate` or `seed` was due.
-pub fn complete<'a>(job: &'a Job, hooks: Hooks<'a>, content: Content) -> Result<(Hooks<'a>, Option<Findings>)> {
-    let mut backup = None;
-    let mut precaution = || match content {
-        Content::Fresh => Ok(()),
-        Content::Work => back_up(job).map(|taken| backup = taken),
-    };
-    let outcome = advance(job, hooks, &Hook::SETUP, content, &mut precaution);
-    snapshot::conclude(job, backup, outcome)
+pub fn complete<'a>(job: &'a Job, hooks: Hooks<'a>, snapshot: &mut Snapshot) -> Result<(Hooks<'a>, Option<Findings>)> {
+    advance(job, hooks, &Hook::SETUP, Occasion::AfterCheckout, snapshot)
 }
 
-fn back_up(job: &Job) -> Result<Option<Backup>> {
-    let lane = job.guard()?;
-    job.afterwards(|host| {
-        expiry::tidy(host, &host.own_requester());
-        Ok(())
-    });
-    Backup::take(job, &lane, &Survey::take(lane.record(), lane.checkout(), Purpose::Remove)?, Before::Setup)
+/// The same in a lane that may have been worked in since its checkout.
+pub fn catch_up<'a>(job: &'a Job, hooks: Hooks<'a>) -> Result<(Hooks<'a>, Option<Findings>)> {
+    let mut snapshot = Snapshot::new(job, "setup");
+    let outcome = advance(job, hooks, &Hook::SETUP, Occasion::CatchingUp, &mut snapshot);
+    snapshot.finish(outcome)
 }
 
 fn advance<'a>(
     job: &'a Job,
     mut hooks: Hooks<'a>,
     steps: &[Hook],
-    content: Content,
-    precaution: Precaution,
+    occasion: Occasion,
+    snapshot: &mut Snapshot,
 ) -> Result<(Hooks<'a>, Option<Findings>)> {
     if hooks.lane.kind != Kind::Managed {
         return Ok((hooks, None));
     }
-    let settled = addresses::settle(job, Some(&hooks.profile), &mut hooks.resolved, content == Content::Work);
+    let settled = addresses::settle(job, Some(&hooks.profile), &mut hooks.resolved, occasion == Occasion::CatchingUp);
     settled.map_err(|error| last_error::keep(&hooks.dir, None, error))?;
-    let (mut precaution, mut findings) = (Some(precaution), None);
-    if content == Content::Fresh || !job.record()?.setup.done.contains(&Hook::Bootstrap) {
+    let mut findings = None;
+    let mut is_copied = false;
+    if occasion == Occasion::AfterCheckout || !job.record()?.setup.done.contains(&Hook::Bootstrap) {
         addresses::share_trust_of_tools(job, &hooks.resolved)?;
     }
     for hook in steps.iter().copied() {
@@ -137,10 +113,11 @@ fn advance<'a>(
         {
             continue;
         }
-        let mut take_precaution = || precaution.take().map_or(Ok(()), |take| take());
+        // Once is enough, since what one of these hooks writes is nobody's work.
+        let mut copy_work = || if std::mem::replace(&mut is_copied, true) { Ok(None) } else { snapshot.before_hook() };
         if hook != Hook::Bootstrap && findings.is_none() {
             if hooks.profile.script(Hook::DbStatus).is_some() {
-                take_precaution()?;
+                copy_work()?;
             }
             let findings = findings.insert(Findings::gather(job, &hooks, true)?);
             if let Some(reason) = evidence::reason_not_to_migrate(job, &hooks, findings)? {
@@ -148,7 +125,7 @@ fn advance<'a>(
                 break;
             }
         }
-        take_precaution()?;
+        copy_work()?;
         after_hook(job, &mut hooks, |hooks| hooks.run(hook, &[]))?;
         succeeded(job, hook)?;
         job.warn((hook == Hook::Migrate).then(|| evidence::left_empty(job)).flatten());

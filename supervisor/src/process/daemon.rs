@@ -1,9 +1,14 @@
 //! What a long-lived process does to itself: leaving its caller, its descriptors and its memory.
 #![allow(unsafe_code)]
 
+use std::convert::Infallible;
+use std::ffi::OsStr;
+use std::os::unix::process::CommandExt;
+use std::process::Command;
 use std::sync::OnceLock;
 use std::{fs, io};
 
+use ccam_protocol::{Environment, settings};
 use nix::libc;
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use nix::sys::signal::SigSet;
@@ -14,9 +19,10 @@ use super::sys;
 
 static ORIGINAL_LIMIT: OnceLock<libc::rlim_t> = OnceLock::new();
 
-/// Leaves the caller's session by double fork, and returns only in the detached process, with every descriptor above
-/// 2 closed. Call it before any thread starts or any file is opened.
-pub fn detach() -> io::Result<()> {
+/// Leaves the caller's session by double fork, and there runs this program afresh with `argument` and with every
+/// descriptor above 2 closed. Apple's frameworks may crash in a process that has forked without that. Call it before any
+/// thread starts or any file is opened.
+pub fn detach(argument: &str) -> io::Result<Infallible> {
     // SAFETY: there is one thread, so the child may do anything.
     if let ForkResult::Parent { child } = unsafe { fork() }? {
         let _ = waitpid(child, None);
@@ -28,7 +34,8 @@ pub fn detach() -> io::Result<()> {
         exit_now(0);
     }
     close_inherited();
-    Ok(SigSet::empty().thread_set_mask()?)
+    SigSet::empty().thread_set_mask()?;
+    Err(Command::new(std::env::current_exe()?).arg(argument).exec())
 }
 
 /// Exits without running handlers or flushing buffers that a forked twin shares.
@@ -83,6 +90,27 @@ pub(super) fn original_descriptor_limit() -> Option<libc::rlim_t> {
 pub(super) fn set_descriptor_limit(soft: libc::rlim_t) -> io::Result<()> {
     let (_, hard) = getrlimit(Resource::RLIMIT_NOFILE)?;
     Ok(setrlimit(Resource::RLIMIT_NOFILE, soft.min(hard), hard)?)
+}
+
+pub(super) fn set_umask(mask: u32) {
+    nix::sys::stat::umask(nix::sys::stat::Mode::from_bits_truncate(mask as _));
+}
+
+/// Gives the command the caller's umask. That costs a full fork, so it is done only if the daemon's is another.
+pub fn use_umask_of(env: &Environment, command: &mut Command) {
+    if let Some(mask) = other_umask(env) {
+        let set = move || {
+            set_umask(mask);
+            Ok(())
+        };
+        // SAFETY: the closure only calls umask, which is async-signal-safe.
+        unsafe { command.pre_exec(set) };
+    }
+}
+
+/// The caller's umask, unless it is the daemon's too.
+pub fn other_umask(env: &Environment) -> Option<u32> {
+    settings::umask(env.get(OsStr::new(settings::UMASK))?).filter(|mask| *mask != umask())
 }
 
 /// It can only be read by setting it, so the first call must come before any thread starts.

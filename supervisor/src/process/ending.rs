@@ -26,6 +26,7 @@ pub fn end_trees(roots: &[Identity], spare: &[Identity], grace: Duration) -> io:
 
 /// Returns once the family is gone, and says whether it had any member.
 pub(super) fn end(mut family: Family, grace: Duration) -> io::Result<bool> {
+    family.spares_shared_servers = true;
     let kill_at = Instant::now() + grace;
     let give_up_at = kill_at + KILL_PATIENCE;
     let mut asked = HashSet::new();

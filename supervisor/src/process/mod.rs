@@ -21,6 +21,7 @@ mod ports;
 mod readiness;
 mod record;
 mod run;
+mod shared_servers;
 mod stack;
 mod table;
 #[cfg(test)]
@@ -31,7 +32,9 @@ mod tests;
 mod sys;
 
 pub use background::{at_low_priority, each_time_readable};
-pub use daemon::{bound_memory_pools, detach, raise_descriptor_limit, release_free_memory, umask};
+pub use daemon::{
+    bound_memory_pools, detach, other_umask, raise_descriptor_limit, release_free_memory, umask, use_umask_of,
+};
 pub use ending::end_trees;
 pub use exit::Exit;
 pub use hook::HookEnd;
@@ -41,7 +44,7 @@ pub use keeper::{HookRun, keep_if_asked};
 pub use log::LOG_CAP;
 pub use ports::{Listener, Listening, occupant};
 pub use readiness::Readiness;
-pub use run::{find, run};
+pub use run::{Limits, find, run, run_within};
 pub use stack::{Look, Service, Stack};
-pub use sys::{Changes, FolderWatch};
+pub use sys::{Changes, FolderWatch, flush_disk, is_open_for_writing, mounts_inside};
 pub use table::{Occupant, processes_inside, processes_with};

@@ -8,7 +8,7 @@ use std::{fs, thread};
 
 use super::record::{self, Kind, Listing, Record};
 use super::table::Family;
-use super::{Exit, Identity, Listener, Listening, ending, ports};
+use super::{Exit, Identity, Listener, Listening, ending, mark, ports};
 
 /// How long a reader waits for a keeper to record an exit that has only just happened.
 const SETTLE_LIMIT: Duration = Duration::from_millis(100);
@@ -126,6 +126,11 @@ impl Stack {
     /// There is a record of `boot` or of a service, even a dead one, so `stop` should run.
     pub fn was_booted(&self) -> bool {
         record::all(&self.run_dir).is_ok_and(|all| all.iter().any(Record::is_of_boot))
+    }
+
+    /// The number of the lane that the records were written for.
+    pub fn recorded_lane(&self) -> Option<u32> {
+        mark::stem(&record::all(&self.run_dir).ok()?.first()?.mark).rsplit(':').next()?.parse().ok()
     }
 
     /// There is nothing for [`Self::end_all`] to do.

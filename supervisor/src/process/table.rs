@@ -5,7 +5,7 @@ use std::io;
 use std::path::Path;
 
 use super::entry::Entry;
-use super::{Identity, mark, sys};
+use super::{Identity, mark, shared_servers, sys};
 
 pub(super) fn entries() -> io::Result<Vec<Entry>> {
     Ok(sys::pids()?.into_iter().filter_map(sys::entry).collect())
@@ -26,6 +26,8 @@ pub(super) struct Family {
     /// The lane whose family this is. A daemon started from one of its hooks makes other lanes' keepers its
     /// descendants, and those are left out.
     pub owner: Option<String>,
+    /// Leaves out the [`shared_servers`] that are no root, with their descendants.
+    pub spares_shared_servers: bool,
 }
 
 impl Family {
@@ -41,12 +43,17 @@ impl Family {
         }
         let mut pending: Vec<&Entry> =
             table.iter().filter(|entry| among(&self.roots, entry) || mark::is_on(entry.pid, &self.marks)).collect();
+        let shared = match self.spares_shared_servers {
+            true => shared_servers::with_descendants(&table, &children, |entry| among(&self.roots, entry)),
+            false => HashSet::new(),
+        };
         pending.sort_by_key(|entry| std::cmp::Reverse((entry.start, entry.pid)));
 
         let mut seen = HashSet::from([0, 1, std::process::id().cast_signed()]);
         let mut members = Vec::new();
         while let Some(entry) = pending.pop() {
-            if !seen.insert(entry.pid) || among(&self.fenced, entry) || self.keeps_another_lane(entry) {
+            let is_fenced = among(&self.fenced, entry) || shared.contains(&entry.pid);
+            if !seen.insert(entry.pid) || is_fenced || self.keeps_another_lane(entry) {
                 continue;
             }
             pending.extend(children.get(&entry.pid).into_iter().flatten().filter(|child| entry.could_own(child)));

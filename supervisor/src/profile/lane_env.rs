@@ -23,12 +23,17 @@ pub fn read(profile: &Profile) -> Result<Templates> {
 /// As they may be stored: a value that seems to hold a password gives way to its digest.
 pub fn conceal(templates: &Templates) -> Templates {
     let stored = |(key, value): &(String, String)| match format!("{key}={value}") {
-        line if password::may_be_in(&line) => {
+        line if password::may_be_in(&without_plain_dollars(&line)) => {
             (key.clone(), format!("{CONCEALED}{}", hex::encode(Sha256::digest(line))))
         }
         _ => (key.clone(), value.clone()),
     };
     templates.iter().map(stored).collect()
+}
+
+/// Only `${NAME}` expands in this file, so `$x` is a password like any other.
+fn without_plain_dollars(line: &str) -> String {
+    line.split("${").map(|part| part.replace('$', "_")).collect::<Vec<_>>().join("${")
 }
 
 /// A concealed value is read from the profile if that still has the very line, and is empty otherwise.

@@ -9,7 +9,6 @@ mod text;
 pub mod trust;
 
 use std::collections::BTreeMap;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use ccam_protocol::{Code, Error, Hook, Lane};

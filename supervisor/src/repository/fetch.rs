@@ -16,15 +16,30 @@ use crate::host::{Host, now};
 
 const RECENT: Timestamp = 3600;
 
-/// The caller holds [`Host::lock_fetching`].
+/// The caller has the repository's turn to fetch.
 pub fn fetch(host: &Host, git: &Git, git_dir: &Path, config: &Config, wanted: &Upstream, prune: bool) -> Fetched {
+    let started = now();
     let fetched = remote::fetch(git, config, wanted, prune);
+    if fetched.warning.is_some() {
+        remove_unfinished_packs(git_dir, started);
+    }
     // Ours leaves FETCH_HEAD to the user, so one that brings nothing new would leave no trace.
     let stamp = stamp(host, git_dir, &wanted.remote);
     if fetched.has_succeeded && stamp.parent().is_some_and(|folder| files::create_private_dir(folder).is_ok()) {
         let _ = File::create(stamp);
     }
     fetched
+}
+
+/// Git leaves the pack that it was receiving. One that is still being written belongs to another fetch.
+fn remove_unfinished_packs(git_dir: &Path, since: Timestamp) {
+    for entry in git_dir.join("objects/pack").read_dir().into_iter().flatten().flatten() {
+        let is_new = entry.metadata().is_ok_and(|found| found.mtime() >= since);
+        let is_unfinished = entry.file_name().as_bytes().starts_with(b"tmp_pack_");
+        if is_new && is_unfinished && crate::process::is_open_for_writing(&entry.path()) == Some(false) {
+            let _ = files::remove_file(&entry.path());
+        }
+    }
 }
 
 /// Says so if `found_as`, a branch of a remote's, was last seen at `commit` long ago.

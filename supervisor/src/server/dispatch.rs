@@ -1,8 +1,9 @@
 //! Which code answers which request. A read is answered here or on a thread; a change goes to the lane's actor.
 
 use ccam_protocol::{
-    Code, DaemonStatus, Error, Lane, LaneId, Listed, Prepared, Reply, Request, StackState, request, wire,
+    Code, DaemonStatus, Error, LaneId, Listed, Notice, Prepared, Reply, Request, StackState, request, wire,
 };
+use ccam_state::Record;
 
 use super::Server;
 use super::stream::Stream;
@@ -45,7 +46,7 @@ impl Dispatch {
             Request::Adopt(request) => {
                 let admission =
                     self.on_thread(|host, requester| verbs::adopt::admission(host, requester, request)).await?;
-                let lane = lanes.admit(admission, self.requester.clone()).await?.0;
+                let lane = lanes.admit(admission, |()| None, self.requester.clone()).await?.0;
                 host.tell_shells();
                 Reply::Lane(lane.into())
             }
@@ -72,10 +73,15 @@ impl Dispatch {
             }
             Request::Undo(request) => self.undo(request).await?,
             Request::Gc(request) => {
-                lanes.all_settled().await?;
+                lanes.all_recovered().await?;
                 Reply::Gc(self.on_thread(move |host, requester| verbs::gc::run(host, requester, &request)).await?)
             }
-            Request::Forget(target) => self.perform(self.select(&target.lane).await?, Op::Forget, false).await?,
+            Request::Repair(request) => self.repair(request).await?,
+            Request::Forget(target) => {
+                let id = self.select(&target.lane).await?;
+                self.on_thread(move |host, requester| verbs::forget::check(host, requester, id)).await?;
+                self.perform(id, Op::Forget, false).await?
+            }
             Request::Up(request::Up { lane, build, no_wait }) => {
                 self.perform(self.select(&lane).await?, Op::Up { build }, no_wait).await?
             }
@@ -83,7 +89,7 @@ impl Dispatch {
             Request::Runtime(target) => {
                 let id = self.select(&target.lane).await?;
                 let runtime = self.on_thread(move |host, requester| runtime::observe(host, requester, id)).await?;
-                lanes.settled(id).await?.compare(runtime.healthy);
+                lanes.recovered(id).await?.compare(runtime.healthy);
                 Reply::Runtime(runtime.into())
             }
             Request::Logs(request) => return self.logs(request).await,
@@ -100,7 +106,7 @@ impl Dispatch {
             }
             Request::Run(target) => {
                 let (id, lanes) = (self.select(&target.lane).await?, lanes.clone());
-                let seen = lanes.settled(id).await?;
+                let seen = lanes.recovered(id).await?;
                 let stack = if seen.is_installing { StackState::Installing } else { seen.state };
                 Reply::Launch(
                     self.on_thread(move |host, requester| verbs::run::run(host, requester, &lanes, id, stack)).await?,
@@ -128,7 +134,7 @@ impl Dispatch {
                 });
             }
             Request::Doctor(_) => {
-                lanes.all_settled().await?;
+                lanes.all_recovered().await?;
                 self.on_thread(verbs::doctor::run).await?
             }
             Request::Daemon(_) => Reply::Daemon(DaemonStatus {
@@ -152,9 +158,9 @@ impl Dispatch {
         let id = match find() {
             Ok(id) => id,
             // Recovery may yet give a lane this name.
-            Err(_) => self.server.lanes.all_settled().await.and_then(|_| find())?,
+            Err(_) => self.server.lanes.all_recovered().await.and_then(|_| find())?,
         };
-        self.server.lanes.settled(id).await.map(|_| id)
+        self.server.lanes.recovered(id).await.map(|_| id)
     }
 
     async fn on_thread<T: Send + 'static>(
@@ -177,18 +183,22 @@ impl Dispatch {
     }
 
     async fn add(&self, request: request::Add) -> Result<Reply> {
-        self.server.lanes.all_settled().await?;
+        self.server.lanes.all_recovered().await?;
         let wait = request.wait;
+        let lanes = self.server.lanes.clone();
         if request.dry_run {
             return self
-                .on_thread(|host, requester| verbs::add::examine(host, requester, request)?.plan(host))
+                .on_thread(move |host, requester| verbs::add::examine(host, requester, request)?.plan(host, &lanes))
                 .await
                 .map(Reply::Plan);
         }
         let admission = self
-            .on_thread(|host, requester| verbs::add::examine(host, requester, request)?.admission(host, requester))
+            .on_thread(move |host, requester| {
+                verbs::add::examine(host, requester, request)?.admission(host, requester, &lanes)
+            })
             .await?;
-        let (lane, ticket) = self.server.lanes.admit(admission, self.requester.clone()).await?;
+        let (lane, ticket) =
+            self.server.lanes.admit(admission, |work| Some(Op::Add(work.into())), self.requester.clone()).await?;
         if wait {
             return self.redeem(lane.id, ticket).await;
         }
@@ -220,12 +230,14 @@ impl Dispatch {
     }
 
     async fn list(&self, request: request::List) -> Result<Vec<Listed>> {
-        let stacks = self.server.lanes.all_observed().await?;
-        let with_stack = |lane: Lane| {
-            let stack = stacks.get(&lane.id).copied().unwrap_or_default();
-            Listed::new(lane, stack)
+        let (stacks, recovering) = self.server.lanes.all_observed().await?;
+        let describe = |record: Record| {
+            let id = record.lane.id;
+            let waits = recovering.contains(&id).then(|| "the recovery from a crash is waiting for git".into());
+            let problem = waits.or(record.setup.problem.clone());
+            Listed { problem, ..Listed::new(shown(record), stacks.get(&id).copied().unwrap_or_default()) }
         };
-        let listed = self.server.host.records()?.into_iter().map(shown).map(with_stack).collect();
+        let listed = self.server.host.records()?.into_iter().map(describe).collect();
         if request.git {
             self.on_thread(|host, requester| verbs::list::add_counts(host, requester, listed)).await
         } else {
@@ -235,19 +247,49 @@ impl Dispatch {
 
     async fn undo(&self, request: request::Undo) -> Result<Reply> {
         let (host, lanes) = (&self.server.host, &self.server.lanes);
-        lanes.all_settled().await?;
+        lanes.all_recovered().await?;
         if request.list {
             return record::list(host).map(Reply::Records);
         }
-        let record = verbs::undo::choose(host, &self.requester, request.record.as_deref())?;
-        if host.record(record.lane).is_ok() {
-            let (lane, force) = (record.lane, request.force);
-            self.on_thread(move |host, requester| verbs::undo::check_no_agent(host, requester, lane, &force)).await?;
-            return self.perform(record.lane, Op::Undo(record.id), false).await;
+        let record = verbs::undo::choose(host, request.record.as_deref())?;
+        let (id, lane, repositories) = (record.id, record.lane, lanes.clone());
+        if host.record(lane).is_ok() {
+            return self.perform(lane, Op::Undo(id, Some(request)), false).await;
         }
-        let admission =
-            self.on_thread(move |host, requester| verbs::undo::admission(host, requester, record.id)).await?;
-        self.redeem(record.lane, lanes.admit(admission, self.requester.clone()).await?.1).await
+        let admission = self.on_thread(move |host, requester| {
+            verbs::undo::check_consent(host, requester, &request, &record)?;
+            verbs::undo::admission(host, requester, &repositories, id)
+        });
+        let first = move |()| Some(Op::Undo(id, None));
+        self.redeem(lane, lanes.admit(admission.await?, first, self.requester.clone()).await?.1).await
+    }
+
+    /// One lane that cannot be repaired does not keep the others from it.
+    async fn repair(&self, request::Repair { lane, repo }: request::Repair) -> Result<Reply> {
+        let found = self.on_thread(move |_, requester| verbs::repair::Found::at(requester, repo.as_deref())).await?;
+        let lanes = match lane {
+            Some(_) => vec![self.select(&lane).await?],
+            None => self.server.lanes.all_recovered().await?.into_keys().collect(),
+        };
+        let mut notices = Vec::new();
+        if let Some(found) = found.clone() {
+            notices = self.on_thread(move |host, requester| verbs::repair::records(host, requester, &found)).await?;
+        }
+        let mut failure: Option<Error> = None;
+        for lane in lanes {
+            match self.perform(lane, Op::Repair(found.clone()), false).await {
+                Ok(Reply::Repaired { notices: more }) => notices.extend(more),
+                Ok(_) => {}
+                Err(error) => {
+                    let earlier = failure.replace(error);
+                    notices.extend(earlier.map(|earlier| Notice { warning: true, message: earlier.message }));
+                }
+            }
+        }
+        match failure {
+            Some(error) => Err(Error { notices, ..error }),
+            None => Ok(Reply::Repaired { notices }),
+        }
     }
 
     async fn down(&self, request: request::Down) -> Result<Reply> {
@@ -257,10 +299,11 @@ impl Dispatch {
             return Err(Error::new(Code::Usage, "both a lane and `all` were given").hint("give one of them"));
         }
         let mut tickets = Vec::new();
-        for lane in self.server.lanes.all_settled().await?.into_keys() {
+        for lane in self.server.lanes.all_recovered().await?.into_keys() {
             tickets.push((lane, self.server.lanes.submit(lane, Op::Down, self.requester.clone()).await.ok()));
         }
-        let (mut stopped, mut failure) = (Vec::new(), None);
+        let mut stopped = self.on_thread(verbs::down::stacks_without_lanes).await?;
+        let mut failure = None;
         for (lane, ticket) in tickets {
             match self.redeem(lane, ticket).await {
                 Ok(Reply::Down { lanes }) => stopped.extend(lanes),

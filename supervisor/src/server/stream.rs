@@ -4,7 +4,7 @@ use std::io;
 use std::sync::Arc;
 
 use ccam_protocol::wire::Frame;
-use ccam_protocol::{Code, Error, Event, LaneId, LogLine, StackState, Status};
+use ccam_protocol::{Event, LaneId, LogLine, StackState, Status};
 use notify::{RecommendedWatcher, RecursiveMode, Watcher};
 use tokio::sync::broadcast::Receiver;
 use tokio::sync::broadcast::error::RecvError;
@@ -17,21 +17,20 @@ use crate::files;
 use crate::host::Host;
 use crate::stack::follow::Follower;
 
+const LOG_INTERVAL: std::time::Duration = std::time::Duration::from_millis(100);
+
 type Events = Receiver<Arc<Event>>;
 
 pub enum Stream {
     /// With `git`, that host's watcher is kept up to date.
-    Events {
-        events: Events,
-        lane: Option<LaneId>,
-        git: Option<Arc<Host>>,
-    },
+    Events { events: Events, lane: Option<LaneId>, git: Option<Arc<Host>> },
     Logs {
         events: Events,
         lane: LaneId,
         follower: Follower,
         written: Arc<Notify>,
-        _watcher: RecommendedWatcher,
+        /// Without one, the logs are read again at intervals.
+        watcher: Option<RecommendedWatcher>,
     },
 }
 
@@ -41,7 +40,7 @@ impl Server {
         loop {
             let lane = self.host.lane(id)?;
             let is_starting = lane.status == Status::Provisioning
-                || matches!(self.lanes.settled(id).await?.state, StackState::Installing | StackState::Starting);
+                || matches!(self.lanes.recovered(id).await?.state, StackState::Installing | StackState::Starting);
             if !is_starting || lane.slot.is_some() {
                 return Ok(is_starting);
             }
@@ -64,11 +63,10 @@ impl Stream {
         let watch = |mut watcher: RecommendedWatcher| {
             watcher.watch(&follower.folder(), RecursiveMode::NonRecursive).map(|()| watcher)
         };
-        let _watcher = notify::recommended_watcher(on_event).and_then(watch).map_err(|cause| {
-            Error::new(Code::Io, format!("cannot watch the logs: {cause}"))
-                .hint("close some other followers, or raise fs.inotify.max_user_instances")
-        })?;
-        Ok(Self::Logs { events, lane, follower, written, _watcher })
+        // FSEvents reports a write only when the file is closed, and a keeper holds its log open.
+        let reports_writes = cfg!(target_os = "linux") && crate::fault::checkpoint("logs:watching").is_ok();
+        let watcher = reports_writes.then(|| notify::recommended_watcher(on_event).and_then(watch).ok()).flatten();
+        Ok(Self::Logs { events, lane, follower, written, watcher })
     }
 
     /// Ends when the client leaves, or when the lane whose logs it follows is removed.
@@ -81,8 +79,8 @@ impl Stream {
                     ended = pour_events(codec, events, lane, Some(host.watcher.subscribe())) => ended,
                     never = host.watcher.keep_up() => match never {},
                 },
-                Self::Logs { events, lane, follower, written, _watcher } => tokio::select! {
-                    failed = pour_logs(codec, lane, follower, &written) => failed,
+                Self::Logs { events, lane, follower, written, watcher } => tokio::select! {
+                    failed = pour_logs(codec, lane, follower, watcher.is_some().then_some(&*written)) => failed,
                     () = removal(events, lane) => codec.send(Frame::Event(Event::LaneRemoved { lane })).await,
                 },
             }
@@ -115,14 +113,21 @@ async fn pour_events(
     }
 }
 
-async fn pour_logs(codec: &mut Codec, lane: LaneId, mut follower: Follower, written: &Notify) -> io::Result<()> {
+async fn pour_logs(
+    codec: &mut Codec,
+    lane: LaneId,
+    mut follower: Follower,
+    written: Option<&Notify>,
+) -> io::Result<()> {
     loop {
         let (lines, has_more);
         ((lines, has_more), follower) = tokio::task::spawn_blocking(move || (follower.advance(), follower)).await?;
         let frame = |LogLine { service, line }| Frame::Event(Event::Log { lane, service, line });
         codec.stream_out(lines.into_iter().map(frame)).await?;
-        if !has_more {
-            written.notified().await;
+        match written {
+            _ if has_more => {}
+            Some(written) => written.notified().await,
+            None => tokio::time::sleep(LOG_INTERVAL).await,
         }
     }
 }

@@ -1,5 +1,7 @@
 //! Starts a stack: down, directories, set-up, build, boot, health. One that is not healthy is left running, as evidence.
 
+use std::net::ToSocketAddrs;
+
 use ccam_protocol::{Hook, Kind, Ports, Runtime};
 
 use super::stop::{self, Stop};
@@ -8,17 +10,18 @@ use crate::failure::Result;
 use crate::job::Job;
 use crate::lane::evidence::Findings;
 use crate::lane::hooks::Hooks;
-use crate::lane::last_error;
-use crate::lane::setup::{self, Content};
+use crate::lane::{last_error, setup};
 use crate::profile::{Profile, trust};
+use crate::undo::snapshot::Snapshot;
 use crate::{files, process};
 
 /// The last step of `add` and `reset`, which take `--up`.
-pub fn or_only_set_up(job: &Job, up: bool) -> Result<Option<Runtime>> {
-    if up { boot(job, false, Content::Fresh).map(Some) } else { setup::unasked(job).map(|()| None) }
+pub fn or_only_set_up(job: &Job, up: bool, snapshot: &mut Snapshot) -> Result<Option<Runtime>> {
+    if up { boot(job, false, Some(snapshot)).map(Some) } else { setup::unasked(job, snapshot).map(|()| None) }
 }
 
-pub fn boot(job: &Job, build: bool, content: Content) -> Result<Runtime> {
+/// `after_checkout` is the snapshot of the verb that has just checked the lane out, if one has.
+pub fn boot(job: &Job, build: bool, after_checkout: Option<&mut Snapshot>) -> Result<Runtime> {
     let lane = job.usable_lane()?;
     trust::check_not_foreign(&job.host, &job.record()?)?;
     let profile = Profile::require(&lane)?;
@@ -35,7 +38,10 @@ pub fn boot(job: &Job, build: bool, content: Content) -> Result<Runtime> {
     if hooks.lane.kind == Kind::Managed {
         hooks.profile.keys.lane_dirs.iter().try_for_each(|dir| files::create_dirs_inside(&hooks.lane.cwd, dir))?;
     }
-    let (mut hooks, findings) = setup::complete(job, hooks, content)?;
+    let (mut hooks, findings) = match after_checkout {
+        Some(snapshot) => setup::complete(job, hooks, snapshot)?,
+        None => setup::catch_up(job, hooks)?,
+    };
     if let Some(error) = findings.map_or_else(|| Findings::gather(job, &hooks, false), Ok)?.sharing() {
         return Err(last_error::keep(&hooks.dir, None, error));
     }
@@ -44,6 +50,10 @@ pub fn boot(job: &Job, build: bool, content: Content) -> Result<Runtime> {
     }
     hooks.run(Hook::Boot, &[])?;
     health_wait::wait(job, &hooks)?;
+    // Other browsers resolve such a name themselves.
+    if cfg!(target_os = "macos") && (hooks.lane.host.as_str(), 0).to_socket_addrs().is_err() {
+        job.note(format!("Safari cannot open {} before macOS 26: use another browser, or 127.0.0.1", hooks.lane.host));
+    }
     runtime::observe(&job.host, &job.requester, job.lane)
 }
 

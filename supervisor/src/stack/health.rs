@@ -31,14 +31,15 @@ pub fn at_rest(host: &Host, lane: &Lane) -> AtRest {
         (StackState::Unhealthy, None)
     } else {
         let numbers = lane.ports.values().copied().collect();
-        let state = if error.as_ref().is_some_and(is_of_the_wait) { StackState::Unhealthy } else { StackState::Up };
+        let state =
+            if error.as_ref().is_some_and(is_from_waiting_for_health) { StackState::Unhealthy } else { StackState::Up };
         (state, Some(PortCheck { numbers, dir, stack, latest: Mutex::default() }))
     };
     AtRest { state, services, ports }
 }
 
 /// `up` gave up on services or ports, which is out of date once they are seen to be well. No look outdates a hook's.
-pub fn is_of_the_wait(error: &LastError) -> bool {
+pub fn is_from_waiting_for_health(error: &LastError) -> bool {
     error.code == Code::Unhealthy && error.hook.is_none()
 }
 
@@ -80,7 +81,7 @@ impl PortCheck {
             return Ok(state);
         }
         let listeners = self.stack.listeners(&self.numbers)?;
-        let was_refused = last_error::read(&self.dir).as_ref().is_some_and(is_of_the_wait);
+        let was_refused = last_error::read(&self.dir).as_ref().is_some_and(is_from_waiting_for_health);
         // Docker is not asked, so what may be a container's port passes, unless `up` found otherwise.
         let serves = |listener: &Listener| match listener {
             Listener::None => false,

@@ -36,7 +36,7 @@ fn ask_health_hook(job: &Job, hooks: &Hooks) -> Result<()> {
     let done = Interrupt::new().to("make a pipe")?;
     let watch = || {
         if matches!(hooks.stack.await_failure(&done, QUIET), Ok(None)) && !done.is_raised() {
-            (job.reach)(Step::Stalled);
+            (job.report)(Step::Stalled);
         }
         hooks.stack.await_failure(&done, Duration::MAX).inspect(|died| died.iter().for_each(|_| job.interrupt.raise()))
     };
@@ -92,7 +92,7 @@ fn await_ports(job: &Job, hooks: &Hooks) -> Result<()> {
             Readiness::Stranger { port, occupant } => break taken(lane, port, occupant.as_ref()),
             Readiness::TimedOut { silent } if started.elapsed() >= timeout => break timed_out(hooks, &silent),
             Readiness::TimedOut { silent } => {
-                (job.reach)(Step::Stalled);
+                (job.report)(Step::Stalled);
                 commentary.explain(job, hooks, &silent);
                 (awaited, patience) = (silent, ROUND);
             }

@@ -50,7 +50,7 @@ pub fn observe(host: &Host, requester: &Requester, id: LaneId) -> Result<Runtime
         && runtime.services.iter().all(|service| service.alive)
         && runtime.ports.iter().all(|port| port.owner == Some(Owner::Lane));
     runtime.last_error = last_error::read(&dir);
-    if runtime.healthy && runtime.last_error.take_if(|it| health::is_of_the_wait(it)).is_some() {
+    if runtime.healthy && runtime.last_error.take_if(|it| health::is_from_waiting_for_health(it)).is_some() {
         last_error::clear(&dir);
     }
     Ok(runtime)

@@ -8,32 +8,26 @@ use crate::agents::runs;
 use crate::failure::{Context, Result};
 use crate::job::Job;
 use crate::lane::hooks::Hooks;
-use crate::process;
+use crate::lane::setup;
+use crate::process::{self, Interrupt};
 use crate::profile::Profile;
-use crate::profile::trust::{self, Unasked};
+use crate::undo::snapshot::Snapshot;
 
 /// Between SIGTERM and SIGKILL.
-const GRACE: Duration = Duration::from_secs(5);
+pub const GRACE: Duration = Duration::from_secs(5);
 
 /// `down` is the way out of a hook that hangs, so its own hook gets less time than the others.
 const STOP_TIMEOUT: Duration = Duration::from_secs(30);
 
-#[derive(Clone, Copy)]
-pub enum Stop {
+pub enum Stop<'a, 'job> {
     Asked,
-    /// A step of another verb, so the `stop` hook runs only if it is trusted.
-    Implied,
-}
-
-/// Whether [`stop_everything`] would run the `stop` hook.
-pub fn runs_hook_unasked(job: &Job, lane: &Lane) -> bool {
-    job.host.stack(lane).is_some_and(|stack| stack.was_booted())
-        && matches!(trust::unasked(&job.host, lane, Hook::Stop), Ok(Unasked::Runs { .. }))
+    /// A step of another verb, so the `stop` hook runs only if it is trusted, and after a snapshot.
+    Implied(&'a mut Snapshot<'job>),
 }
 
 /// For a verb that takes the lane's files away: ends its runs too. Whether there was anything to stop.
-pub fn stop_everything(job: &Job) -> Result<bool> {
-    Ok(end_runs(job, &job.record()?.lane)? | stop_stack(job, Stop::Implied)?)
+pub fn stop_everything(job: &Job, snapshot: &mut Snapshot) -> Result<bool> {
+    Ok(end_runs(job, &job.record()?.lane)? | stop_stack(job, Stop::Implied(snapshot))?)
 }
 
 /// Whether there was anything to stop.
@@ -43,19 +37,27 @@ pub fn stop_stack(job: &Job, stop: Stop) -> Result<bool> {
     let (ports, was_booted) = (Vec::from_iter(lane.ports.values().copied()), stack.was_booted());
     job.progress("stopping the stack");
     if was_booted && lane.cwd.is_dir() {
-        job.warn(run_stop_hook(job, lane, stop).err().map(|failure| failure.message));
+        let profile = match stop {
+            Stop::Asked => Profile::locate_with(&lane, Hook::Stop).map(Profile::read).transpose(),
+            Stop::Implied(_) => setup::trusted_for(job, &lane, Hook::Stop),
+        };
+        if let (Stop::Implied(snapshot), Ok(Some(_))) = (stop, &profile) {
+            snapshot.before_hook()?;
+        }
+        let ran = profile.and_then(|profile| profile.map_or(Ok(()), |profile| run_stop_hook(job, lane, profile)));
+        job.warn(ran.err().map(|failure| failure.message));
     }
     Ok(stack.end_all(&ports, &job.requester.family(), GRACE).to("stop the lane's processes")? || was_booted)
 }
 
-fn run_stop_hook(job: &Job, lane: Lane, stop: Stop) -> Result<()> {
-    let profile = match stop {
-        Stop::Asked => Profile::locate_with(&lane, Hook::Stop).map(Profile::read).transpose()?,
-        Stop::Implied => crate::lane::setup::trusted_for(job, &lane, Hook::Stop)?,
-    };
-    let Some(profile) = profile else { return Ok(()) };
+fn run_stop_hook(job: &Job, lane: Lane, profile: Profile) -> Result<()> {
     let timeout = profile.keys.hook_timeout.min(STOP_TIMEOUT);
-    Hooks::prepare(job, lane, profile, false)?.run_within(Hook::Stop, &[], timeout)
+    let mut hooks = Hooks::prepare(job, lane, profile, false)?;
+    // A `down` that came earlier asks for this very hook, and will find nothing left to run it for.
+    if hooks.interrupt.is_raised() {
+        hooks.interrupt = Interrupt::new().to("make a pipe")?;
+    }
+    hooks.run_within(Hook::Stop, &[], timeout)
 }
 
 /// Ends the lane's runs and awaits their exit, but not one that the request itself comes from. True if there were any.

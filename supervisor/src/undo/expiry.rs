@@ -1,9 +1,9 @@
 //! When undo records and spares expire, and dropping them then.
 
-use ccam_protocol::Timestamp;
+use ccam_protocol::{Timestamp, UndoRecord};
 use ccam_state::Ready;
 
-use super::sweep;
+use super::{record, sweep};
 use crate::failure::Result;
 use crate::host::{Host, now};
 use crate::repository::spares;
@@ -23,10 +23,12 @@ pub fn tidy(host: &Host, requester: &Requester) {
     // Without settings nothing is due, and the trash is still emptied.
     let life = unattended_life(host).ok();
     let is_due = |created_at| life.is_some_and(|life| created_at + life <= now());
-    let due = life.and_then(|life| host.store.read(|tables| tables.undo_records_made_by(now() - life)).ok());
-    let swept = sweep::condemn(host, due.unwrap_or_default())
+    let mut due = record::list(host).unwrap_or_default();
+    due.retain(|record| unattended_expiry(record) <= now());
+    let swept = drop_records(host, due)
         .and_then(|_| sweep::sweep(host, requester))
         .and_then(|notices| retire_spares(host, |spare| is_due(spare.created_at)).map(|_| notices));
+    host.reserve_room();
     match swept {
         Ok(notices) => notices.iter().for_each(|notice| tracing::warn!("{}", notice.message)),
         Err(failure) => tracing::warn!("{failure}"),
@@ -37,10 +39,23 @@ pub fn tidy(host: &Host, requester: &Requester) {
 /// The first time later than `after` at which [`tidy`] has something to drop.
 pub fn next_due(host: &Host, after: Timestamp) -> Result<Option<Timestamp>> {
     let life = unattended_life(host)?;
-    let (record, spares) =
-        host.store.read(|tables| Ok((tables.first_undo_record_after(after - life)?, tables.spares()?)))?;
-    let spares = spares.into_iter().filter_map(|(_, ready)| Some(ready?.created_at));
-    Ok(spares.chain(record).map(|made| made + life).filter(|due| *due > after).min())
+    let spares = host.store.read(|tables| tables.spares())?;
+    let spares = spares.into_iter().filter_map(|(_, ready)| Some(ready?.created_at + life));
+    Ok(record::list(host)?.iter().map(unattended_expiry).chain(spares).filter(|due| *due > after).min())
+}
+
+/// Marks them for the next sweep, and logs each. Returns those that were not in use.
+pub fn drop_records(host: &Host, mut records: Vec<UndoRecord>) -> Result<Vec<UndoRecord>> {
+    let condemned = sweep::condemn(host, records.iter().map(|record| record.id))?;
+    records.retain(|record| condemned.contains(&record.id));
+    for UndoRecord { id, slug, action, head, counts, .. } in &records {
+        tracing::info!(%slug, action, head, ?counts, "undo record {id} has expired or was dropped");
+    }
+    Ok(records)
+}
+
+fn unattended_expiry(record: &UndoRecord) -> Timestamp {
+    record.expires_at.max(record.created_at + SHORTEST_LIFE)
 }
 
 fn unattended_life(host: &Host) -> Result<i64> {

@@ -13,7 +13,7 @@ use crate::host::ours::{delete_tree, make_writable};
 
 #[derive(Clone, Copy)]
 pub enum Sharing {
-    /// The original is about to go, so a link is as good as a copy, unless the file has yet another name.
+    /// The original is about to go, so a link is as good as a copy, unless the file has another name or a writer.
     OriginalGoes,
     /// The original is ours, and about to go.
     Always,
@@ -52,7 +52,9 @@ impl<'a> Mirror<'a> {
 
     pub fn file(&mut self, path: &Path, metadata: &Metadata) -> Result<()> {
         let may_link = match self.sharing {
-            Sharing::OriginalGoes => metadata.nlink() == 1,
+            Sharing::OriginalGoes => {
+                metadata.nlink() == 1 && crate::process::is_open_for_writing(&self.from.join(path)) != Some(true)
+            }
             Sharing::Always => true,
             Sharing::Never => false,
             Sharing::GitObjectsOnly => {

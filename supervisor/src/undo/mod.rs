@@ -1,8 +1,10 @@
 //! Undo records: saving a lane, restoring it, and dropping what has expired.
 
+pub mod amend;
 pub mod expiry;
+mod flush;
 mod mirror;
-mod objects;
+pub mod objects;
 pub mod record;
 pub mod recovery;
 pub mod restore;

@@ -2,10 +2,12 @@
 //!
 //! - `record.json`: the [`Manifest`]
 //! - `files/`: the saved files, at their paths in the worktree
-//! - `later/`: if `teardown` ran, what has since taken the place of a saved file. It is not restored
+//! - `packs/`, `lfs/`: its commits and staged content, and what Git LFS holds for them
+//! - `later/`: what took the place of a saved file after a hook had run, or in the trash. It is not restored
 //! - `git/`: a copy of the worktree's admin folder: its index, rebase state and submodule clones
 //! - `redis/`: the keys of the lane's main Redis database, and a folder for those of each other one
 //! - `absent`, `kept`: NUL-separated paths of tracked files that were deleted, and of ignored ones that stayed
+//! - `flushed`: present once the rest has been written out to the disk
 
 use std::fs::{File, Metadata};
 use std::io::{self, BufRead, BufReader};
@@ -22,15 +24,22 @@ use crate::worktree::inventory::Submodule;
 
 pub use crate::host::ours::undo_folder as folder;
 
+pub const FORMAT: u32 = 1;
 pub const MANIFEST: &str = "record.json";
 pub const FILES: &str = "files";
 pub const LATER: &str = "later";
+pub const PACKS: &str = "packs";
+pub const LFS: &str = "lfs";
+pub const FLUSHED: &str = "flushed";
 pub const ADMIN: &str = "git";
 pub const ABSENT: &str = "absent";
 pub const KEPT: &str = "kept";
 
 #[derive(Serialize, Deserialize)]
 pub struct Manifest {
+    /// 0 if its objects are kept by [`keep_ref`], and [`FORMAT`] if they are in packs.
+    #[serde(default)]
+    pub format: u32,
     pub record: Record,
     pub stages: Vec<Stage>,
     /// The commit that the saved files lie over: HEAD, or an empty one if HEAD had none.
@@ -44,9 +53,15 @@ pub struct Manifest {
     /// The commits and staged content that the lane had.
     pub objects: Vec<String>,
     pub submodules: Vec<Submodule>,
+    /// The commit of the lane's base, by which its repository is recognised after a move.
+    #[serde(default)]
+    pub base: Option<String>,
+    /// It was made before a hook ran, so its files are not to be replaced by newer ones.
+    #[serde(default)]
+    pub precedes_hook: bool,
 }
 
-/// The ref that keeps a record's commits and staged content from `git gc`.
+/// Where a record from version 0.2.0 or earlier keeps its commits and staged content, in place of packs.
 pub fn keep_ref(root: &Root, id: UndoId) -> String {
     format!("refs/ccam/undo/{}/{id}", root.tag())
 }
@@ -67,6 +82,10 @@ impl Saved {
                 .hint(format!("the saved files are in {}", folder.join(FILES).display()))
         })?;
         Ok(Self { id, folder, manifest })
+    }
+
+    pub fn has_later_files(&self) -> bool {
+        self.folder.join(LATER).read_dir().is_ok_and(|mut entries| entries.next().is_some())
     }
 
     pub fn paths(&self, list: &str) -> Result<Vec<PathBuf>> {
@@ -98,10 +117,7 @@ impl Saved {
         for entry in walkdir::WalkDir::new(&saved_files).sort_by_file_name() {
             let entry = entry.at("read", &saved_files)?;
             let path = entry.path().strip_prefix(&saved_files).unwrap_or(entry.path());
-            let is_intact = |now: Metadata| {
-                self.holds(top, path, &now)
-                    || entry.metadata().is_ok_and(|saved| saved.len() == now.len()) && self.is_start_of(top, path)
-            };
+            let is_intact = |now: Metadata| self.has_content_of(top, path, &now);
             if !entry.file_type().is_dir() && !top.join(path).symlink_metadata().is_ok_and(is_intact) {
                 altered.push(path.into());
             }
@@ -109,8 +125,22 @@ impl Saved {
         Ok(altered)
     }
 
+    /// As [`Self::holds`], but the file may have been written again.
+    pub fn has_content_of(&self, top: &Path, path: &Path, metadata: &Metadata) -> bool {
+        self.holds(top, path, metadata) || self.length_of(path) == Some(metadata.len()) && self.is_start_of(top, path)
+    }
+
+    /// Whether the file has only been added to, as a log is.
+    pub fn has_grown(&self, top: &Path, path: &Path) -> bool {
+        self.length_of(path).is_some_and(|length| length > 0) && self.is_start_of(top, path)
+    }
+
+    fn length_of(&self, path: &Path) -> Option<u64> {
+        self.folder.join(FILES).join(path).symlink_metadata().ok().map(|found| found.len())
+    }
+
     /// Whether the file at `path`, of the worktree at `top`, begins with all of this record's copy.
-    pub fn is_start_of(&self, top: &Path, path: &Path) -> bool {
+    fn is_start_of(&self, top: &Path, path: &Path) -> bool {
         let (ours, theirs) = (self.folder.join(FILES).join(path), top.join(path));
         let is_file = |path: &Path| path.symlink_metadata().is_ok_and(|found| found.is_file());
         is_file(&ours) && is_file(&theirs) && begins_with(&theirs, &ours).unwrap_or(false)
@@ -140,11 +170,17 @@ fn begins_with(whole: &Path, start: &Path) -> io::Result<bool> {
     }
 }
 
+/// How long the only copy of a commit is kept at least, as in git's reflog.
+const LIFE_OF_COMMITS: i64 = 90 * 24 * 3600;
+
 /// The records that can be restored, newest first.
 pub fn list(host: &Host) -> Result<Vec<UndoRecord>> {
     let lifetime = host.lifetime()?;
-    let describe = |(id, Summary { lane, slug, title, action, branch, head, counts, bytes, created_at, .. })| {
-        let (path, expires_at) = (folder(&host.root, id), created_at + lifetime);
+    let describe = |(id, summary): (UndoId, Summary)| {
+        let Summary { lane, slug, title, action, branch, head, counts, bytes, created_at, .. } = summary;
+        let has_commits = counts.unpushed > 0 || summary.has_other_commits;
+        let expires_at = created_at + if has_commits { lifetime.max(LIFE_OF_COMMITS) } else { lifetime };
+        let path = folder(&host.root, id);
         UndoRecord { id, lane, slug, title, action, branch, head, counts, bytes, path, created_at, expires_at }
     };
     Ok(host.store.read(|tables| tables.undo_records(UndoState::Saved))?.into_iter().map(describe).collect())

@@ -62,6 +62,7 @@ pub fn save_newer_work(
 
 /// A reset or an undo that cannot go on is closed, so that the lane answers again, and its record stays usable.
 pub fn stopped_halfway(job: &Job, error: Error, record: UndoId) -> Error {
+    let way_out = format!("no work is lost: fix the cause, and `ccamctl undo {record}` brings it back");
     let closed = job.write(|tables| {
         tables.move_undo_record(record, UndoState::Restoring, UndoState::Saved)?;
         if tables.lane(job.lane)?.is_some_and(|it| it.lane.status == Status::Provisioning) {
@@ -72,5 +73,15 @@ pub fn stopped_halfway(job: &Job, error: Error, record: UndoId) -> Error {
     if let Err(failure) = closed {
         tracing::error!("{failure}");
     }
-    error.hint(format!("no work is lost: fix the cause, and `ccamctl undo {record}` brings it back"))
+    keep_as_problem(job, error.hint(way_out))
+}
+
+/// Nobody may be waiting for the error, so `list`, `show` and `doctor` repeat it until the lane is reset or restored.
+pub fn keep_as_problem(job: &Job, error: Error) -> Error {
+    let way_out = error.hint.as_deref().unwrap_or("`ccamctl daemon restart` tries again");
+    let problem = format!("a change stopped halfway: {error}; {way_out}");
+    if let Err(failure) = job.host.update_setup(job.lane, |setup| setup.problem = Some(problem.clone())) {
+        tracing::error!("{failure}");
+    }
+    error
 }

@@ -9,9 +9,9 @@ use super::mirror::{Mirror, Sharing};
 use super::record::{ABSENT, ADMIN, FILES, Manifest, Saved};
 use crate::failure::{Context, Result, if_present};
 use crate::git::refs::{self, head_ref};
-use crate::git::{checkout, index, submodules};
-use crate::host::Host;
+use crate::git::{checkout, index, submodules, worktrees};
 use crate::host::ours::delete_tree;
+use crate::turns::Repositories;
 use crate::worktree::survey::Survey;
 use crate::worktree::{Destroyable, rewind};
 use crate::{fault, files};
@@ -23,26 +23,26 @@ const NOT_RESTORED: [&str; 3] = ["gitdir", "commondir", "HEAD"];
 /// Named as the index's own temporary files are, so that no record saves or searches it.
 const STAGING: &str = "index.ccam-restore.lock";
 
-/// Returns what could not be put exactly as it was. `is_hook_due` is asked once the tracked files are in place.
+/// Returns what could not be put exactly as it was.
 pub fn restore(
-    host: &Host,
+    repositories: &dyn Repositories,
     lane: &Destroyable,
     survey: &Survey,
     saved: &Saved,
     plan: &Rewind,
-    is_hook_due: impl FnOnce() -> bool,
 ) -> Result<Option<String>> {
     let (top, admin_dir, manifest) = (lane.path(), rewind::admin_dir(lane)?, &saved.manifest);
     let (git, saved_admin) = (lane.checkout().git(), saved.folder.join(ADMIN));
     let has_admin = saved_admin.join("HEAD").exists();
     rewind::discard(lane, survey)?;
+    worktrees::share_keys(&lane.checkout().git_dir, admin_dir)?;
     if has_admin {
         replace(&saved_admin, admin_dir, &SPARSE_SETTINGS.map(PathBuf::from))?;
     }
-    rewind::check_out(lane, &plan.commit)?;
+    rewind::check_out(lane, survey, &plan.commit)?;
 
     let tip = manifest.tip.as_deref().unwrap_or(&plan.commit);
-    rewind::move_branch(host, lane, survey, plan, tip, &manifest.branch_config)?;
+    rewind::move_branch(repositories, lane, survey, plan, tip, &manifest.branch_config)?;
     let mut names = Vec::new();
     for entry in saved_admin.read_dir().at("read", &saved_admin)? {
         let name = entry.at("read", &saved_admin)?.file_name();
@@ -57,19 +57,21 @@ pub fn restore(
         refs::set(&git, "HEAD", &plan.commit)?;
     }
     let remark = restore_head(lane, manifest, plan)?;
-    fault::checkpoint("restore:index");
+    fault::checkpoint("restore:index")?;
 
     for path in saved.paths(ABSENT)? {
         remove_checked_out(top, &path)?;
     }
     let saved_files = saved.folder.join(FILES);
-    let mut mirror = Mirror::new(&saved_files, top, if is_hook_due() { Sharing::Never } else { Sharing::Always });
+    // A record with later files stays, and must not change along with the lane.
+    let mut mirror =
+        Mirror::new(&saved_files, top, if saved.has_later_files() { Sharing::Never } else { Sharing::Always });
     mirror.tree(Path::new(""), |_| true)?;
     mirror.finish()?;
     for submodule in &manifest.submodules {
         submodules::reconnect(&git, &top.join(&submodule.path), &admin_dir.join(&submodule.clone))?;
     }
-    fault::checkpoint("restore:files");
+    fault::checkpoint("restore:files")?;
     index::refresh(&git)?;
     Ok(remark)
 }
@@ -82,7 +84,7 @@ fn replace(saved_admin: &Path, admin_dir: &Path, names: &[PathBuf]) -> Result<()
     let mut mirror = Mirror::new(saved_admin, &staging, Sharing::GitObjectsOnly);
     names.iter().try_for_each(|name| mirror.tree(name, |_| true).map(drop))?;
     mirror.finish()?;
-    fault::checkpoint("restore:staged");
+    fault::checkpoint("restore:staged")?;
     for name in names {
         let (copy, place) = (staging.join(name), admin_dir.join(name));
         // A rename replaces only a file. The old folder goes aside whole, or git might find half of it.

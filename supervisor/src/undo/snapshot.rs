@@ -1,113 +1,227 @@
-//! A copy of a lane's work, made before a hook that runs unasked. It stays, as an undo record, only if the hook did harm.
+//! A verb's one undo record. It is taken before the first hook that runs unasked, or else just before the verb discards.
+//!
+//! If a hook changes your work, `undo` restores it.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use ccam_protocol::{Blocker, Error, Force, UndoId};
-use ccam_state::UndoState;
+use ccam_protocol::words::short;
+use ccam_protocol::{Counts, Error, UndoId};
+use ccam_state::{Summary, UndoState};
 
-use super::record::{FILES, Saved};
+use super::amend::{self, Later};
+use super::flush::flush;
+use super::mirror::{Mirror, Sharing};
+use super::record::{FILES, KEPT, LATER, Saved};
 use super::save::{self, Pending};
-use crate::databases::LaneData;
+use super::{expiry, objects};
+use crate::databases::KEYS_FOLDER;
 use crate::failure::Result;
-use crate::files::named;
+use crate::files::{self, named};
+use crate::git::with_nuls;
 use crate::job::Job;
 use crate::worktree::Destroyable;
+use crate::worktree::inventory::File;
 use crate::worktree::survey::{Purpose, Survey};
 
-/// Its name is the record's action.
-#[derive(Clone, Copy, PartialEq, strum::Display)]
-#[strum(serialize_all = "lowercase")]
-pub enum Before {
-    Stop,
-    Setup,
+/// Every snapshot ends with [`Snapshot::finish`].
+pub struct Snapshot<'a> {
+    job: &'a Job,
+    /// What its record is listed as.
+    action: &'static str,
+    state: State,
 }
 
-/// Its record is held as `undo` holds one: `gc` leaves it alone, and a daemon that dies lists it.
-#[must_use]
-pub struct Backup {
-    saved: Saved,
-    before: Before,
+enum State {
+    /// The lane is new, or is not ours to change.
+    NotNeeded,
+    NotTaken,
+    /// A copy of all of the lane's work.
+    Copied(UndoId),
+    /// It has what the verb discards, which are the files in `discarded`.
+    Saved {
+        id: UndoId,
+        discarded: BTreeSet<PathBuf>,
+        has_ignored_files: bool,
+    },
 }
 
-impl Backup {
-    /// `None` if the lane has no work to lose.
-    pub fn take(job: &Job, lane: &Destroyable, survey: &Survey, before: Before) -> Result<Option<Self>> {
-        if survey.is_pristine() {
-            return Ok(None);
-        }
-        job.progress("copying the lane's work");
-        let Pending { id } = save::save_before_hook(&job.host, lane, survey, &before.to_string())?;
-        let saved = Saved::open(&job.host.root, id)?;
-        hold(job, id).map(|()| Some(Self { saved, before }))
+impl<'a> Snapshot<'a> {
+    pub fn new(job: &'a Job, action: &'static str) -> Self {
+        Self { job, action, state: State::NotTaken }
     }
 
-    /// In words, what only the copy now has.
-    fn harm(&self, job: &Job) -> Result<Option<String>> {
-        let (saved, lane) = (&self.saved, job.guard()?);
-        let mut lost = saved.altered(lane.path())?;
-        // Services write to their logs until they have stopped.
-        lost.retain(|path| self.before != Before::Stop || !saved.is_start_of(lane.path(), path));
-        if !lost.is_empty() {
-            return Ok(Some(files_lost(self.before, saved, &lost)));
+    pub fn not_needed(job: &'a Job) -> Self {
+        Self { job, action: "", state: State::NotNeeded }
+    }
+
+    fn open(&self, id: UndoId) -> Result<Saved> {
+        Saved::open(&self.job.host.root, id)
+    }
+
+    /// Sees to it that the record has all that a hook could destroy.
+    pub fn before_hook(&mut self) -> Result<Option<UndoId>> {
+        let (job, host) = (self.job, &self.job.host);
+        match self.state {
+            State::NotNeeded => return Ok(None),
+            State::Saved { id, has_ignored_files: true, .. } => return Ok(Some(id)),
+            State::NotTaken | State::Copied(_) | State::Saved { .. } => {}
+        }
+        job.progress("copying the lane's work");
+        let lane = job.guard()?;
+        let survey = Survey::take(lane.record(), lane.checkout(), Purpose::Remove)?;
+        let id = match self.state {
+            State::Copied(id) => self.add_newer(id, &lane, &survey).map(|()| id)?,
+            State::Saved { id, ref mut has_ignored_files, .. } => {
+                *has_ignored_files = true;
+                // The verb has replaced all other files, and the record has what was there.
+                let saved = self.open(id)?;
+                let kept: BTreeSet<_> = saved.paths(KEPT)?.into_iter().collect();
+                let stayed = survey.inventory.files.iter().filter(|it| it.path.ancestors().any(|it| kept.contains(it)));
+                amend::add(&saved, lane.path(), stayed.map(File::parts), Later::Replacements).map(|()| id)?
+            }
+            State::NotTaken | State::NotNeeded => {
+                let Pending { id } = save::save_before_hook(host, &lane, &survey, self.action)?;
+                self.state = State::Copied(id);
+                job.write(|tables| tables.move_undo_record(id, UndoState::Saving, UndoState::Held)).map(|_| id)?
+            }
+        };
+        flush(host, id).map(|()| Some(id))
+    }
+
+    /// Sees to it that the record has all that is in `survey`. The verb publishes it when it commits to going ahead.
+    pub fn before_discarding(&mut self, lane: &Destroyable, survey: &Survey) -> Result<UndoId> {
+        let (id, has_ignored_files) = match self.state {
+            State::Copied(id) | State::Saved { id, .. } => {
+                self.job
+                    .warn(self.harm_to_files(id, lane)?.map(|harm| format!("{harm}; record {id} has the originals")));
+                self.add_newer(id, lane, survey)?;
+                let (saved, ignored) = (self.open(id)?, survey.counts().ignored);
+                files::write_durably(&saved.folder.join(KEPT), &with_nuls(&survey.inventory.kept))?;
+                amend::describe(&self.job.host, &saved, |it| Summary {
+                    counts: Counts { ignored, ..it.counts },
+                    ..it
+                })?;
+                (id, true)
+            }
+            State::NotTaken | State::NotNeeded => (save::save(&self.job.host, lane, survey, self.action)?.id, false),
+        };
+        let discarded = survey.inventory.files.iter().map(|file| file.path.clone()).collect();
+        self.state = State::Saved { id, discarded, has_ignored_files };
+        Ok(id)
+    }
+
+    fn add_newer(&self, id: UndoId, lane: &Destroyable, survey: &Survey) -> Result<()> {
+        let saved = self.open(id)?;
+        amend::add(&saved, lane.path(), survey.inventory.files.iter().map(File::parts), Later::Replacements)?;
+        if !survey.objects().iter().all(|object| saved.manifest.objects.contains(object)) {
+            objects::save(lane.checkout(), survey, &saved.manifest.start, &saved.folder)?;
+            let moved = survey.history.head.as_ref().filter(|head| Some(*head) != saved.manifest.head.as_ref());
+            self.job.warn(moved.map(|head| format!("a hook moved HEAD to {}, which record {id} has too", short(head))));
+        }
+        Ok(())
+    }
+
+    /// Puts back the files that a hook has changed or deleted. What it wrote in their place goes into the record.
+    pub fn undo_harm(&self) -> Result<bool> {
+        let State::Copied(id) = self.state else { return Ok(false) };
+        let (lane, saved) = (self.job.guard()?, self.open(id)?);
+        let (altered, saved_files, later) =
+            (saved.altered(lane.path())?, saved.folder.join(FILES), saved.folder.join(LATER));
+        if altered.is_empty() {
+            return Ok(false);
+        }
+        files::create_private_dir(&later)?;
+        let mut to_record = Mirror::new(lane.path(), &later, Sharing::Never);
+        let mut to_lane = Mirror::new(&saved_files, lane.path(), Sharing::Never);
+        for path in &altered {
+            let is_no_folder =
+                |it: &&std::path::Path| lane.path().join(it).symlink_metadata().is_ok_and(|it| !it.is_dir());
+            to_record.tree(path.ancestors().filter(is_no_folder).last().unwrap_or(path), |_| true)?;
+            to_lane.tree(path, |_| true)?;
+        }
+        to_lane.finish()?;
+        self.job.write(|tables| Pending::publish(id, tables))?;
+        let names = named(altered.iter());
+        self.job
+            .warn([format!("a hook changed {names}, which were put back; its versions are in {}", later.display())]);
+        Ok(true)
+    }
+
+    /// A record that the verb did not publish stays only if a hook has changed the lane's work.
+    pub fn finish<T>(self, outcome: Result<T>) -> Result<T> {
+        let job = self.job;
+        let (State::Copied(id) | State::Saved { id, .. }) = self.state else { return outcome };
+        let (state, entry) =
+            job.host.store.read(|tables| Ok((tables.undo_record(id)?, tables.unfinished(job.lane)?)))?;
+        let harm = match state.map(|(state, _)| state) {
+            // Recovery decides what becomes of it.
+            _ if entry.is_some_and(|entry| entry.intent.record() == Some(id)) => None,
+            Some(UndoState::Saving) => job.write(|tables| Pending::abandon(id, tables)).map(|_| None)?,
+            Some(UndoState::Held) => {
+                // In doubt, it stays.
+                let harm = self.harm(id).unwrap_or_else(|failure| Some(failure.message));
+                let to = if harm.is_some() { UndoState::Saved } else { UndoState::Dropping };
+                job.write(|tables| tables.move_undo_record(id, UndoState::Held, to))?;
+                job.afterwards(|host| {
+                    expiry::tidy(host, &host.own_requester());
+                    Ok(())
+                });
+                harm
+            }
+            Some(UndoState::Saved) => self.harm_to_ignored_files().unwrap_or_else(|failure| Some(failure.message)),
+            Some(UndoState::Restoring | UndoState::Dropping) | None => None,
+        };
+        let Some(harm) = harm else { return outcome };
+        let originals = self.open(id).map(|saved| saved.folder.join(FILES)).unwrap_or_default();
+        let fact = format!("{harm}; `ccamctl undo {id}` brings the lane back, from {}", originals.display());
+        match outcome {
+            Ok(_) => outcome.inspect(|_| job.warn([fact])),
+            Err(error) => Err(Error { message: format!("{error}; {fact}"), ..error }),
+        }
+    }
+
+    /// Whether a hook has changed anything that only the record now has.
+    pub fn is_harmed(&self) -> bool {
+        matches!(self.state, State::Copied(id) if !matches!(self.harm(id), Ok(None)))
+    }
+
+    /// The same in words.
+    fn harm(&self, id: UndoId) -> Result<Option<String>> {
+        let (lane, saved) = (self.job.guard()?, self.open(id)?);
+        if let Some(harm) = self.harm_to_files(id, &lane)? {
+            return Ok(Some(harm));
+        } else if saved.folder.join(KEYS_FOLDER).exists() {
+            return Ok(Some("a hook may have changed the lane's Redis keys".into()));
         }
         let objects = Survey::take(lane.record(), lane.checkout(), Purpose::Reset { on_new_branch: false })?.objects();
         let has_all = saved.manifest.objects.iter().all(|object| objects.contains(object));
-        Ok((!has_all).then(|| format!("{} changed commits or staged work; {}", self.before.culprit(), way_back(saved))))
+        Ok((!has_all).then(|| "a hook changed commits or staged work".into()))
+    }
+
+    fn harm_to_files(&self, id: UndoId, lane: &Destroyable) -> Result<Option<String>> {
+        let saved = self.open(id)?;
+        let mut lost = saved.altered(lane.path())?;
+        lost.retain(|path| !saved.has_grown(lane.path(), path));
+        Ok((!lost.is_empty()).then(|| changed(&lost)))
+    }
+
+    fn harm_to_ignored_files(&self) -> Result<Option<String>> {
+        let State::Saved { id, discarded, has_ignored_files: true } = &self.state else { return Ok(None) };
+        // A lane that was removed has no files that stayed.
+        let Ok(record) = self.job.record() else { return Ok(None) };
+        let saved = self.open(*id)?;
+        let harmed = amend::drop_unharmed(&saved, &record.lane.cwd, discarded)?;
+        amend::describe(&self.job.host, &saved, |summary| summary)?;
+        Ok((!harmed.is_empty()).then(|| changed(&harmed)))
     }
 }
 
-impl Before {
-    fn culprit(self) -> &'static str {
-        match self {
-            Self::Stop => "stopping the stack",
-            Self::Setup => "a set-up hook",
-        }
-    }
+fn changed(files: &[PathBuf]) -> String {
+    format!("a hook changed or deleted {}", named(files.iter()))
 }
 
-/// Once the hook has run, however that ended.
-pub fn conclude<T>(job: &Job, backup: Option<Backup>, outcome: Result<T>) -> Result<T> {
-    let Some(backup) = backup else { return outcome };
-    keep_if_harmed(job, &backup.saved, backup.harm(job), outcome)
-}
-
-/// Lets go of a record that was held while a hook ran. In doubt, it stays.
-pub fn keep_if_harmed<T>(job: &Job, saved: &Saved, harm: Result<Option<String>>, outcome: Result<T>) -> Result<T> {
-    let Some(fact) = harm.unwrap_or_else(|failure| Some(format!("{failure}; {}", way_back(saved)))) else {
-        return release(job, saved.id, UndoState::Dropping).and(outcome);
-    };
-    release(job, saved.id, UndoState::Saved)?;
-    job.warn([fact.clone()]);
-    outcome.map_err(|error| Error { message: format!("{error}; {fact}"), ..error })
-}
-
-pub fn files_lost(before: Before, saved: &Saved, lost: &[PathBuf]) -> String {
-    let (culprit, originals) = (before.culprit(), saved.folder.join(FILES));
-    let (names, way_back) = (named(lost.iter()), way_back(saved));
-    format!("{culprit} changed or deleted {names}; the originals are in {}, and {way_back}", originals.display())
-}
-
-fn way_back(saved: &Saved) -> String {
-    format!("`ccamctl undo {}` brings the lane back as it was before", saved.id)
-}
-
-/// Has `save` copy the lane's data into a record that is still pending, and abandons the record if that fails.
-pub fn save_data(job: &Job, record: UndoId, save: impl FnOnce(&mut LaneData) -> Result<()>) -> Result<()> {
-    save(&mut job.data()).or_else(|error| {
-        job.write(|tables| Pending::abandon(record, tables))?;
-        Err(Error { message: format!("nothing was discarded, since saving for undo failed: {error}"), ..error })
-    })
-}
-
-/// The same for all of its data. `force` may say to leave the keys on a Redis server that cannot be reached.
-pub fn save_all_data(job: &Job, record: UndoId, force: &Force) -> Result<()> {
-    save_data(job, record, |data| data.save(record, force.lifts(Blocker::RedisUnreachable)))
-}
-
-pub fn hold(job: &Job, record: UndoId) -> Result<()> {
-    job.write(|tables| tables.move_undo_record(record, UndoState::Saving, UndoState::Restoring)).map(drop)
-}
-
-pub fn release(job: &Job, record: UndoId, to: UndoState) -> Result<()> {
-    job.write(|tables| tables.move_undo_record(record, UndoState::Restoring, to)).map(drop)
+/// For a failure to add the lane's data to its record.
+pub fn not_saved(error: Error) -> Error {
+    Error { message: format!("nothing was discarded, since saving for undo failed: {error}"), ..error }
 }

@@ -7,7 +7,6 @@ use bytesize::ByteSize;
 use ccam_protocol::{Code, Kind, Lane, Notice, Plan, Prepared, Reply, Slug, Status, request};
 use ccam_state::{Entry, Intent, Record, Setup};
 
-use super::{Admission, Op};
 use crate::environment::catalog;
 use crate::failure::{Result, no_space};
 use crate::git::base::{self, Base, Wanted};
@@ -16,15 +15,18 @@ use crate::git::remote::Upstream;
 use crate::git::worktrees::Worktrees;
 use crate::git::{Config, Git, Location, size};
 use crate::host::{Host, Precedence};
-use crate::job::Job;
+use crate::job::{Admission, Job};
 use crate::lane::branch_choice::{Choice, Start};
 use crate::lane::row::{self, new_lane};
 use crate::lane::{provision, setup};
 use crate::profile::{Profile, trust};
+use crate::repository::fetch;
+use crate::repository::naming::{self, Taken};
 use crate::repository::spares::{self, Recipe};
-use crate::repository::{fetch, naming};
 use crate::requester::Requester;
 use crate::stack::boot;
+use crate::turns::{Repositories, Subject, Turn};
+use crate::undo::snapshot::Snapshot;
 use crate::{fault, files, parallel};
 
 /// The source repository, as it stood when the lane was asked for.
@@ -109,10 +111,17 @@ pub fn examine(host: &Host, requester: &Requester, request: request::Add) -> Res
 }
 
 impl Work {
-    fn names(&self, host: &Host) -> Result<Names> {
-        let (slug, path) = naming::free_slug(host, &self.location.git_dir, &self.worktrees, &self.slug)?;
+    fn names(&self, host: &Host, turn: &Turn) -> Result<Names> {
+        let taken = Taken::read(host, turn, &self.location.git_dir, None)?;
+        let is_distinct = |slug: &Slug| {
+            let branch = self.choice.name(slug);
+            self.choice.named().is_some()
+                || self.refs.branch(&branch).is_some()
+                || self.refs.variant_of(&branch).is_none()
+        };
+        let (slug, path) = taken.first_free(&host.root, &self.worktrees, self.slug.variants().filter(is_distinct))?;
         let branch = self.choice.name(&slug);
-        naming::check_branch(&self.refs, &self.worktrees, &branch, &path)?;
+        naming::check_branch(&self.refs, &self.worktrees, &taken, &branch, &path)?;
         Ok(Names { slug, path, branch })
     }
 
@@ -126,9 +135,13 @@ impl Work {
         Ok((needed, free))
     }
 
-    pub fn plan(self, host: &Host) -> Result<Plan> {
-        let Names { slug, path, branch } = self.names(host)?;
-        let (base, Start { found_as, commit, .. }, notices) = self.choose_start(host, &branch)?;
+    fn turn_at_names(&self, repositories: &dyn Repositories) -> Result<Turn> {
+        repositories.take_turn(&self.location.git_dir, Subject::Names)
+    }
+
+    pub fn plan(self, host: &Host, repositories: &dyn Repositories) -> Result<Plan> {
+        let Names { slug, path, branch } = self.names(host, &self.turn_at_names(repositories)?)?;
+        let (base, Start { found_as, commit, .. }, notices) = self.choose_start(host, repositories, &branch)?;
         let (estimated_bytes, free_bytes) = self.check_room(host, &commit)?;
         Ok(Plan {
             slug,
@@ -143,18 +156,25 @@ impl Work {
         })
     }
 
-    pub fn admission(mut self, host: &Host, requester: &Requester) -> Result<Admission> {
+    pub fn admission(
+        mut self,
+        host: &Host,
+        requester: &Requester,
+        repositories: &dyn Repositories,
+    ) -> Result<Admission<Self>> {
         // A spare has its room already. Should it fail, the cold checkout is measured before it starts.
         if let Ok(base) = &self.base
             && !self.recipe.as_ref().is_some_and(|recipe| spares::is_stocked(host, recipe))
-            && let Ok(Start { commit, .. }) = self.start_among(&self.refs, base, &self.names(host)?.branch)
+            && let Ok(Start { commit, .. }) = self.start_among(&self.refs, base, &self.choice.name(&self.slug))
         {
             self.check_room(host, &commit)?;
             self.measured = Some(commit);
         }
         let env = requester.journalled_env();
+        fault::checkpoint("add:examined")?;
+        let turn = self.turn_at_names(repositories)?;
         Ok(Box::new(move |host| {
-            let Names { slug, path, branch } = self.names(host)?;
+            let Names { slug, path, branch } = self.names(host, &turn)?;
             let owns_branch = self.refs.branch(&branch).is_none();
             let title = self.request.title.as_deref().or(self.choice.named()).map_or(slug.as_str(), str::trim);
             let lane = Lane {
@@ -171,7 +191,7 @@ impl Work {
                 tables.journal(id, &Entry { intent: self.intent(None, None), env })?;
                 Ok(id)
             })?;
-            Ok((id, Some(Op::Add(self.into()))))
+            Ok((id, self))
         }))
     }
 
@@ -210,10 +230,15 @@ impl Work {
     }
 
     /// Fetches first, if that was asked for. A fetch that fails is only a warning.
-    fn choose_start(&self, host: &Host, branch: &str) -> Result<(Base, Start, Vec<Notice>)> {
+    fn choose_start(
+        &self,
+        host: &Host,
+        repositories: &dyn Repositories,
+        branch: &str,
+    ) -> Result<(Base, Start, Vec<Notice>)> {
         let (git, git_dir) = (&self.git, &self.location.git_dir);
         let (refs, base, failures) = if self.request.fetch {
-            let _fetching = host.lock_fetching(git_dir);
+            let _turn = repositories.take_turn(git_dir, Subject::Fetch)?;
             let fetch = |upstream: &Upstream| fetch::fetch(host, git, git_dir, &self.config, upstream, false).warning;
             let failures = self.upstreams().iter().filter_map(fetch).collect();
             let refs = Refs::read(git, &[self.wanted.patterns(), self.choice.patterns(&self.slug)].concat())?;
@@ -256,7 +281,7 @@ impl Work {
             job.progress("fetching");
         }
         let branch = record.lane.branch.as_deref().unwrap_or_default();
-        let (base, start, notices) = self.choose_start(&job.host, branch)?;
+        let (base, start, notices) = self.choose_start(&job.host, &*job.registry, branch)?;
         if let Some(found_as) = &start.found_as {
             job.note(format!("{found_as} existed, so the lane continues it; `remove` will leave {branch} in place"));
         } else {
@@ -287,7 +312,7 @@ impl Work {
 }
 
 pub fn run(job: &Job, work: Work) -> Result<Reply> {
-    fault::checkpoint("add:admitted");
+    fault::checkpoint("add:admitted")?;
     let record = job.record()?;
     let check_room = |commit: &str| match work.measured.as_deref() == Some(commit) {
         true => Ok(()),
@@ -322,7 +347,7 @@ pub fn run(job: &Job, work: Work) -> Result<Reply> {
         let (git, source) = (work.git.at(&record.lane.cwd), crate::environment::source_of(&job.record()?).to_owned());
         job.afterwards(move |_| crate::process::at_low_priority(|| catalog::code(&git, &source)).map(drop));
     }
-    let ready = boot::or_only_set_up(job, work.request.up);
+    let ready = boot::or_only_set_up(job, work.request.up, &mut Snapshot::not_needed(job));
     let done = format!("the lane itself is ready at {}", record.lane.cwd.display());
     let runtime = ready.map_err(|error| setup::lane_stays(&record.lane, &done, error))?;
     let lane = job.host.shown(job.lane)?;

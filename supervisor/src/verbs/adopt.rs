@@ -3,17 +3,17 @@
 use ccam_protocol::{Code, Error, Kind, Lane, Slug, request};
 use ccam_state::Record;
 
-use super::Admission;
 use crate::failure::Result;
 use crate::git::base::Wanted;
 use crate::git::refs::Refs;
 use crate::git::{Config, Git};
 use crate::host::{Host, label};
+use crate::job::Admission;
 use crate::lane::row;
 use crate::requester::Requester;
 use crate::worktree::Checkout;
 
-pub fn admission(host: &Host, requester: &Requester, request: request::Adopt) -> Result<Admission> {
+pub fn admission(host: &Host, requester: &Requester, request: request::Adopt) -> Result<Admission<()>> {
     let dir = requester.resolve(request.dir.as_deref())?;
     let refuse = |problem: &str| {
         Err(Error::new(Code::Io, format!("{} {problem}", dir.display())).hint("name the folder of a project"))
@@ -53,6 +53,6 @@ pub fn admission(host: &Host, requester: &Requester, request: request::Adopt) ->
         }
         let free = record.lane.slug.variants().find(|slug| lanes.iter().all(|lane| lane.slug != *slug));
         record.lane.slug = free.unwrap_or(record.lane.slug);
-        Ok((host.store.write(|tables| tables.insert_lane(None, &record))?, None))
+        Ok((host.store.write(|tables| tables.insert_lane(None, &record))?, ()))
     }))
 }

@@ -130,7 +130,15 @@ fn leftovers(host: &Host, requester: &Requester, records: Vec<Record>) -> Result
     let trouble = |record: &Record| {
         let lane = observed(record.clone());
         let verb = way_to_drop(&lane);
+        if let Some(problem) = &record.setup.problem {
+            let (fact, fix) = problem.rsplit_once("; ").unwrap_or((problem, ""));
+            return Some(Check::found("lanes", Verdict::Broken, format!("in {}, {fact}", label(&lane)), fix));
+        }
         match (lane.status, lane.kind) {
+            (Status::Missing, Kind::Managed) => {
+                let fix = format!("`ccamctl repair {0}`, or `ccamctl remove {0}`", lane.id);
+                Some(left(format!("{} is missing", label(&lane)), fix))
+            }
             (Status::Failed | Status::Missing, _) => {
                 Some(left(format!("{} is {}", label(&lane), lane.status), format!("`ccamctl {verb} {}`", lane.id)))
             }
@@ -144,7 +152,7 @@ fn leftovers(host: &Host, requester: &Requester, records: Vec<Record>) -> Result
 
     let mut known: HashSet<PathBuf> =
         records.into_iter().map(|record| record.lane.cwd).chain([host.root.state_dir()]).collect();
-    for state in [UndoState::Saving, UndoState::Saved, UndoState::Restoring, UndoState::Dropping] {
+    for state in [UndoState::Saving, UndoState::Held, UndoState::Saved, UndoState::Restoring, UndoState::Dropping] {
         known.extend(
             host.store
                 .read(|tables| tables.undo_records(state))?

@@ -4,8 +4,8 @@ use ccam_protocol::{Kind, LaneId, Notice};
 
 use crate::failure::Result;
 use crate::host::Host;
-use crate::job::Allocator;
-use crate::lane::allocate::{Equipped, equip};
+use crate::job::Registry;
+use crate::lane::allocate::{Allocated, ports_and_variables};
 use crate::profile::{Profile, Variables, lane_env, trust};
 use crate::requester::Requester;
 
@@ -13,16 +13,16 @@ use crate::requester::Requester;
 pub fn run(
     host: &Host,
     requester: &Requester,
-    allocator: &dyn Allocator,
+    registry: &dyn Registry,
     id: LaneId,
     is_lenient: bool,
 ) -> Result<(Variables, Vec<Notice>)> {
     let lane = crate::job::usable(host.record(id)?)?;
     let attempt = |profile: Option<Profile>| {
-        Ok((equip(host, requester, allocator, lane.clone(), profile.as_ref(), false)?, profile))
+        Ok((ports_and_variables(host, requester, registry, lane.clone(), profile.as_ref(), false)?, profile))
     };
     let mut warnings = Vec::new();
-    let (Equipped { lane, resolved, .. }, profile) = match Profile::find(&lane).and_then(attempt) {
+    let (Allocated { lane, resolved, .. }, profile) = match Profile::find(&lane).and_then(attempt) {
         Err(problem) if is_lenient => {
             warnings.push(format!("the lane's profile is left out: {problem}"));
             attempt(None)?

@@ -5,9 +5,9 @@ use ccam_protocol::{Code, Collected, Details, Error, request};
 
 use crate::consent::HOW_TO_CONFIRM;
 use crate::failure::Result;
-use crate::host::{Host, now};
+use crate::host::{Host, now, release_room_if_full};
 use crate::requester::Requester;
-use crate::undo::expiry::retire_spares;
+use crate::undo::expiry::{drop_records, retire_spares};
 use crate::undo::{record, sweep};
 
 pub fn run(host: &Host, requester: &Requester, request: &request::Gc) -> Result<Collected> {
@@ -20,8 +20,8 @@ pub fn run(host: &Host, requester: &Requester, request: &request::Gc) -> Result<
         };
         return Err(Error::new(Code::Confirm, fact).hint(HOW_TO_CONFIRM).details(Details::Records { records }));
     }
-    let condemned = sweep::condemn(host, records.iter().map(|record| record.id))?;
-    records.retain(|record| condemned.contains(&record.id));
+    release_room_if_full(&host.root);
+    let records = drop_records(host, records)?;
     let lifetime = host.lifetime()?;
     let spares = retire_spares(host, |spare| request.all || spare.created_at + lifetime <= now())?;
     let bytes = records.iter().map(|record| record.bytes).chain(spares.iter().map(|spare| spare.bytes)).sum();

@@ -18,6 +18,7 @@ use crate::worktree::counts::{self, Repository};
 /// One lane that cannot be counted says why, and does not hide the others.
 pub fn add_counts(host: &Host, requester: &Requester, lanes: Vec<Listed>) -> Result<Vec<Listed>> {
     let (git, mut records) = (Git::find(&requester.env)?, host.records()?);
+    let all = records.clone();
     let has_worktree =
         |it: &&Listed| !matches!(it.lane.status, Status::Provisioning | Status::Failed | Status::Missing);
     records.retain_mut(|record| {
@@ -46,7 +47,7 @@ pub fn add_counts(host: &Host, requester: &Requester, lanes: Vec<Listed>) -> Res
             return adopted.map(|it| counts::of(host, record, &it, &read(&it.git_dir)?, || Ok(()))).transpose();
         };
         let repository = repository.as_ref().map_err(Error::clone)?;
-        let checkout = Checkout::among(repository.worktrees.clone(), &git, git_dir, &record.lane.cwd)?;
+        let checkout = Checkout::among(repository.worktrees.clone(), &git, git_dir, &record.lane.cwd)?.beside(&all);
         let verify = || match checkout.is_at(&Location::of(&git.at(&checkout.path))?) {
             true => Ok(()),
             false => Err(Error::new(

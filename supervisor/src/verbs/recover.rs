@@ -8,14 +8,16 @@ use ccam_state::{Entry, Intent};
 use super::{remove, reset, undo};
 use crate::failure::{Context, Result};
 use crate::git::WORKS_FOR;
-use crate::job::Job;
+use crate::job::{Job, Step};
 use crate::lane::{last_error, log_tail, provision, setup};
 use crate::process;
 use crate::requester::Requester;
-use crate::undo::recovery::{save_early_work, stopped_halfway};
+use crate::undo::recovery::{keep_as_problem, save_early_work, stopped_halfway};
 
 /// How long a git command that the last daemon left running gets to finish.
 const ORPHAN_PATIENCE: Duration = Duration::from_secs(60);
+/// After this long, the verbs that wait for every lane go on without this one.
+const USUAL_WAIT: Duration = Duration::from_millis(500);
 
 pub fn run(job: &Job) -> Result<Reply> {
     if let Some(dir) = job.host.slot_dir(&job.record()?.lane) {
@@ -34,9 +36,11 @@ pub fn run(job: &Job) -> Result<Reply> {
         let mut merged = (*job.host.env).clone();
         merged.extend(env.into_iter().map(|(name, value)| (name.into(), value.into())));
         let job = job.for_requester(Requester::new(merged, None, None));
-        resume(&job, intent)?;
+        // A lane that could not be made says so itself.
+        let is_add = matches!(intent, Intent::Add { .. });
+        resume(&job, intent).map_err(|error| if is_add { error } else { keep_as_problem(&job, error) })?;
         // The lane may be gone, or its set-up may need a password. `up` makes up for it.
-        if let Err(failure) = setup::after_crash(&job) {
+        if let Err(failure) = setup::without_hooks(&job) {
             tracing::info!(lane = %job.lane, "not set up: {failure}");
         }
     }
@@ -60,7 +64,11 @@ fn resume(job: &Job, intent: Intent) -> Result<()> {
 
 fn await_orphaned_git(job: &Job) -> Result<()> {
     let orphans = process::processes_with("git", WORKS_FOR, &job.host.owner(job.lane)).to("list processes")?;
-    let deadline = Instant::now() + ORPHAN_PATIENCE;
+    let started = Instant::now();
+    if !orphans.iter().all(|git| git.exits_by(started + USUAL_WAIT).unwrap_or(false)) {
+        (job.report)(Step::WaitingForGit);
+    }
+    let deadline = started + ORPHAN_PATIENCE;
     let hung: Vec<_> = orphans.into_iter().filter(|git| !git.exits_by(deadline).unwrap_or(false)).collect();
     process::end_trees(&hung, &[], Duration::from_secs(2)).to("end git")
 }

@@ -3,8 +3,8 @@
 //! Moving the worktree into the trash is the point of no return. Until then a crash rolls back, so work that is done
 //! in the lane before the next daemon starts is never discarded uncounted.
 
-use ccam_protocol::{Action, Counts, Discarded, Error, Lane, Reply, UndoId, request};
-use ccam_state::{Intent, TrashId, UndoState};
+use ccam_protocol::{Action, Blocker, Counts, Discarded, Error, Lane, Reply, UndoId, request};
+use ccam_state::{Intent, TrashId};
 
 use crate::consent::{self, Consent};
 use crate::databases::{self, Copied};
@@ -16,61 +16,78 @@ use crate::job::Job;
 use crate::lane::row::{drop_lane, is_only_a_row};
 use crate::lane::teardown;
 use crate::stack::stop;
+use crate::undo::amend;
 use crate::undo::record::Saved;
-use crate::undo::save::{self, Pending};
-use crate::undo::snapshot;
+use crate::undo::save::Pending;
+use crate::undo::snapshot::{Snapshot, not_saved};
 use crate::worktree::survey::Purpose;
 use crate::worktree::{self, Destroyable, preflight, unregister};
 use crate::{fault, parallel};
 
 pub fn run(job: &Job, request: request::Remove) -> Result<Reply> {
+    let mut snapshot = Snapshot::new(job, "remove");
+    let outcome = remove(job, &request, &mut snapshot);
+    let (lane, counts, undo) = snapshot.finish(outcome)?;
+    let notices = job.take_notices();
+    Ok(Reply::Discarded(Discarded { action: Action::Remove, lane, counts, undo, runtime: None, notices }.into()))
+}
+
+fn remove(job: &Job, request: &request::Remove, snapshot: &mut Snapshot) -> Result<(Lane, Counts, Option<UndoId>)> {
     let consent = Consent { confirm: request.confirm, force: &request.force, expect: request.expect.as_deref() };
     let record = job.record()?;
-    let reply = |lane, counts, undo| {
-        Reply::Discarded(
-            Discarded { action: Action::Remove, lane, counts, undo, runtime: None, notices: job.take_notices() }.into(),
-        )
-    };
     if is_only_a_row(&record) {
         worktree::check_kind_and_root(&job.host, &record.lane)?;
         consent::check(preflight::bare(Action::Remove, &record.lane), &consent)?;
-        stop::stop_everything(job)?;
+        stop::stop_everything(job, &mut Snapshot::not_needed(job))?;
         job.data().leave_behind()?;
         drop_lane(job, &record.lane, |_| Ok(true))?;
-        return Ok(reply(record.lane, Counts::default(), None));
+        return Ok((record.lane, Counts::default(), None));
     }
-    let (lane, survey) = consent::clear(job, job.guard()?, Purpose::Remove, &consent)?;
+    let (bystanders, cleared) = parallel::both(
+        || preflight::bystanders(&job.host, &job.requester, &record.lane),
+        || consent::clear(job, job.guard()?, Purpose::Remove, &consent, snapshot),
+    );
+    let (mut lane, mut survey) = cleared?;
+    job.warn(bystanders);
+    let counts = survey.counts();
+    let save_data = |id| job.data().save(id, request.force.lifts(Blocker::RedisUnreachable)).map_err(not_saved);
     let hook = teardown::due(job, lane.lane(), &request.force)?;
+    let has_hook = hook.is_some();
+    if let Some(profile) = hook {
+        snapshot.before_hook()?.map(save_data).transpose()?;
+        teardown::run(job, lane.lane(), profile, &request.force)?;
+        // The hook cannot be taken back, so only a new blocker stops the verb now.
+        let consent = Consent { expect: None, ..consent };
+        (lane, survey) = consent::clear(job, job.guard()?, Purpose::Remove, &consent, snapshot)?;
+    }
     job.progress("saving for undo");
-    let (lane, record) = match hook {
-        Some(profile) => teardown::save_and_run(job, &lane, &survey, profile, &consent)?,
-        None => {
-            let Pending { id } = save::save(&job.host, &lane, &survey, "remove")?;
-            snapshot::save_all_data(job, id, &request.force).map(|()| (lane, id))?
-        }
-    };
+    let record = snapshot.before_discarding(&lane, &survey)?;
+    if !has_hook {
+        save_data(record)?;
+    }
     let trash = job.write(|tables| {
-        // Once the hook has run, the record stays even if the removal is rolled back.
-        tables.move_undo_record(record, UndoState::Restoring, UndoState::Saved)?;
-        let trash = tables.new_trash(|id| Ours::trash(&job.host.root, id).map_or(true, |folder| folder.is_vacant()))?;
+        let trash =
+            tables.new_trash(record, |id| Ours::trash(&job.host.root, id).map_or(true, |folder| folder.is_vacant()))?;
         job.journal(tables, Intent::Remove { record, trash }).map(|_| trash)
     })?;
-    fault::checkpoint("remove:journalled");
+    fault::checkpoint("remove:journalled")?;
     let moved = Ours::trash(&job.host.root, trash).and_then(|folder| unregister::move_to_trash(&lane, &folder));
-    fault::checkpoint("remove:trashed");
-    if let Err(error) = moved.and_then(|()| unregister::worktree(&job.host, &lane)) {
+    fault::checkpoint("remove:trashed")?;
+    if let Err(error) = moved.and_then(|()| unregister::worktree(&*job.registry, &lane)) {
         roll_back(job, &lane, record, trash).map_err(|_| leave_as_it_is(job, record, trash, error.clone()))?;
         return Err(Error { hint: Some("the lane is as it was; fix the cause, and remove it again".into()), ..error });
     }
     job.data().free_numbers(record, Copied::JustNow)?;
     finish(job, &lane, record, trash, &survey.history.config, survey.history.tip.as_deref())?;
     let removed = Lane { branch: lane.checkout().head_branch(lane.lane()), ..lane.lane().clone() };
-    Ok(reply(removed, survey.counts(), Some(record)))
+    Ok((removed, counts, Some(record)))
 }
 
 pub fn resume(job: &Job, record: UndoId, trash: TrashId) -> Result<()> {
     if job.record()?.lane.cwd.exists() && Ours::trash(&job.host.root, trash)?.is_vacant() {
-        return give_up(job, record);
+        give_up(job, record)?;
+        // One that was copied before a hook stays, since nobody knows what the hook did.
+        return job.write(|tables| Pending::publish(record, tables)).map(drop);
     }
     go_on(job, record, trash).map_err(|error| leave_as_it_is(job, record, trash, error))
 }
@@ -78,7 +95,7 @@ pub fn resume(job: &Job, record: UndoId, trash: TrashId) -> Result<()> {
 fn go_on(job: &Job, record: UndoId, trash: TrashId) -> Result<()> {
     let lane = job.guard()?;
     if !lane.checkout().is_present {
-        unregister::worktree(&job.host, &lane)?;
+        unregister::worktree(&*job.registry, &lane)?;
     }
     let (repo, saved_tip) = (&lane.checkout().repo, Saved::open(&job.host.root, record)?.manifest.tip);
     let tip = refs::commit_of(repo, &head_ref(lane.lane().branch.as_deref().unwrap_or_default()))?;
@@ -112,7 +129,7 @@ fn leave_as_it_is(job: &Job, record: UndoId, trash: TrashId, error: Error) -> Er
 }
 
 fn catch_up(job: &Job, record: UndoId, trash: TrashId) -> Result<()> {
-    save::catch_up(&job.host, record, Ours::trash(&job.host.root, trash)?.path())
+    amend::catch_up(&job.host, record, Ours::trash(&job.host.root, trash)?.path())
 }
 
 fn finish(
@@ -123,12 +140,12 @@ fn finish(
     config: &Config,
     tip: Option<&str>,
 ) -> Result<()> {
-    fault::checkpoint("remove:unregistered");
+    fault::checkpoint("remove:unregistered")?;
     let (late, branch) =
-        parallel::both(|| catch_up(job, record, trash), || unregister::branch(&job.host, lane, config, tip));
+        parallel::both(|| catch_up(job, record, trash), || unregister::branch(&*job.registry, lane, config, tip));
     job.warn(late.err().map(|failure| format!("what was written during the removal may not be saved: {failure}")));
     job.warn(branch.err().map(|failure| format!("the branch was left in place: {failure}")));
-    fault::checkpoint("remove:branch-deleted");
+    fault::checkpoint("remove:branch-deleted")?;
     drop_lane(job, lane.lane(), |tables| {
         databases::hand_over(tables, job.lane, record, false)?;
         Pending::publish(record, tables)

@@ -1,6 +1,8 @@
 //! `reset`: puts the lane's branch at the current base with a clean tree. Once it is journalled it only goes forward.
 
-use ccam_protocol::{Action, Code, Discarded, Error, Reply, Slug, request};
+use std::sync::Arc;
+
+use ccam_protocol::{Action, Blocker, Code, Discarded, Error, Reply, Slug, request};
 use ccam_state::{Intent, Rewind, Setup};
 
 use crate::consent::{self, Consent};
@@ -14,16 +16,25 @@ use crate::host::label;
 use crate::job::Job;
 use crate::lane::{checkout_hook, row, setup};
 use crate::profile::trust;
-use crate::repository::naming;
+use crate::repository::naming::{self, Taken};
 use crate::stack::boot;
+use crate::turns::{Reservation, Subject};
 use crate::undo::record::{KEPT, Saved};
-use crate::undo::save::{self, Pending};
-use crate::undo::{recovery, snapshot};
+use crate::undo::save::Pending;
+use crate::undo::snapshot::{Snapshot, not_saved};
+use crate::undo::{amend, recovery};
 use crate::worktree::rewind::{self, Head};
 use crate::worktree::survey::{Purpose, Survey};
 use crate::worktree::{self, Destroyable, preflight};
 
 pub fn run(job: &Job, request: request::Reset) -> Result<Reply> {
+    let mut snapshot = Snapshot::new(job, "reset");
+    let outcome = reset(job, request, &mut snapshot);
+    let discarded = snapshot.finish(outcome)?;
+    Ok(Reply::Discarded(Discarded { notices: job.take_notices(), ..discarded }.into()))
+}
+
+fn reset(job: &Job, request: request::Reset, snapshot: &mut Snapshot) -> Result<Discarded> {
     let consent = Consent { confirm: request.confirm, force: &request.force, expect: request.expect.as_deref() };
     let record = job.record()?;
     worktree::check_kind_and_root(&job.host, &record.lane)?;
@@ -34,18 +45,18 @@ pub fn run(job: &Job, request: request::Reset) -> Result<Reply> {
     let title = request.title.as_deref().map(row::title).transpose()?;
     let next = next_work(job, &lane, request.slug.as_deref(), title)?;
     let on_new_branch = next.is_some();
-    let title = title.or(next.as_ref().map(|(slug, _)| slug.as_str())).map(String::from);
-    let (slug, branch, owns_branch) = match next {
-        Some((slug, branch)) => (slug, branch, true),
+    let title = title.or(next.as_ref().map(|next| next.slug.as_str())).map(String::from);
+    let (slug, branch, owns_branch) = match &next {
+        Some(next) => (next.slug.clone(), next.branch.clone(), true),
         None => (lane.lane().slug.clone(), own_branch(&lane)?, lane.record().owns_branch),
     };
     let had_stack = job.host.stack(lane.lane()).is_some_and(|stack| !stack.is_empty());
-    let (lane, survey) = consent::clear(job, lane, Purpose::Reset { on_new_branch }, &consent)?;
+    let (lane, survey) = consent::clear(job, lane, Purpose::Reset { on_new_branch }, &consent, snapshot)?;
     let base = survey.history.base.clone().ok_or_else(|| no_base(&lane))?;
 
     job.progress("saving for undo");
-    let Pending { id } = save::save(&job.host, &lane, &survey, "reset")?;
-    snapshot::save_all_data(job, id, &request.force)?;
+    let id = snapshot.before_discarding(&lane, &survey)?;
+    job.data().save(id, request.force.lifts(Blocker::RedisUnreachable)).map_err(not_saved)?;
     let plan = Rewind {
         commit: base.commit.clone(),
         slug,
@@ -59,31 +70,21 @@ pub fn run(job: &Job, request: request::Reset) -> Result<Reply> {
         databases::hand_over(tables, job.lane, id, true)?;
         Pending::publish(id, tables).and_then(|_| job.journal(tables, Intent::Reset { rewind: plan.clone() }))
     })?;
-    fault::checkpoint("reset:journalled");
+    fault::checkpoint("reset:journalled")?;
     job.data().put_away(Some(id), Copied::JustNow);
-    let acted = save::catch_up(&job.host, id, lane.path()).and_then(|()| act(job, &lane, &survey, &plan));
+    let acted = amend::catch_up(&job.host, id, lane.path()).and_then(|()| act(job, &lane, &survey, &plan, snapshot));
     acted.map_err(|error| recovery::stopped_halfway(job, error, id))?;
     job.note(format!("now at {}", base.describe()));
     job.warn(base.local_lead(&lane.checkout().repo)?);
 
     let done = format!("the reset is done (`ccamctl undo {id}` takes it back)");
-    let runtime =
-        boot::or_only_set_up(job, request.up).map_err(|error| setup::lane_stays(lane.lane(), &done, error))?;
+    let runtime = boot::or_only_set_up(job, request.up, snapshot)
+        .map_err(|error| setup::lane_stays(lane.lane(), &done, error))?;
     if had_stack && !request.up {
         job.note(format!("the stack was stopped; `ccamctl up {}` starts it, as `reset --up` would have", job.lane));
     }
     let lane = job.host.shown(job.lane)?;
-    Ok(Reply::Discarded(
-        Discarded {
-            action: Action::Reset,
-            lane,
-            counts: survey.counts(),
-            undo: Some(id),
-            runtime,
-            notices: job.take_notices(),
-        }
-        .into(),
-    ))
+    Ok(Discarded { action: Action::Reset, lane, counts: survey.counts(), undo: Some(id), runtime, notices: Vec::new() })
 }
 
 pub fn resume(job: &Job, plan: &Rewind) -> Result<()> {
@@ -96,31 +97,36 @@ pub fn resume(job: &Job, plan: &Rewind) -> Result<()> {
         Purpose::Rewind { commit: &plan.commit, files: &[], kept: &kept.into_iter().collect() },
     )?;
     recovery::save_newer_work(job, &lane, &survey, plan, None)?;
-    act(job, &lane, &survey, plan)
+    let mut snapshot = Snapshot::new(job, "setup");
+    let outcome = act(job, &lane, &survey, plan, &mut snapshot);
+    snapshot.finish(outcome)
 }
 
-fn act(job: &Job, lane: &Destroyable, survey: &Survey, plan: &Rewind) -> Result<()> {
+fn act(job: &Job, lane: &Destroyable, survey: &Survey, plan: &Rewind, snapshot: &mut Snapshot) -> Result<()> {
     job.progress("checking out");
     let (git, history) = (lane.checkout().git(), &survey.history);
     rewind::discard(lane, survey)?;
     let head = rewind::check_out_surveyed(lane, survey, &plan.commit)?;
-    rewind::move_branch(&job.host, lane, survey, plan, &plan.commit, &[])?;
+    rewind::move_branch(&*job.registry, lane, survey, plan, &plan.commit, &[])?;
     if head == Head::Detached || lane.checkout().worktree.branch.as_ref() != Some(&plan.branch) {
         rewind::attach_head(lane, &plan.branch)?;
     }
-    job.settle_index(&git, rewind::admin_dir(lane)?)?;
+    job.refresh_index_later(&git, rewind::admin_dir(lane)?)?;
     job.warn(submodules::populate(&git, lane.lane().source_repo.as_deref()));
-    fault::checkpoint("reset:done");
+    fault::checkpoint("reset:done")?;
     job.write(|tables| {
         tables.set_names(job.lane, plan)?;
         let (repository, base) = (trust::repository_of(lane.lane()), lane.lane().base_branch.as_deref());
         let is_foreign = lane.record().setup.is_foreign && tables.is_foreign(repository, base.unwrap_or_default())?;
-        tables.set_setup(job.lane, &Setup { done: Vec::new(), is_foreign, ..lane.record().setup.clone() })?;
+        tables.set_setup(
+            job.lane,
+            &Setup { done: Vec::new(), is_foreign, problem: None, ..lane.record().setup.clone() },
+        )?;
         row::start_afresh(tables, job.lane)?;
         tables.close_journal(job.lane)
     })?;
     job.host.publish_lane(job.lane)?;
-    checkout_hook::run(job, &history.config, &lane.checkout().git_dir, history.head.as_deref(), &plan.commit);
+    checkout_hook::run(job, &history.config, &lane.checkout().git_dir, history.head.as_deref(), &plan.commit, snapshot);
 
     // A path inside a submodule is a matter for that submodule's rules.
     let survivors: Vec<_> =
@@ -139,33 +145,42 @@ fn own_branch(lane: &Destroyable) -> Result<String> {
         return Err(Error::new(Code::Blocked, format!("{} is on {branch}, which is never moved", label(lane.lane())))
             .hint("start on a new branch with --slug"));
     }
-    naming::check_branch(&Refs::default(), &lane.checkout().worktrees, &branch, lane.path())?;
+    naming::check_branch(&Refs::default(), &lane.checkout().worktrees, &Taken::default(), &branch, lane.path())?;
     Ok(branch)
 }
 
 /// The slug and branch of the next piece of work, unless the lane keeps those that it has. As in `add`, a title's slug
 /// is numbered if it is taken.
-fn next_work(job: &Job, lane: &Destroyable, slug: Option<&str>, title: Option<&str>) -> Result<Option<(Slug, String)>> {
+fn next_work(
+    job: &Job,
+    lane: &Destroyable,
+    slug: Option<&str>,
+    title: Option<&str>,
+) -> Result<Option<Arc<Reservation>>> {
     let wanted = slug.map(|slug| Slug::try_from(slug.to_owned())).transpose()?.or(title.map(Slug::from_title));
     let Some(wanted) = wanted.filter(|wanted| *wanted != lane.lane().slug) else { return Ok(None) };
     let settings = job.requester.settings(&job.host.root)?;
     let prefix = settings.branch_prefix();
     refs::check_prefix(prefix)?;
     let patterns = [refs::family(prefix), naming::on_remotes(prefix, &wanted)];
-    let (refs, records) = (Refs::read(&lane.checkout().repo, &patterns)?, job.host.records()?);
+    let turn = job.registry.take_turn(&lane.checkout().git_dir, Subject::Names)?;
+    let taken = Taken::read(&job.host, &turn, &lane.checkout().git_dir, Some(job.lane))?;
+    let refs = Refs::read(&lane.checkout().repo, &patterns)?;
     let is_free = |slug: &Slug| {
-        refs.branch(&format!("{prefix}{slug}")).is_none()
-            && !records.iter().any(|it| it.lane.slug == *slug && it.git_dir == lane.record().git_dir)
+        let branch = format!("{prefix}{slug}");
+        refs.branch(&branch).or(refs.variant_of(&branch)).is_none()
+            && !taken.has_slug(slug)
+            && taken.owner_of(&branch).is_none()
     };
     let chosen = wanted.variants().take_while(|_| slug.is_none()).find(is_free).unwrap_or(wanted.clone());
     let branch = format!("{prefix}{chosen}");
-    naming::check_branch(&refs, &lane.checkout().worktrees, &branch, lane.path())?;
+    naming::check_branch(&refs, &lane.checkout().worktrees, &taken, &branch, lane.path())?;
     if !is_free(&chosen) {
         return Err(Error::new(Code::Exists, format!("a lane called {chosen} or a branch {branch} exists already"))
             .hint("choose another --slug"));
     }
     job.warn(naming::shadowing(&refs, &branch));
-    Ok(Some((chosen, branch)))
+    Ok(Some(turn.reserve(Reservation { lane: job.lane, slug: chosen, branch })))
 }
 
 fn no_base(lane: &Destroyable) -> Error {

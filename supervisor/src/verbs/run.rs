@@ -11,17 +11,17 @@ use crate::agents::runs;
 use crate::failure::{Context, Result};
 use crate::files;
 use crate::host::{Host, SlotDir};
-use crate::job::Allocator;
+use crate::job::Registry;
 use crate::requester::Requester;
 
 pub fn run(
     host: &Host,
     requester: &Requester,
-    allocator: &dyn Allocator,
+    registry: &dyn Registry,
     id: LaneId,
     stack: StackState,
 ) -> Result<Launch> {
-    let (variables, mut notices) = env::run(host, requester, allocator, id, false)?;
+    let (variables, mut notices) = env::run(host, requester, registry, id, false)?;
     if host.record(id)?.setup.is_foreign {
         let message = format!("lane {id} is on someone else's commits, and this command may run their code");
         notices.push(Notice { warning: true, message });

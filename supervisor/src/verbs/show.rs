@@ -25,6 +25,7 @@ pub fn run(host: &Host, id: LaneId, stack: StackState) -> Result<Listed> {
     let stack_error = host.slot_dir(&record.lane).and_then(|dir| last_error::read(&dir));
     Ok(Listed {
         stack_error,
+        problem: record.setup.problem.clone(),
         lane: shown(record),
         stack,
         git: None,

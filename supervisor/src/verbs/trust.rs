@@ -10,7 +10,7 @@ use crate::host::Host;
 use crate::job::Job;
 use crate::lane::addresses;
 use crate::lane::hooks::Hooks;
-use crate::lane::setup::{self, Content};
+use crate::lane::setup;
 use crate::profile::{Profile, trust};
 use crate::requester::Requester;
 use crate::worktree::Checkout;
@@ -61,7 +61,7 @@ pub fn set_up(job: &Job) -> Result<Reply> {
     let (repository, profile) = (trust::repository_of(&lane).to_owned(), Profile::find(&lane)?);
     let dir = profile.as_ref().map(|profile| profile.dir.clone());
     match profile {
-        Some(profile) => drop(setup::complete(job, Hooks::prepare(job, lane, profile, false)?, Content::Work)?),
+        Some(profile) => drop(setup::catch_up(job, Hooks::prepare(job, lane, profile, false)?)?),
         None => addresses::keep_apart(job)?,
     }
     Ok(Reply::Trusted(Trusted { repository, profile: dir, trusted: true, notices: job.take_notices() }))

@@ -1,13 +1,16 @@
 //! `undo`: brings back a reset or a removal. Newer work that is in the way is saved in a record of its own first.
 
+use std::collections::HashSet;
+use std::sync::Arc;
+
 use ccam_protocol::words::{count, short};
 use ccam_protocol::{
-    Blocker, Code, Details, Error, Force, Hook, Lane, LaneId, Prepared, Reply, Slug, Status, UndoId, UndoRecord,
+    Blocker, Code, Details, Error, Force, Hook, Lane, Prepared, Reply, Slug, Status, UndoId, UndoRecord, request,
 };
 use ccam_state::{Entry, Intent, Record, Rewind, UndoState};
 
-use super::{Admission, Op};
 use crate::agents::{blocker, status};
+use crate::consent::HOW_TO_CONFIRM;
 use crate::databases::Copied;
 use crate::failure::Result;
 use crate::fault;
@@ -15,80 +18,115 @@ use crate::git::refs::{self, Refs};
 use crate::git::worktrees::{self, Start, Worktrees};
 use crate::git::{Git, base};
 use crate::host::{Host, label};
-use crate::job::{Job, Need};
-use crate::lane::{select, setup, undo_setup};
-use crate::repository::naming;
+use crate::job::{Admission, Job, Need};
+use crate::lane::{select, setup};
+use crate::repository::naming::{self, Taken};
 use crate::requester::Requester;
 use crate::stack::stop;
-use crate::undo::record::{self, FILES, KEPT, Manifest, Saved};
-use crate::undo::save::{self, Pending};
-use crate::undo::snapshot::{self, Backup, Before};
-use crate::undo::{recovery, restore};
-use crate::worktree::survey::{Purpose, Survey};
+use crate::turns::{Repositories, Reservation, Subject};
+use crate::undo::record::{self, KEPT, LATER, Manifest, Saved};
+use crate::undo::save::Pending;
+use crate::undo::snapshot::{Snapshot, not_saved};
+use crate::undo::{amend, objects, recovery, restore};
+use crate::worktree::survey::{History, Purpose, Survey};
 use crate::worktree::{Destroyable, rewind};
 
 const SEE_LIST: &str = "`ccamctl undo --list` shows the records";
 
-/// The record with that id, or the latest of the lane with that slug; else the current lane's latest; else the only one.
-pub fn choose(host: &Host, requester: &Requester, name: Option<&str>) -> Result<UndoRecord> {
-    let mut records = record::list(host)?;
-    let here = select::lane(host, requester, None).ok().filter(|lane| records.iter().any(|it| it.lane == *lane));
-    if let Some(exact) = records.iter().position(|it| name == Some(&it.id.to_string())) {
-        return Ok(records.swap_remove(exact));
+/// The record with that id, or the latest of the lane with that slug; without a name, the newest of all.
+pub fn choose(host: &Host, name: Option<&str>) -> Result<UndoRecord> {
+    let records = record::list(host)?;
+    let none = |fact: String| Error::new(Code::NoRecord, fact).hint(SEE_LIST);
+    let Some(name) = name else {
+        return records.into_iter().next().ok_or_else(|| none("there is nothing to undo".into()));
+    };
+    if let Some(exact) = records.iter().find(|it| it.id.to_string() == name) {
+        return Ok(exact.clone());
     }
     // After `reset --slug`, a record has the lane's former slug.
-    let is_now_called = |lane, name| host.record(lane).is_ok_and(|it| it.lane.slug.as_str() == name);
-    records.retain(|it| match name {
-        Some(name) => it.slug.as_str() == name || is_now_called(it.lane, name),
-        None => here.is_none_or(|lane| it.lane == lane),
-    });
-    let is_one_lane = records.iter().all(|it| it.lane == records[0].lane);
-    match records.len() {
-        0 => Err(Error::new(
-            Code::NoRecord,
-            name.map_or("there is nothing to undo".into(), |name| format!("no undo record is called '{name}'")),
-        )
-        .hint(SEE_LIST)),
-        found if found == 1 || is_one_lane && (name.is_some() || here.is_some()) => Ok(records.swap_remove(0)),
-        found => Err(Error::new(Code::Ambiguous, format!("{} could be meant", count(found, "undo record")))
-            .hint(format!("name one, as in `ccamctl undo {}`", records[0].id))
-            .details(Details::Records { records })),
+    let is_now_called = |lane| host.record(lane).is_ok_and(|it| it.lane.slug.as_str() == name);
+    let records: Vec<_> = records.into_iter().filter(|it| it.slug.as_str() == name || is_now_called(it.lane)).collect();
+    match records.first() {
+        None => Err(none(format!("no undo record is called '{name}'"))),
+        Some(latest) if records.iter().all(|it| it.lane == latest.lane) => Ok(latest.clone()),
+        Some(latest) => {
+            Err(Error::new(Code::Ambiguous, format!("{} could be meant", count(records.len(), "undo record")))
+                .hint(format!("name one, as in `ccamctl undo {}`", latest.id))
+                .details(Details::Records { records }))
+        }
     }
 }
 
+/// Whether the user must agree first, and if so, the refusal that says to what.
+pub fn check_consent(host: &Host, requester: &Requester, request: &request::Undo, record: &UndoRecord) -> Result<()> {
+    if request.confirm {
+        return Ok(());
+    }
+    let here = select::lane(host, requester, None).ok().filter(|here| request.record.is_none() && *here != record.lane);
+    let mut reasons = Vec::from_iter(here.map(|here| format!("you are in lane {here}")));
+    if let Ok(stored) = host.record(record.lane)
+        && let Ok(lane) = Destroyable::check(host, &Git::find(&requester.env)?, stored)
+    {
+        let displaced = displaced_commits(&lane, &Saved::open(&host.root, record.id)?.manifest)?;
+        reasons.extend((displaced > 0).then(|| format!("it would displace {}", count(displaced, "unpushed commit"))));
+    }
+    if reasons.is_empty() {
+        return Ok(());
+    }
+    let UndoRecord { id, action, lane, slug, .. } = record;
+    let fact = format!("{id} takes back a {action} of lane {lane} ({slug}), and {}", reasons.join(", and "));
+    Err(Error::new(Code::Confirm, fact)
+        .hint(HOW_TO_CONFIRM)
+        .details(Details::Records { records: vec![record.clone()] }))
+}
+
+fn displaced_commits(lane: &Destroyable, manifest: &Manifest) -> Result<usize> {
+    let history = History::read(lane.record(), lane.checkout(), Purpose::Reset { on_new_branch: false }, None)?;
+    if history.unpushed.is_empty() {
+        return Ok(0);
+    }
+    // The record's commits may be only in its own pack by now, and then hold none of these.
+    let restored = lane.checkout().repo.run(["rev-list", "--ignore-missing", &manifest.start]).args(&manifest.tip);
+    let restored = restored.arg("--not").args(history.base.iter().map(|base| &base.commit)).text()?;
+    let restored: HashSet<_> = restored.lines().collect();
+    Ok(history.unpushed.iter().filter(|commit| !restored.contains(commit.id.as_str())).count())
+}
+
 /// For a lane that still exists, whose files are about to change under whoever works there.
-pub fn check_no_agent(host: &Host, requester: &Requester, lane: LaneId, force: &Force) -> Result<()> {
-    match blocker::others_at_work(host, requester, lane)?.filter(|_| !force.lifts(Blocker::AgentActive)) {
+fn check_no_agent(job: &Job, force: &Force) -> Result<()> {
+    match blocker::others_at_work(&job.host, &job.requester, job.lane)?.filter(|_| !force.lifts(Blocker::AgentActive)) {
         None => Ok(()),
-        Some(fact) => Err(Error::new(Code::Blocked, format!("cannot undo in {}: {fact}", label(&host.lane(lane)?)))
+        Some(fact) => Err(Error::new(Code::Blocked, format!("cannot undo in {}: {fact}", label(&job.record()?.lane)))
             .hint("end that session first, or add --force to go ahead; its work is saved first")),
     }
 }
 
 /// For a lane that was removed. If its name has been taken since, it comes back beside the newcomer.
-pub fn admission(host: &Host, requester: &Requester, id: UndoId) -> Result<Admission> {
+pub fn admission(
+    host: &Host,
+    requester: &Requester,
+    repositories: &dyn Repositories,
+    id: UndoId,
+) -> Result<Admission<()>> {
     let former = Saved::open(&host.root, id)?.manifest.record;
     let git_dir = former.git_dir.clone().unwrap_or_default();
     let worktrees = Worktrees::read(&Git::find(&requester.env)?.on(&git_dir)).map_err(|error| {
         error.hint(format!(
-            "put the repository back; the saved files are in {}",
+            "if the repository has moved, run `ccamctl repair` in it; the saved files are in {}",
             record::folder(&host.root, id).display()
         ))
     })?;
     let entry = Entry { intent: Intent::Revive { record: id }, env: requester.journalled_env() };
+    let turn = repositories.take_turn(&git_dir, Subject::Names)?;
     Ok(Box::new(move |host| {
         let lane = &former.lane;
         if host.record(lane.id).is_ok() {
             return Err(Error::new(Code::Busy, format!("lane {} has just been brought back", lane.id)).hint(SEE_LIST));
         }
-        let (slug, mut cwd) = naming::free_slug(host, &git_dir, &worktrees, &lane.slug)?;
+        let taken = Taken::read(host, &turn, &git_dir, None)?;
+        let (slug, mut cwd) = taken.first_free(&host.root, &worktrees, lane.slug.variants())?;
         // After `reset --slug` the folder is not named after the slug.
-        let is_taken = |path| host.records().map_or(true, |all| all.iter().any(|it| it.lane.cwd == path));
-        if slug == lane.slug
-            && lane.cwd.symlink_metadata().is_err()
-            && !is_taken(lane.cwd.clone())
-            && worktrees.linked(&lane.cwd).is_none()
-        {
+        if slug == lane.slug && lane.cwd.starts_with(host.root.path()) && taken.is_free_folder(&worktrees, &lane.cwd)? {
             cwd = lane.cwd.clone();
         }
         let lane = Lane { slug, cwd, branch: None, status: Status::Provisioning, ..lane.clone() };
@@ -97,93 +135,97 @@ pub fn admission(host: &Host, requester: &Requester, id: UndoId) -> Result<Admis
             let lane = tables.insert_lane(Some(former.lane.id), &record)?;
             tables.journal(lane, &entry).map(|_| lane)
         })?;
-        Ok((lane, Some(Op::Undo(id))))
+        Ok((lane, ()))
     }))
 }
 
-pub fn run(job: &Job, id: UndoId) -> Result<Reply> {
+/// `request` is absent for a lane that was removed, whose caller has been asked all there is to ask.
+pub fn run(job: &Job, id: UndoId, request: Option<&request::Undo>) -> Result<Reply> {
     let is_revived = job.record()?.lane.branch.is_none();
-    let claimed = job.write(|tables| tables.move_undo_record(id, UndoState::Saved, UndoState::Restoring));
-    let prepared = claimed.and_then(|claimed| match claimed {
-        true => prepare(job, id, is_revived),
-        false => {
-            Err(Error::new(Code::NoRecord, format!("undo record {id} has just been used or dropped")).hint(SEE_LIST))
+    let claim = || {
+        let record = record::list(&job.host)?.into_iter().find(|record| record.id == id);
+        if let Some((request, record)) = request.zip(record) {
+            check_no_agent(job, &request.force)?;
+            check_consent(&job.host, &job.requester, request, &record)?;
         }
-    });
-    let (lane, survey, saved, plan) = prepared.inspect_err(|_| give_up(job, id, is_revived))?;
-    fault::checkpoint("undo:journalled");
+        if job.write(|tables| tables.move_undo_record(id, UndoState::Saved, UndoState::Restoring))? {
+            return Ok(());
+        }
+        Err(Error::new(Code::NoRecord, format!("undo record {id} has just been used or dropped")).hint(SEE_LIST))
+    };
+    let mut snapshot = Snapshot::new(job, "undo");
+    let prepared = claim().and_then(|()| prepare(job, id, is_revived, &mut snapshot));
+    let (lane, survey, saved, plan) = snapshot.finish(prepared).inspect_err(|_| give_up(job, id, is_revived))?;
+    fault::checkpoint("undo:journalled")?;
     let mut data = job.data();
     data.put_away(plan.saved_in, Copied::JustNow);
     data.take_back();
     drop(data);
-    let caught_up = plan.saved_in.map_or(Ok(()), |newer| save::catch_up(&job.host, newer, lane.path()));
+    let caught_up = plan.saved_in.map_or(Ok(()), |newer| amend::catch_up(&job.host, newer, lane.path()));
     let acted = caught_up.and_then(|()| act(job, &lane, &survey, &saved, &plan));
     acted.map_err(|error| recovery::stopped_halfway(job, error, id))?;
-    undo_setup::run(job, lane.path(), &saved)
-        .map_err(|error| setup::lane_stays(lane.lane(), "the work is restored", error))?;
-    let (lane, head) = (job.host.shown(job.lane)?, saved.manifest.head);
-    Ok(Reply::Prepared(
-        Prepared {
-            lane,
-            head,
-            from_spare: false,
-            runtime: None,
-            saved: plan.saved_in,
-            review: None,
-            notices: job.take_notices(),
-        }
-        .into(),
-    ))
+    set_up(job).map_err(|error| setup::lane_stays(lane.lane(), "the work is restored", error))?;
+    let (lane, head, notices) = (job.host.shown(job.lane)?, saved.manifest.head, job.take_notices());
+    let saved = plan.saved_in;
+    Ok(Reply::Prepared(Prepared { lane, head, from_spare: false, runtime: None, saved, review: None, notices }.into()))
+}
+
+/// Caches were not saved, so `bootstrap` runs again. What it overwrites of the restored work is put back.
+fn set_up(job: &Job) -> Result<()> {
+    let mut snapshot = Snapshot::new(job, "setup");
+    let outcome = setup::unasked(job, &mut snapshot);
+    let put_back = snapshot.undo_harm().and_then(|any| if any { setup::without_hooks(job) } else { Ok(()) });
+    snapshot.finish(outcome.and(put_back))
 }
 
 /// After a crash, before the plan was journalled.
 pub fn revive(job: &Job, id: UndoId) -> Result<()> {
     job.write(|tables| tables.move_undo_record(id, UndoState::Restoring, UndoState::Saved))?;
-    run(job, id).map(drop)
+    run(job, id, None).map(drop)
 }
 
 pub fn resume(job: &Job, id: UndoId, plan: &Rewind) -> Result<()> {
     let (lane, saved) = (job.guard()?, Saved::open(&job.host.root, id)?);
+    objects::restore(&job.git()?, &lane.checkout().git_dir, &saved.folder)?;
     let survey = survey(&lane, &saved)?;
     recovery::save_newer_work(job, &lane, &survey, plan, Some(&saved))?;
-    act(job, &lane, &survey, &saved, plan)?;
-    snapshot::release(job, id, UndoState::Dropping)
+    act(job, &lane, &survey, &saved, plan)
 }
 
-fn prepare(job: &Job, id: UndoId, is_revived: bool) -> Result<(Destroyable, Survey, Saved, Rewind)> {
+fn prepare(
+    job: &Job,
+    id: UndoId,
+    is_revived: bool,
+    snapshot: &mut Snapshot,
+) -> Result<(Destroyable, Survey, Saved, Rewind)> {
     let saved = Saved::open(&job.host.root, id)?;
+    objects::restore(&job.git()?, &job.record()?.git_dir.unwrap_or_default(), &saved.folder)?;
     if is_revived {
         register(job, &saved.manifest)?;
     }
     let lane = job.guard()?;
     rewind::admin_dir(&lane)?;
     lane.check_holds_no_other_lane(&job.host)?;
-    let (slug, branch, owns_branch) = names(job, &lane, &saved.manifest)?;
-    let backup = match stop::runs_hook_unasked(job, lane.lane()) {
-        true => Backup::take(job, &lane, &survey(&lane, &saved)?, Before::Stop)?,
-        false => None,
-    };
-    let lane = if snapshot::conclude(job, backup, stop::stop_everything(job))? { job.guard()? } else { lane };
+    let (names, owns_branch) = names(job, &lane, &saved.manifest)?;
+    let lane = if stop::stop_everything(job, snapshot)? { job.guard()? } else { lane };
     let survey = survey(&lane, &saved)?;
     // A worktree that was only just registered has no index, and so seems to have deleted every file.
     let has_newer_work = if is_revived {
         !survey.inventory.files.is_empty() || survey.objects().iter().any(|object| *object != saved.manifest.start)
     } else {
-        !survey.is_pristine()
+        !survey.is_pristine() || snapshot.is_harmed()
     };
     let data = job.data().plan_return(id)?;
-    let saved_in = (has_newer_work || data.displaces)
-        .then(|| save::save(&job.host, &lane, &survey, "undo"))
-        .transpose()?
-        .map(|Pending { id }| id);
+    let saved_in =
+        (has_newer_work || data.displaces).then(|| snapshot.before_discarding(&lane, &survey)).transpose()?;
     if let Some(newer) = saved_in {
-        snapshot::save_data(job, newer, |lane| lane.save_displaced(&data, newer))?;
+        job.data().save_displaced(&data, newer).map_err(not_saved)?;
     }
     let plan = Rewind {
         commit: saved.manifest.start.clone(),
-        slug,
+        slug: names.slug.clone(),
         title: Some(saved.manifest.record.lane.title.clone()),
-        branch,
+        branch: names.branch.clone(),
         owns_branch,
         saved_in,
         saved_objects: survey.objects(),
@@ -197,17 +239,17 @@ fn prepare(job: &Job, id: UndoId, is_revived: bool) -> Result<(Destroyable, Surv
 }
 
 fn register(job: &Job, manifest: &Manifest) -> Result<()> {
-    fault::checkpoint("undo:admitted");
+    fault::checkpoint("undo:admitted")?;
     let (record, former) = (job.record()?, &manifest.record.lane);
     let git_dir = record.git_dir.unwrap_or_default();
     if !record.lane.cwd.join(".git").exists() {
-        let _repository = job.host.lock_repository(&git_dir);
+        let _turn = job.registry.take_turn(&git_dir, Subject::Refs)?;
         worktrees::register(&job.git()?.on(&git_dir), &record.lane.cwd, Start::Detached(&manifest.start))?;
     }
     if let Some(slot) = former.slot {
-        job.allocator.allocate(job.lane, Need::Former { slot, ports: former.ports.clone() })?;
+        job.registry.allocate(job.lane, Need::Former { slot, ports: former.ports.clone() })?;
     }
-    fault::checkpoint("undo:registered");
+    fault::checkpoint("undo:registered")?;
     Ok(())
 }
 
@@ -218,17 +260,14 @@ fn survey(lane: &Destroyable, saved: &Saved) -> Result<Survey> {
 }
 
 /// The slug and branch as they were. A branch that is no longer the lane's is used only if it is free and has not moved.
-fn names(job: &Job, lane: &Destroyable, manifest: &Manifest) -> Result<(Slug, String, bool)> {
+fn names(job: &Job, lane: &Destroyable, manifest: &Manifest) -> Result<(Arc<Reservation>, bool)> {
     let (former, checkout) = (&manifest.record, lane.checkout());
     // A lane that was saved while it was being brought back had no branch yet.
     let wanted = former.lane.branch.clone().or(lane.lane().branch.clone()).unwrap_or(former.lane.slug.to_string());
-    let is_others =
-        |it: &Record| it.lane.id != job.lane && it.git_dir == former.git_dir && it.lane.slug == former.lane.slug;
-    let slug: &Slug = if lane.lane().branch.is_none() || job.host.records()?.iter().any(is_others) {
-        &lane.lane().slug
-    } else {
-        &former.lane.slug
-    };
+    let turn = job.registry.take_turn(&checkout.git_dir, Subject::Names)?;
+    let taken = Taken::read(&job.host, &turn, &checkout.git_dir, Some(job.lane))?;
+    let keeps_slug = lane.lane().branch.is_none() || taken.has_slug(&former.lane.slug);
+    let slug = if keeps_slug { &lane.lane().slug } else { &former.lane.slug };
     let refs = Refs::read(&checkout.repo, &[refs::family(&wanted)])?;
     let is_movable = lane.lane().branch.as_ref() == Some(&wanted)
         && !base::is_protected(&wanted, former.lane.base_branch.as_deref());
@@ -236,7 +275,7 @@ fn names(job: &Job, lane: &Destroyable, manifest: &Manifest) -> Result<(Slug, St
     let flat = Slug::from_title(&wanted);
     let unprefixed = flat.variants().take(1000).map(|name| name.to_string());
     for branch in std::iter::once(wanted.clone()).chain(numbered).chain(unprefixed) {
-        let owns = match naming::check_branch(&refs, &checkout.worktrees, &branch, lane.path()) {
+        let owns = match naming::check_branch(&refs, &checkout.worktrees, &taken, &branch, lane.path()) {
             Ok(false) => branch != wanted || former.owns_branch || former.lane.branch.is_none(),
             Ok(true) if branch == wanted && is_movable => lane.record().owns_branch,
             Ok(true) if branch == wanted && refs.branch(&branch) == manifest.tip.as_deref() => false,
@@ -248,21 +287,20 @@ fn names(job: &Job, lane: &Destroyable, manifest: &Manifest) -> Result<(Slug, St
                 short(&manifest.start)
             )]);
         }
-        return Ok((slug.clone(), branch, owns));
+        return Ok((turn.reserve(Reservation { lane: job.lane, slug: slug.clone(), branch }), owns));
     }
     Err(Error::new(Code::BranchBusy, format!("no branch named after {wanted} is free"))
         .hint("delete one that you no longer need"))
 }
 
-/// The record stays claimed, so a daemon that dies before it is released lists it again.
 fn act(job: &Job, lane: &Destroyable, survey: &Survey, saved: &Saved, plan: &Rewind) -> Result<()> {
     job.progress("restoring");
-    let is_hook_due = || setup::has_steps(lane.lane(), &saved.folder.join(FILES));
-    job.warn(restore::restore(&job.host, lane, survey, saved, plan, is_hook_due)?);
+    job.warn(restore::restore(&*job.registry, lane, survey, saved, plan)?);
     let former = &saved.manifest.record.lane;
     // Caches were not saved, so `bootstrap` is due again. The data is back as it was.
     let mut setup = saved.manifest.record.setup.clone();
     setup.done.retain(|hook| *hook != Hook::Bootstrap);
+    setup.problem = None;
     // An env file that stayed in place may have the keys of a newer `lane.env`.
     let newer = &lane.record().setup.lane_env;
     setup.lane_env.retain(|(key, _)| newer.iter().all(|(newer, _)| newer != key));
@@ -275,11 +313,13 @@ fn act(job: &Job, lane: &Destroyable, survey: &Survey, saved: &Saved, plan: &Rew
         tables.set_stages(job.lane, &saved.manifest.stages)?;
         tables.set_notes(job.lane, former.notes.as_deref())?;
         status::rest(tables, job.lane)?;
-        if !is_hook_due() {
-            tables.move_undo_record(saved.id, UndoState::Restoring, UndoState::Dropping)?;
-        }
+        let to = if saved.has_later_files() { UndoState::Saved } else { UndoState::Dropping };
+        tables.move_undo_record(saved.id, UndoState::Restoring, to)?;
         tables.close_journal(job.lane)
     })?;
+    if saved.has_later_files() {
+        job.note(format!("record {} stays, for the newer files in {}", saved.id, saved.folder.join(LATER).display()));
+    }
     job.host.publish_lane(job.lane).map(drop)
 }
 

@@ -4,9 +4,8 @@ use ccam_protocol::Runtime;
 
 use crate::failure::Result;
 use crate::job::Job;
-use crate::lane::setup::Content;
 use crate::stack::boot::boot;
 
 pub fn run(job: &Job, build: bool) -> Result<Runtime> {
-    boot(job, build, Content::Work)
+    boot(job, build, None)
 }

@@ -20,6 +20,8 @@ pub struct Checkout {
     pub admin_dir: Option<PathBuf>,
     pub worktree: Worktree,
     pub worktrees: Worktrees,
+    /// The branches that were made for the repository's other lanes.
+    pub other_lanes_branches: Vec<String>,
     /// Runs on the repository, outside any worktree.
     pub repo: Git,
 }
@@ -33,7 +35,8 @@ impl Checkout {
         let worktrees = worktrees?;
         let worktree = worktrees.linked(&path).cloned().unwrap_or_else(|| worktrees.main());
         let repo = git.on(&git_dir);
-        Ok(Some(Self { path, is_present: true, git_dir, admin_dir: Some(admin_dir), worktree, worktrees, repo }))
+        let (admin_dir, other_lanes_branches) = (Some(admin_dir), Vec::new());
+        Ok(Some(Self { path, is_present: true, git_dir, admin_dir, worktree, worktrees, other_lanes_branches, repo }))
     }
 
     /// What the repository at `git_dir` knows of `path`, without looking there.
@@ -51,8 +54,15 @@ impl Checkout {
             admin_dir: if worktree.is_some() { worktrees::admin_dir(git_dir, path)? } else { None },
             worktree: worktree.unwrap_or_default(),
             worktrees,
+            other_lanes_branches: Vec::new(),
             repo,
         })
+    }
+
+    pub fn beside(self, lanes: &[Record]) -> Self {
+        let is_sibling = |it: &&Record| it.git_dir.as_ref() == Some(&self.git_dir) && it.lane.cwd != self.path;
+        let owners = lanes.iter().filter(is_sibling).filter(|it| it.owns_branch);
+        Self { other_lanes_branches: owners.filter_map(|it| it.lane.branch.clone()).collect(), ..self }
     }
 
     /// Whether git, run in the folder, found this very worktree.

@@ -109,7 +109,8 @@ pub fn of(
     };
     entry.files = Some((files_key, dirty, untracked));
 
-    let commits_key = format!("{:?}", (head, &repository.refs_digest, &record.lane.branch, &record.lane.base_branch));
+    let branches = (&record.lane.branch, &record.lane.base_branch, &checkout.other_lanes_branches);
+    let commits_key = format!("{:?}", (head, &repository.refs_digest, branches));
     let unpushed = match entry.commits.take() {
         Some((key, unpushed)) if key == commits_key => unpushed,
         _ => History::from_refs(

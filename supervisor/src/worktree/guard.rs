@@ -29,13 +29,14 @@ impl Destroyable {
                 format!("{} is no longer the worktree of {}: {reason}", lane.cwd.display(), label(lane)),
             )
             .hint(format!(
-                "put it right with `git worktree repair`, or drop the lane and keep its files with `ccamctl forget {}`",
+                "if the repository has moved, run `ccamctl repair` in it; or drop the lane and keep its files with \
+                 `ccamctl forget {}`",
                 lane.id
             ))
         };
         let git_dir = record.git_dir.as_deref().ok_or_else(|| refusal(&"it has no repository"))?;
         let Some(found) = files::lstat(&lane.cwd)? else {
-            let checkout = Checkout::listed(git, git_dir, &lane.cwd)?;
+            let checkout = Checkout::listed(git, git_dir, &lane.cwd)?.beside(&host.records()?);
             return Ok(Self { record, checkout });
         };
         if !found.is_dir() {
@@ -43,7 +44,7 @@ impl Destroyable {
         }
         let (checkout, seen_inside) =
             parallel::both(|| Checkout::listed(git, git_dir, &lane.cwd), || Location::of(&git.at(&lane.cwd)));
-        let checkout = checkout.map_err(|error| refusal(&error))?;
+        let checkout = checkout.map_err(|error| refusal(&error))?.beside(&host.records()?);
         if checkout.admin_dir.is_none() {
             return Err(refusal(&"its repository does not list it"));
         } else if !checkout.is_at(&seen_inside.map_err(|error| refusal(&error))?) {
@@ -107,7 +108,8 @@ pub fn check_kind_and_root(host: &Host, lane: &Lane) -> Result<()> {
         || real.iter().any(|part| part == "..")
     {
         let fact = format!("{} lies at {}, outside the lanes of {}", label(lane), real.display(), root.display());
-        return Err(Error::new(Code::OutsideRoot, fact).hint(forget));
+        let hint = format!("if LANES_ROOT has moved, run `ccamctl repair`; otherwise {forget}");
+        return Err(Error::new(Code::OutsideRoot, fact).hint(hint));
     }
     Ok(())
 }

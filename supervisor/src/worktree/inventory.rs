@@ -33,6 +33,12 @@ pub struct File {
     pub metadata: Metadata,
 }
 
+impl File {
+    pub fn parts(&self) -> (&Path, &Metadata) {
+        (&self.path, &self.metadata)
+    }
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Submodule {
     pub path: PathBuf,

@@ -1,6 +1,7 @@
 //! A lane's files and commits: counting them, and discarding them. Code that discards takes a [`Destroyable`], which
 //! only the guard can make.
 
+mod caches;
 mod checkout;
 pub mod counts;
 mod guard;
@@ -8,8 +9,9 @@ pub mod inventory;
 pub mod preflight;
 pub mod rewind;
 mod scan;
+mod spelling;
 pub mod survey;
-pub mod take_inventory;
+mod take_inventory;
 pub mod unregister;
 mod walk;
 

@@ -180,22 +180,8 @@ pub fn add_warnings(
     if !history.config.has_remote() {
         warn(report, Warning::NoRemote, "the repository has no remote".into());
     }
-    let family = requester.family();
-    let runs = runs::alive_apart_from(host, &record.lane, requester);
-    let daemon = Identity::of(std::process::id().cast_signed());
-    let is_accounted_for = |it: &Identity| runs.contains(it) || daemon.as_ref() == Some(it);
-    // Life is checked last, since one that exits meanwhile has no ancestors to be known by.
-    let is_bystander = |found: &Identity| {
-        !family.contains(found)
-            && !found.is_ours()
-            && !found.ancestors().iter().chain([found]).any(is_accounted_for)
-            && found.is_alive()
-    };
-    let mut inside = process::processes_inside(&checkout.path);
-    inside.retain(|occupant| Identity::of(occupant.pid).as_ref().is_some_and(is_bystander));
-    if !inside.is_empty() {
-        let names: Vec<_> = inside.iter().take(SAMPLES).map(|it| format!("{} (pid {})", it.name, it.pid)).collect();
-        warn(report, Warning::ProcessesInside, format!("left running in the lane: {}", names.join(", ")));
+    if let Some(fact) = bystanders(host, requester, &record.lane) {
+        warn(report, Warning::ProcessesInside, fact);
     }
     let Some(branch) = &record.lane.branch else { return Ok(()) };
     if report.branch.as_ref() != Some(branch) {
@@ -243,4 +229,23 @@ fn warn(report: &mut Preflight, warning: Warning, message: String) {
 
 fn first<'a>(paths: impl Iterator<Item = &'a Path>) -> Vec<String> {
     paths.take(SAMPLES).map(|path| path.to_string_lossy().into()).collect()
+}
+
+/// In words, the programs that stand in the lane and that no verb will stop.
+pub fn bystanders(host: &Host, requester: &Requester, lane: &Lane) -> Option<String> {
+    let mut inside = Some(process::processes_inside(&lane.cwd)).filter(|inside| !inside.is_empty())?;
+    let family = requester.family();
+    let runs = runs::alive_apart_from(host, lane, requester);
+    let daemon = Identity::of(std::process::id().cast_signed());
+    let is_accounted_for = |it: &Identity| runs.contains(it) || daemon.as_ref() == Some(it);
+    // Life is checked last, since one that exits meanwhile has no ancestors to be known by.
+    let is_bystander = |found: &Identity| {
+        !family.contains(found)
+            && !found.is_ours()
+            && !found.ancestors().iter().chain([found]).any(is_accounted_for)
+            && found.is_alive()
+    };
+    inside.retain(|occupant| Identity::of(occupant.pid).as_ref().is_some_and(is_bystander));
+    let names: Vec<_> = inside.iter().take(SAMPLES).map(|it| format!("{} (pid {})", it.name, it.pid)).collect();
+    (!names.is_empty()).then(|| format!("left running in the lane: {}", names.join(", ")))
 }

@@ -13,8 +13,9 @@ use crate::failure::Result;
 use crate::git::checkout;
 use crate::git::index::{self, Change};
 use crate::git::refs::{self, head_ref};
+use crate::host::label;
 use crate::host::ours::{delete_tree, make_writable};
-use crate::host::{Host, label};
+use crate::turns::{Repositories, Subject};
 use crate::{fault, files};
 
 /// What an operation leaves beside the file that shows it to be under way. A checkout clears the rest.
@@ -59,7 +60,7 @@ pub fn discard(lane: &Destroyable, Survey { inventory, .. }: &Survey) -> Result<
         // One that still holds an ignored file stays.
         let _ = fs::remove_dir(folder);
     }
-    fault::checkpoint("rewind:discarded");
+    fault::checkpoint("rewind:discarded")?;
     let names = OPERATIONS.into_iter().map(|(name, _)| name).chain(LEFTOVERS);
     names.into_iter().try_for_each(|name| delete_tree(&admin_dir.join(name)))?;
     if !inventory.flagged.is_empty() {
@@ -81,7 +82,7 @@ pub enum Head {
 /// need not look at all the others again.
 pub fn check_out_surveyed(lane: &Destroyable, survey: &Survey, commit: &str) -> Result<Head> {
     let (git, inventory) = (lane.checkout().git(), &survey.inventory);
-    let in_full = || check_out(lane, commit).map(|()| Head::Detached);
+    let in_full = || check_out(lane, survey, commit).map(|()| Head::Detached);
     let is_plain = survey.operation.is_none()
         && inventory.changes.iter().all(Change::is_unstaged_edit)
         && inventory.submodules.is_empty()
@@ -101,21 +102,21 @@ pub fn check_out_surveyed(lane: &Destroyable, survey: &Survey, commit: &str) -> 
         return in_full();
     }
     checkout::stamp(admin_dir(lane)?)?;
-    fault::checkpoint("rewind:checked-out");
+    fault::checkpoint("rewind:checked-out")?;
     Ok(if head == commit { Head::Unmoved } else { Head::Detached })
 }
 
 /// Leaves HEAD detached.
-pub fn check_out(lane: &Destroyable, commit: &str) -> Result<()> {
-    checkout::force(&lane.checkout().git(), commit)?;
+pub fn check_out(lane: &Destroyable, survey: &Survey, commit: &str) -> Result<()> {
+    checkout::force(&lane.checkout().git(), &survey.history.config, commit)?;
     checkout::stamp(admin_dir(lane)?)?;
-    fault::checkpoint("rewind:checked-out");
+    fault::checkpoint("rewind:checked-out")?;
     Ok(())
 }
 
 /// Puts the plan's branch at `tip` with these settings, and deletes the lane's old branch if that is another and ours.
 pub fn move_branch(
-    host: &Host,
+    repositories: &dyn Repositories,
     lane: &Destroyable,
     Survey { history, .. }: &Survey,
     plan: &Rewind,
@@ -123,7 +124,7 @@ pub fn move_branch(
     settings: &[(String, String)],
 ) -> Result<()> {
     let (git, old_branch) = (&lane.checkout().repo, lane.lane().branch.as_deref());
-    let _repository = host.lock_repository(&lane.checkout().git_dir);
+    let _turn = repositories.take_turn(&lane.checkout().git_dir, Subject::Refs)?;
     let is_same = old_branch == Some(&plan.branch);
     let current = if is_same { history.tip.clone() } else { refs::commit_of(git, &head_ref(&plan.branch))? };
     if current.as_deref() != Some(tip) {
@@ -141,7 +142,7 @@ pub fn move_branch(
         refs::clear_branch_config(git, &history.config, old)?;
         refs::delete_branch(git, old, old_tip)?;
     }
-    fault::checkpoint("rewind:branch-moved");
+    fault::checkpoint("rewind:branch-moved")?;
     Ok(())
 }
 

@@ -1,4 +1,4 @@
-//! Walks a worktree to fill an [`Inventory`]. It follows no link, and enters no cache.
+//! Walks a worktree to fill an [`Inventory`]. It follows no link and enters no mount.
 //!
 //! `git status` alone would miss empty folders, a `.git` in a tracked folder, files flagged as unchanged, and bytes
 //! that a filter cleans away. So the walk says what is there and which tracked files are in doubt, and git says
@@ -8,13 +8,15 @@ use std::collections::HashSet;
 use std::ffi::OsStr;
 use std::fs::Metadata;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use super::inventory::{Class, File, Ignored, Inventory, Submodule};
 use super::walk::{Loose, Walked, Watch, examine, read_folder, walk_tracked};
+use super::{caches, spelling};
 use crate::failure::Result;
 use crate::git::index_file::Index;
 use crate::git::{Config, Git, Location, checkout, index};
-use crate::{files, parallel};
+use crate::{files, parallel, process};
 
 type Paths = HashSet<PathBuf>;
 
@@ -25,11 +27,24 @@ pub(super) struct Scan<'a> {
     ignored: Ignored<'a>,
     watch: Option<Watch<'a>>,
     only_counts: bool,
+    /// What is mounted in the worktree is not the lane's, and is left alone.
+    mounts: OnceLock<Vec<PathBuf>>,
+    /// Tracked files that the disk lists under another spelling than the index has.
+    respelled: Paths,
 }
 
 impl<'a> Scan<'a> {
     pub fn new(found: &'a mut Inventory, top: &'a Path, admin_dir: &'a Path, ignored: Ignored<'a>) -> Self {
-        Self { found, top, admin_dir, ignored, watch: None, only_counts: false }
+        Self {
+            found,
+            top,
+            admin_dir,
+            ignored,
+            watch: None,
+            only_counts: false,
+            mounts: OnceLock::new(),
+            respelled: Paths::new(),
+        }
     }
 
     pub fn watched(self, watch: Option<Watch<'a>>) -> Self {
@@ -55,11 +70,16 @@ impl<'a> Scan<'a> {
         if !self.only_counts {
             index.compare_with(&checkout::index_path(admin_dir));
         }
-        let Walked { touched, mut doubtful, mut loose, absent, flagged, submodules, odd_folders, has_hard_links } =
+        let Walked { touched, mut doubtful, mut loose, mut absent, flagged, submodules, odd_folders, has_hard_links } =
             walk_tracked(root, &index, checked_out_at, is_sparse, self.watch)?;
         self.found.odd_folders.extend(odd_folders.iter().map(|path| prefix.join(path)));
         self.found.has_hard_links |= has_hard_links;
         doubtful.extend(absent.iter().chain(&submodules).cloned());
+        if !absent.is_empty() && spelling::ignores_case(root) {
+            let is_there = |path: &mut PathBuf| root.join(path).symlink_metadata().is_ok_and(|found| !found.is_dir());
+            let present = absent.extract_if(.., is_there);
+            self.respelled.extend(present.map(|path| prefix.join(spelling::on_disk(root, &path))));
+        }
         let ask_for_changes = || match (&flagged[..], index.of_head.is_some()) {
             ([], true) => index::changes_among(git, &doubtful),
             ([], false) => index::changes(git),
@@ -133,7 +153,9 @@ impl<'a> Scan<'a> {
                 let path = prefix.join(&inner);
                 let is_kept =
                     matches!(self.ignored, Ignored::Kept(also) if path.ancestors().any(|it| also.contains(it)));
-                if is_kept || ignored.contains(&inner) {
+                if self.respelled.contains(&path) {
+                    self.file(path, Class::Unlisted, metadata);
+                } else if is_kept || ignored.contains(&inner) || metadata.is_dir() && self.is_mount(&path) {
                     self.ignored(path, &metadata, in_cache)?;
                 } else if path.ends_with(".git") || metadata.is_dir() && self.holds(&path, ".git") {
                     self.whole(&path, Class::Untracked)?;
@@ -153,16 +175,11 @@ impl<'a> Scan<'a> {
     }
 
     pub fn ignored(&mut self, path: PathBuf, metadata: &Metadata, in_cache: bool) -> Result<()> {
-        if let Ignored::Kept(_) = self.ignored {
+        if matches!(self.ignored, Ignored::Kept(_)) || metadata.is_dir() && self.is_mount(&path) {
             self.found.kept.insert(path);
         } else if in_cache || metadata.is_dir() && self.is_cache(&path) {
-            // pip clones editable packages here, and people work in them.
-            let sources = if path.ends_with(".venv/src") { path.clone() } else { path.join("src") };
-            if sources.ends_with(".venv/src") && metadata.is_dir() {
-                self.whole(&sources, Class::Ignored)?;
-            }
-            if path.ends_with("node_modules") && metadata.is_dir() {
-                self.cloned_packages(&path)?;
+            if metadata.is_dir() {
+                self.work_in_cache(&path)?;
             }
             self.found.kept.insert(path);
         } else if metadata.is_dir() && !self.holds(&path, ".git") {
@@ -176,16 +193,13 @@ impl<'a> Scan<'a> {
         Ok(())
     }
 
-    /// People clone a dependency in its place to work on it. npm itself never installs a `.git`.
-    fn cloned_packages(&mut self, folder: &Path) -> Result<()> {
-        for (package, _) in self.list(self.top, folder)?.into_iter().filter(|(_, metadata)| metadata.is_dir()) {
-            if self.holds(&package, ".git") {
-                self.whole(&package, Class::Ignored)?;
-            } else if package.file_name().is_some_and(|scope| scope.as_encoded_bytes().starts_with(b"@")) {
-                self.cloned_packages(&package)?;
-            }
-        }
-        Ok(())
+    /// Every repository in it, and the folder in which pip puts editable packages.
+    fn work_in_cache(&mut self, cache: &Path) -> Result<()> {
+        let editable = if cache.ends_with(".venv") { cache.join("src") } else { cache.into() };
+        let editable = Some(editable).filter(|folder| folder.ends_with(".venv/src"));
+        let is_skipped = |folder: &Path| self.is_mount(folder) || editable.as_deref() == Some(folder);
+        let repositories = caches::repositories_in(self.top, cache, &is_skipped);
+        repositories.iter().chain(&editable).try_for_each(|folder| self.whole(folder, Class::Ignored))
     }
 
     /// All that lies at `path`, caches included.
@@ -195,7 +209,9 @@ impl<'a> Scan<'a> {
             if path.ends_with(".git") {
                 self.found.nested_repositories.extend(path.parent().map(Into::into));
             }
-            if metadata.is_dir() {
+            if metadata.is_dir() && self.is_mount(&path) {
+                self.found.kept.insert(path);
+            } else if metadata.is_dir() {
                 pending.extend(self.list(self.top, &path)?);
                 self.found.folders.push(path);
             } else {
@@ -225,6 +241,11 @@ impl<'a> Scan<'a> {
 
     fn holds(&self, folder: &Path, name: &str) -> bool {
         self.top.join(folder).join(name).symlink_metadata().is_ok()
+    }
+
+    fn is_mount(&self, folder: &Path) -> bool {
+        let mounts = self.mounts.get_or_init(|| process::mounts_inside(self.top));
+        mounts.iter().any(|mount| *mount == self.top.join(folder))
     }
 
     fn is_cache(&self, folder: &Path) -> bool {

@@ -66,6 +66,8 @@ pub struct History {
     /// Where the lane's own branch is, if it still exists.
     pub tip: Option<String>,
     pub base: Option<Base>,
+    /// The base is another lane's branch.
+    pub is_base_a_lane: bool,
     pub unpushed: Vec<Commit>,
     pub may_delete_branch: bool,
 }
@@ -150,10 +152,11 @@ impl Survey {
 }
 
 impl History {
-    fn read(record: &Record, checkout: &Checkout, purpose: Purpose, fetch: Option<Fetch>) -> Result<Self> {
+    pub fn read(record: &Record, checkout: &Checkout, purpose: Purpose, fetch: Option<Fetch>) -> Result<Self> {
         let (git, lane) = (&checkout.repo, &record.lane);
         let (branch, base_name) = (lane.branch.as_deref(), lane.base_branch.as_deref());
-        let mut patterns = vec!["refs/stash".to_owned()];
+        let mut patterns = base::Wanted::Default.patterns();
+        patterns.push("refs/stash".into());
         patterns.extend(branch.into_iter().flat_map(base::patterns));
         patterns.extend(base_name.into_iter().flat_map(base::patterns));
         let (config, refs) = (|| Config::read(&checkout.git()), || Refs::read(git, &patterns));
@@ -174,7 +177,8 @@ impl History {
         let (git, branch, base_name) =
             (&checkout.repo, record.lane.branch.as_deref(), record.lane.base_branch.as_deref());
         let head = checkout.worktree.head.clone();
-        let tip = branch.and_then(|name| refs.branch(name)).map(String::from);
+        let listed_branch = branch.map(|name| refs.listed_name(git, name)).transpose()?;
+        let tip = listed_branch.and_then(|name| refs.branch(name)).map(String::from);
         let base = base_name.map(|name| base::lookup(git, &config, &refs, name)).transpose()?.flatten();
         let may_delete_branch = checkout.may_delete_branch(record);
         let loses_branch = match purpose {
@@ -185,10 +189,15 @@ impl History {
             head.iter().chain(tip.iter().filter(|tip| head.as_ref() != Some(tip))).map(String::as_str).collect();
         // A lane that sits on its base holds that branch's commits itself.
         let local_base = base.as_ref().and_then(|base| base.local.as_deref()).filter(|_| branch != base_name);
-        let bases: Vec<&str> = base.iter().map(|base| base.commit.as_str()).chain(local_base).collect();
-        let question = Question { tips: &tips, doomed_branch: branch.filter(|_| loses_branch), bases: &bases };
+        // A base that is a bare commit holds nothing by itself. Only a reset puts the lane's branch there.
+        let holds = |base: &&Base| base.name != base.commit || matches!(purpose, Purpose::Reset { .. });
+        let bases: Vec<&str> = base.iter().filter(holds).map(|base| base.commit.as_str()).chain(local_base).collect();
+        let others = checkout.other_lanes_branches.iter().map(String::as_str);
+        let doomed: Vec<&str> = listed_branch.filter(|_| loses_branch).into_iter().chain(others).collect();
+        let question = Question { tips: &tips, doomed_branches: &doomed, bases: &bases };
         let unpushed = unpushed::commits(git, question)?;
-        Ok(Self { config, refs, head, tip, base, unpushed, may_delete_branch })
+        let is_base_a_lane = checkout.other_lanes_branches.iter().any(|name| Some(name.as_str()) == base_name);
+        Ok(Self { config, refs, head, tip, base, is_base_a_lane, unpushed, may_delete_branch })
     }
 
     pub fn has_stashes_of(&self, checkout: &Checkout, branch: &str) -> Result<bool> {

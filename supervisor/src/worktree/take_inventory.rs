@@ -3,12 +3,10 @@
 use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
-use sha2::Digest;
-
-use super::Checkout;
 use super::inventory::{Class, File, Ignored, Inventory};
 use super::scan::Scan;
 use super::walk::Watch;
+use super::{Checkout, spelling};
 use crate::failure::Result;
 use crate::files;
 
@@ -58,8 +56,10 @@ impl Inventory {
 
     /// Adds the ignored files that would be overwritten by writing a file at each of `arriving`.
     pub fn add_obstacles(&mut self, top: &Path, arriving: &[PathBuf]) -> Result<()> {
+        let ignores_case = spelling::ignores_case(top);
         let mut obstacles = BTreeSet::new();
         for path in arriving {
+            let path = &if ignores_case { spelling::on_disk(top, path) } else { path.clone() };
             obstacles.extend(self.kept.range(path.clone()..).take_while(|kept| kept.starts_with(path)).cloned());
             if path.ancestors().skip(1).any(|folder| self.kept.contains(folder)) {
                 obstacles.extend(first_in_the_way(top, path)?);

@@ -5,7 +5,8 @@ use std::fs;
 use super::Destroyable;
 use crate::failure::{Context, Result};
 use crate::git::{Config, refs};
-use crate::host::{Host, Ours};
+use crate::host::Ours;
+use crate::turns::{Repositories, Subject};
 
 /// One rename frees the path, however much lies under it.
 pub fn move_to_trash(lane: &Destroyable, trash: &Ours) -> Result<()> {
@@ -24,23 +25,23 @@ pub fn take_back(lane: &Destroyable, trash: &Ours) -> Result<()> {
 }
 
 /// Has git remove this one worktree. `git worktree prune` and `repair` are never used, since they touch the others.
-pub fn worktree(host: &Host, lane: &Destroyable) -> Result<()> {
+pub fn worktree(repositories: &dyn Repositories, lane: &Destroyable) -> Result<()> {
     let checkout = lane.checkout();
     if checkout.admin_dir.is_none() {
         return Ok(());
     }
-    let _repository = host.lock_repository(&checkout.git_dir);
+    let _turn = repositories.take_turn(&checkout.git_dir, Subject::Refs)?;
     // Twice, for a lock, which the caller has already weighed.
     checkout.repo.run(["worktree", "remove", "--force", "--force", "--"]).arg(lane.path()).done()
 }
 
 /// Only a branch that we made, that nothing else needs, and that is still at `tip`.
-pub fn branch(host: &Host, lane: &Destroyable, config: &Config, tip: Option<&str>) -> Result<()> {
+pub fn branch(repositories: &dyn Repositories, lane: &Destroyable, config: &Config, tip: Option<&str>) -> Result<()> {
     let (Some(branch), Some(tip), true) = (&lane.lane().branch, tip, lane.checkout().may_delete_branch(lane.record()))
     else {
         return Ok(());
     };
-    let _repository = host.lock_repository(&lane.checkout().git_dir);
+    let _turn = repositories.take_turn(&lane.checkout().git_dir, Subject::Refs)?;
     refs::delete_branch(&lane.checkout().repo, branch, tip)?;
     refs::clear_branch_config(&lane.checkout().repo, config, branch)
 }

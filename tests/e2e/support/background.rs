@@ -44,11 +44,19 @@ impl Background {
         eventually(&format!("it prints {text}"), || self.stdout().contains(text));
     }
 
+    pub fn stderr(&self) -> String {
+        super::read(self.path("err"))
+    }
+
+    pub fn has_exited(&mut self) -> bool {
+        self.child.try_wait().unwrap().is_some()
+    }
+
     #[track_caller]
     pub fn finish(mut self) -> Outcome {
-        eventually("it exits", || self.child.try_wait().unwrap().is_some());
+        eventually("it exits", || self.has_exited());
         let status = self.child.wait().unwrap().code().unwrap_or(-1);
-        Outcome { status, stdout: self.stdout(), stderr: super::read(self.path("err")) }
+        Outcome { status, stdout: self.stdout(), stderr: self.stderr() }
     }
 }
 

@@ -2,8 +2,10 @@
 
 mod agent;
 mod background;
+mod disk;
 mod needs;
 mod outcome;
+mod pause;
 mod script;
 mod servers;
 mod snapshot;
@@ -13,8 +15,9 @@ mod world;
 
 pub use agent::{Agent, append_lines, feed, message, settings, tokens};
 pub use background::Background;
-pub use needs::{is_installed_or_left_out, is_met_or_left_out, is_root_or_left_out};
+pub use needs::{is_inside_namespace, is_installed_or_left_out, is_met_or_left_out, is_root_or_left_out, seeds};
 pub use outcome::Outcome;
+pub use pause::Pause;
 pub use script::Script;
 pub use servers::{Mysql, PASSWORD, Postgres, Redis};
 pub use snapshot::{Snapshot, assert_blocked, counts, set_mode};

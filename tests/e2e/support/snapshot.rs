@@ -13,7 +13,7 @@ use super::{Outcome, World};
 pub struct Snapshot {
     /// The mode and content of each file, link and folder, but for the inside of a `.git`.
     pub files: BTreeMap<PathBuf, String>,
-    index: String,
+    pub index: String,
     head: String,
     status: String,
 }

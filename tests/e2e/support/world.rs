@@ -11,6 +11,7 @@ use nix::unistd::Pid;
 use serde_json::Value;
 use tempfile::TempDir;
 
+use super::disk::DiskIgnoringCase;
 use super::{Outcome, eventually, is_alive};
 
 /// A `boot.sh` that serves the lane's files.
@@ -28,19 +29,29 @@ pub struct World {
     /// No other test uses this port, the nine after it, or any of those plus up to 900.
     pub port_base: u16,
     _reservation: TcpListener,
-    _dir: TempDir,
+    disk: Option<DiskIgnoringCase>,
+    dir: TempDir,
 }
 
 impl World {
     pub fn new() -> Self {
-        static NEXT: AtomicUsize = AtomicUsize::new(0);
+        Self::inside(tempfile::tempdir().unwrap(), None)
+    }
+
+    /// `None` if this machine cannot mount such a disk.
+    pub fn ignoring_case() -> Option<Self> {
         let dir = tempfile::tempdir().unwrap();
-        let home = dir.path().canonicalize().unwrap();
+        DiskIgnoringCase::mount_in(dir.path()).map(|disk| Self::inside(dir, Some(disk)))
+    }
+
+    fn inside(dir: TempDir, disk: Option<DiskIgnoringCase>) -> Self {
+        static NEXT: AtomicUsize = AtomicUsize::new(0);
+        let home = disk.as_ref().map_or(dir.path(), |disk| &disk.0).canonicalize().unwrap();
         let bases = (0..200).map(|n| 11_000 + n / 10 * 1000 + n % 10 * 10).cycle();
         let mut bases = bases.skip(NEXT.fetch_add(1, Ordering::Relaxed) + std::process::id() as usize % 200);
         let (port_base, _reservation) =
             bases.find_map(|base| Some((base, TcpListener::bind(("127.0.0.1", base)).ok()?))).unwrap();
-        let world = Self { root: home.join("lanes"), repo: home.join("app"), home, port_base, _reservation, _dir: dir };
+        let world = Self { root: home.join("lanes"), repo: home.join("app"), home, port_base, _reservation, disk, dir };
         write(world.home.join(".gitconfig"), GIT_CONFIG);
         write(world.repo.join("index.html"), "hello\n");
         write(world.repo.join(".gitignore"), "node_modules/\n.env\n");
@@ -55,6 +66,8 @@ impl World {
         let ours = Path::new(env!("CARGO_BIN_EXE_ccamctl")).parent().unwrap();
         command.env_clear().env("PATH", format!("{}:{}", ours.display(), std::env::var("PATH").unwrap()));
         command.env("HOME", &self.home).env("LANES_ROOT", &self.root).env("GIT_CONFIG_NOSYSTEM", "1");
+        // That disk cannot hold a socket.
+        command.envs(self.disk.as_ref().map(|_| ("CCAM_SOCKET", self.dir.path().join("socket"))));
         command.current_dir(if self.repo.is_dir() { &self.repo } else { &self.home });
         command
     }

@@ -55,6 +55,10 @@ pub(super) fn holds_only_keepers(job: &Job) -> bool {
         && children().is_ok_and(|children| children.iter().all(|child| table::among(&keepers, child)))
 }
 
+pub(super) fn holds_nothing() -> bool {
+    children().is_ok_and(|children| children.is_empty())
+}
+
 /// Kills all that this keeper holds, other services apart.
 pub(super) fn end_descendants(job: &Job) {
     let family = Family {

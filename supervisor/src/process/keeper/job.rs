@@ -3,10 +3,13 @@
 //! After an upgrade an old daemon starts new keepers, so this may be added to but not changed.
 
 use std::env;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::fmt::Display;
-use std::io::{self};
+use std::io::{self, Read};
+use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
+
+use ccam_protocol::settings;
 
 use crate::process::mark;
 use crate::process::record::Kind;
@@ -29,10 +32,17 @@ pub(super) struct Job {
     pub mark: String,
     pub restart: bool,
     pub descriptor_limit: Option<nix::libc::rlim_t>,
+    pub umask: Option<u32>,
 }
 
 impl Job {
-    pub fn parse(args: Vec<OsString>) -> io::Result<Self> {
+    pub fn parse(mut args: Vec<OsString>) -> io::Result<Self> {
+        if args.len() == 2 {
+            let mut words = Vec::new();
+            io::stdin().read_to_end(&mut words)?;
+            let words = words.strip_suffix(b"\0").unwrap_or_default().split(|byte| *byte == 0);
+            args.extend(words.skip(1).map(|word| OsStr::from_bytes(word).into()));
+        }
         let mut args = args.into_iter();
         let (Some(kind), Some(name), Some(program)) = (args.next(), args.next(), args.next()) else {
             return Err(io::Error::other("usage: harness_spawn NAME COMMAND [ARG...]"));
@@ -54,7 +64,8 @@ impl Job {
             log_dir: required(LOG_DIR)?.into(),
             mark,
             restart: kind == Kind::Service && env::var_os(RESTART).is_some_and(|policy| policy == "on-failure"),
-            // A service keeps whatever limit its hook has set since.
+            // A service keeps whatever its hook has set since.
+            umask: env::var_os(settings::UMASK).filter(|_| kind == Kind::Hook).and_then(|it| settings::umask(&it)),
             descriptor_limit: env::var(DESCRIPTOR_LIMIT)
                 .ok()
                 .filter(|_| kind == Kind::Hook)

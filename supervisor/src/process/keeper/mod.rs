@@ -1,6 +1,7 @@
 //! The keeper: `ccamd` run again under another name, once for each hook run and each service.
 //!
-//! `ccam-keeper hook|service NAME COMMAND [ARG…]` forks. The launcher exits 0 once the command runs and its record
+//! `ccam-keeper hook|service NAME COMMAND [ARG…]` forks. With no command, it reads the name, the command and its
+//! arguments from stdin, each ending in NUL. The launcher exits 0 once the command runs and its record
 //! exists, or 1 with the reason on stderr; the other half stays, in a session of its own.
 #![allow(unsafe_code)]
 

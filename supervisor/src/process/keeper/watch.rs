@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 use nix::unistd::{dup2_stderr, dup2_stdin, dup2_stdout};
 use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 
-use super::children::{end_descendants, holds_only_keepers, reap, spawn};
+use super::children::{end_descendants, holds_nothing, holds_only_keepers, reap, spawn};
 use super::job::{Job, failed};
 use super::streams::{CommandEnds, Streams};
 use crate::process::log::{LOG_CAP, Log};
@@ -27,6 +27,8 @@ const RESTART_LIMIT: u32 = 5;
 const STEADY_AFTER: Duration = Duration::from_secs(60);
 /// Finding out whom it holds means reading every process, which would take a core from a service that is starting.
 const CENSUS_DELAY: Duration = Duration::from_millis(5);
+/// Where no signal tells of an orphan's exit.
+const ORPHAN_CHECK: Duration = Duration::from_secs(2);
 
 pub(super) struct Keeper {
     job: Job,
@@ -52,6 +54,7 @@ impl Keeper {
         if let Some(limit) = job.descriptor_limit {
             daemon::set_descriptor_limit(limit)?;
         }
+        job.umask.inspect(|mask| daemon::set_umask(*mask));
         let _claim = if job.kind == Kind::Service { Some(claim_name(&job)?) } else { None };
         let follower =
             if job.kind == Kind::Hook { Some(io::stdout().as_fd().try_clone_to_owned()?.into()) } else { None };
@@ -150,21 +153,25 @@ impl Keeper {
         if finished {
             self.command_ends = None;
             self.copy_output()?;
-            // Where orphans do not come to us, their hold on the pipe is the only sign of them.
-            self.record.released = childless && (sys::ADOPTS_ORPHANS || self.output.is_closed());
+            // Where orphans do not come to us, they are known by our session, which must therefore outlast them.
+            self.record.released = childless && (sys::ADOPTS_ORPHANS || self.output.is_closed() && holds_nothing());
         }
         if self.record != before {
             let _ = self.record.write(&self.job.run_dir);
         }
         if finished {
             self.follower = None;
-            self.census_at = (!childless).then(|| self.census_at.unwrap_or_else(|| Instant::now() + CENSUS_DELAY));
+            let is_stopping = self.stopping.load(Ordering::SeqCst);
+            let delay = if sys::ADOPTS_ORPHANS || is_stopping { CENSUS_DELAY } else { ORPHAN_CHECK };
+            self.census_at = (!self.record.released).then(|| self.census_at.unwrap_or_else(|| Instant::now() + delay));
         }
         Ok(())
     }
 
     fn take_census(&mut self) -> io::Result<()> {
-        if holds_only_keepers(&self.job) {
+        if !sys::ADOPTS_ORPHANS {
+            return self.take_stock();
+        } else if holds_only_keepers(&self.job) {
             self.copy_output()?;
             self.record.released = true;
             let _ = self.record.write(&self.job.run_dir);
@@ -235,13 +242,13 @@ fn record_failed_start(job: &Job, log: &mut Log, error: &io::Error) {
 /// A request to stop only stops restarts: the keeper must outlast what it holds. Catching a signal also gives the
 /// command its default action, where our launcher had it ignored.
 fn catch_signals() -> io::Result<(Source, Arc<AtomicBool>)> {
-    let (signals, bell) = UnixStream::pair()?;
+    let (signals, wake_pipe) = UnixStream::pair()?;
     let stopping = Arc::new(AtomicBool::new(false));
     for signal in [SIGTERM, SIGINT, SIGHUP, SIGQUIT] {
         signal_hook::flag::register(signal, Arc::clone(&stopping))?;
-        signal_hook::low_level::pipe::register(signal, bell.try_clone()?)?;
+        signal_hook::low_level::pipe::register(signal, wake_pipe.try_clone()?)?;
     }
-    signal_hook::low_level::pipe::register(SIGCHLD, bell)?;
+    signal_hook::low_level::pipe::register(SIGCHLD, wake_pipe)?;
     Ok((Source::new(Some(signals))?, stopping))
 }
 

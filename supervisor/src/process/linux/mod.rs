@@ -2,6 +2,7 @@
 #![allow(unsafe_code)]
 
 mod changes;
+mod files;
 mod processes;
 mod sockets;
 
@@ -19,7 +20,8 @@ use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
 pub use changes::{Changes, FolderWatch};
-pub use processes::{boot_id, cwd, entry, environment, pids, runs_as, started_at};
+pub use files::{flush_disk, is_open_for_writing, mounts_inside};
+pub use processes::{boot_id, command_line, cwd, entry, environment, pids, runs_as, started_at};
 pub use sockets::{all_listeners, listeners, sockets_of};
 
 /// Whether a keeper becomes the parent of its orphaned descendants.

@@ -19,7 +19,7 @@ use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
 pub use changes::{Changes, FolderWatch};
-pub use processes::{boot_id, cwd, entry, environment, pids, runs_as, started_at};
+pub use processes::{boot_id, command_line, cwd, entry, environment, pids, runs_as, started_at};
 pub use sockets::{all_listeners, listeners, sockets_of};
 
 /// Whether a keeper becomes the parent of its orphaned descendants.
@@ -100,4 +100,21 @@ fn sysctl_by_name(name: &std::ffi::CStr) -> io::Result<Vec<u8>> {
 pub fn lower_thread_priority() {
     // SAFETY: the call takes no pointers.
     unsafe { libc::setpriority(libc::PRIO_DARWIN_THREAD, 0, libc::PRIO_DARWIN_BG) };
+}
+
+/// Every mount here has a device number of its own, by which callers know it.
+pub fn mounts_inside(_folder: &Path) -> Vec<std::path::PathBuf> {
+    Vec::new()
+}
+
+/// Only a search of every process's descriptors could tell.
+pub fn is_open_for_writing(_path: &Path) -> Option<bool> {
+    None
+}
+
+pub fn flush_disk(path: &Path) -> io::Result<()> {
+    // SAFETY: the call takes no arguments.
+    unsafe { libc::sync() };
+    // That only hands the data to the drive. This makes the drive write it.
+    fs::File::open(path)?.sync_all()
 }

@@ -17,6 +17,8 @@ use crate::process::entry::Entry;
 const LAUNCHD: i32 = 1;
 /// The argument that makes `PROC_PIDTBSDINFO` answer for zombies too.
 const WITH_ZOMBIES: u64 = 1;
+/// `PROC_FLAG_INEXIT`. An exit is announced while the process has this flag, before it is a zombie.
+const IS_EXITING: u32 = 4;
 
 pub fn boot_id() -> &'static str {
     static ID: OnceLock<String> = OnceLock::new();
@@ -52,7 +54,7 @@ pub fn entry(pid: i32) -> Option<Entry> {
         parent: parent.unwrap_or(LAUNCHD),
         start: info.pbi_start_tvsec * 1_000_000 + info.pbi_start_tvusec,
         name: String::from_utf8_lossy(&name).into_owned(),
-        zombie: info.pbi_status == libc::SZOMB,
+        zombie: info.pbi_status == libc::SZOMB || info.pbi_flags & IS_EXITING != 0,
     })
 }
 
@@ -71,6 +73,12 @@ pub fn environment(pid: i32) -> Option<Vec<u8>> {
     let area = exec_area(pid)?;
     let (arguments, strings) = strings(&area)?;
     Some(strings.skip(arguments).collect::<Vec<_>>().join(&0))
+}
+
+pub fn command_line(pid: i32) -> Option<String> {
+    let area = exec_area(pid)?;
+    let (arguments, strings) = strings(&area)?;
+    Some(String::from_utf8_lossy(&strings.take(arguments).collect::<Vec<_>>().join(&0)).into())
 }
 
 pub fn cwd(pid: i32) -> Option<PathBuf> {

@@ -43,6 +43,8 @@ fn down_follows_the_record_when_the_pid_file_disagrees() {
     assert!(stack.is_empty() && dir.path().join("app.sock").exists());
 }
 
+// macOS shows nobody the environment of its own `/bin/bash`.
+#[cfg(target_os = "linux")]
 #[test]
 fn the_mark_finds_what_a_killed_keeper_held() {
     let dir = tempfile::tempdir().unwrap();

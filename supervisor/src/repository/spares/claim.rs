@@ -41,7 +41,7 @@ impl<'a> Claimed<'a> {
         in_use.insert(id);
         drop(in_use);
         let claimed = Self { host, id, folder, is_racy: crate::host::now_ns() < ready.sealed_at_ns + 1_100_000_000 };
-        fault::checkpoint("spare:taken");
+        fault::checkpoint("spare:taken").ok()?;
         let is_untouched = claimed
             .folder
             .symlink_metadata()
@@ -75,12 +75,12 @@ impl<'a> Claimed<'a> {
     pub fn install(self, worktree: &Path, admin_dir: &Path) -> Result<()> {
         let (tree, index) = (self.folder.join(TREE), self.folder.join(INDEX));
         fs::rename(worktree.join(".git"), tree.join(".git")).at("move", &worktree.join(".git"))?;
-        fault::checkpoint("spare:linked");
+        fault::checkpoint("spare:linked")?;
         if let Err(cause) = fs::rename(&tree, worktree) {
             fs::rename(tree.join(".git"), worktree.join(".git")).at("move", &tree.join(".git"))?;
             return Err(cause).at("move a spare to", worktree);
         }
-        fault::checkpoint("spare:moved");
+        fault::checkpoint("spare:moved")?;
         // The repository may lie on another disk than the lanes.
         let (arriving, written) =
             (admin_dir.join("index.lock"), files::lstat(&index)?.and_then(|found| found.modified().ok()));

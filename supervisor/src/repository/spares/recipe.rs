@@ -25,7 +25,7 @@ pub struct Recipe {
 }
 
 impl Recipe {
-    /// `None` where a checkout depends on its place or its branch.
+    /// `None` where a checkout depends on its place or its branch, or where the caller has another umask.
     pub fn of(git: &Git, git_dir: &Path, config: &Config, env: &Environment, root: &Path) -> Option<Self> {
         let depends_on_place = config.is_on("core.sparsecheckout")
             || config.is_on("core.splitindex")
@@ -36,7 +36,10 @@ impl Recipe {
                 .flat_map(|file| [std::fs::read(file).unwrap_or_default(), vec![0]].concat())
                 .collect();
         let has_filters = config.entries().any(|(name, _)| name.starts_with("filter."));
-        if depends_on_place || has_filters && String::from_utf8_lossy(&outer_attributes).contains("filter") {
+        if depends_on_place
+            || crate::process::other_umask(env).is_some()
+            || has_filters && String::from_utf8_lossy(&outer_attributes).contains("filter")
+        {
             return None;
         }
         let mut hasher = Sha256::new_with_prefix(outer_attributes);
