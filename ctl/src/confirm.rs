@@ -1,5 +1,6 @@
 //! Consent to a destructive verb. The daemon decides whether it is needed; this only asks, and says what was shown.
 
+use ccam_protocol::ask::Ask;
 use ccam_protocol::{Code, Details, Error, Reply, Request};
 
 use crate::context::Context;
@@ -7,18 +8,19 @@ use crate::render::{Line, Ui, history, message, preflight};
 use crate::result::Result;
 
 /// `request` is given `confirm` and `expect`. It is sent a second time if a person was asked and agreed.
-pub fn run(
+pub fn run<A>(
     cx: &mut Context,
     yes: bool,
     expect: Option<String>,
-    request: impl Fn(bool, Option<String>) -> Request,
-    print: impl FnOnce(&mut Ui, Reply),
+    request: impl Fn(bool, Option<String>) -> Ask<A>,
+    print: impl FnOnce(&mut Ui, A),
 ) -> Result {
-    let details = match cx.call(request(yes, expect)) {
+    let first = request(yes, expect);
+    let details = match cx.call(first.request.clone()) {
         Err(Error { code: Code::Confirm, details: Some(details), .. }) if cx.ui.can_ask() => details,
         // The daemon's hint is for clients of the socket.
         Err(error) if error.code == Code::Confirm => return Err(error.hint("add --yes")),
-        outcome => return outcome.map(|reply| cx.ui.answer(reply, print)),
+        outcome => return cx.ui.answer(&first, outcome?, print),
     };
     let (question, fingerprint) = match &*details {
         Details::Preflight(facts) => (preflight::question(facts), Some(facts.fingerprint.clone())),

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use ccam_protocol::ask::Ask;
 use ccam_protocol::{Call, Caller, Environment, Event, Reply, Request, settings};
 use nix::sys::resource::{Resource, getrlimit};
 use nix::sys::stat::{Mode, umask};
@@ -55,11 +56,14 @@ impl Context {
         }
     }
 
-    /// Sends the request, and prints its reply: as JSON, or through `print`.
-    pub fn run(&mut self, request: Request, print: impl FnOnce(&mut Ui, Reply)) -> Result {
-        let reply = self.call(request)?;
-        self.ui.answer(reply, print);
-        Ok(())
+    /// Sends the request, and prints its answer: as JSON, or through `print`.
+    pub fn run<A>(&mut self, ask: Ask<A>, print: impl FnOnce(&mut Ui, A)) -> Result {
+        let reply = self.call(ask.request.clone())?;
+        self.ui.answer(&ask, reply, print)
+    }
+
+    pub fn ask<A>(&mut self, ask: Ask<A>) -> Result<A> {
+        ask.answer(self.call(ask.request.clone())?)
     }
 
     /// Sends the request, and shows its progress until the reply comes.

@@ -27,9 +27,8 @@ pub fn ask(cx: &mut Context, review: &Review, set_up: bool) -> Result<bool> {
     }
     let trust =
         request::Trust { lane: Some(review.lane.to_string()), revoke: false, expect: review.digest.clone(), set_up };
-    if let Reply::Trusted(trusted) = cx.call(Request::Trust(trust))?
-        && set_up
-    {
+    let trusted = cx.ask(ccam_protocol::ask::trust(trust))?;
+    if set_up {
         cx.ui.notices(&trusted.notices);
     }
     Ok(true)

@@ -4,6 +4,7 @@
 //! `flatten`, `tag`, `untagged` or `skip`; [`json`] gives the flat shapes that scripts see.
 
 mod agent;
+pub mod ask;
 mod code;
 mod doctor;
 mod error;

@@ -1,5 +1,6 @@
 use std::path::PathBuf;
 
+use ccam_protocol::ask::{self, Added, Awaited};
 use ccam_protocol::{Prepared, Reply, Request, Review, request};
 
 use super::{absolute_path, adopt};
@@ -68,7 +69,8 @@ impl Args {
             return adopt::Args { dir: cwd, title }.run(cx);
         }
         let request = request::Add { title, repo, base, branch, slug, fetch, trust, up, wait: !no_wait, dry_run };
-        let reply = match cx.call(Request::Add(request)) {
+        let ask = ask::add(request);
+        let reply = match cx.call(ask.request.clone()) {
             Ok(reply) => reply,
             Err(error) => match review::due(cx, &error) {
                 Some(review) if review::ask(cx, &review, false)? => start(cx, &review)?,
@@ -84,50 +86,37 @@ impl Args {
                 if review::ask(cx, &review, true)? {
                     prepared.notices.retain(|notice| !notice.warning || !notice.message.contains("trust"));
                 }
-                shell::enter(cx, Reply::Prepared(prepared), print);
+                shell::enter(cx, &ask, Reply::Prepared(prepared), print)
             }
-            reply => shell::enter(cx, reply, print),
+            reply => shell::enter(cx, &ask, reply, print),
         }
-        Ok(())
     }
 }
 
 /// The rest of an `add --up` that had to wait for the user's agreement.
 fn start(cx: &mut Context, review: &Review) -> Result<Reply> {
     let lane = Some(review.lane.to_string());
-    let started = cx.call(Request::Up(request::Up { lane: lane.clone(), ..Default::default() }))?;
-    Ok(match (started, cx.call(Request::Show(request::Target { lane }))?) {
-        (Reply::Runtime(mut runtime), Reply::Show(shown)) => {
-            let (notices, runtime) = (std::mem::take(&mut runtime.notices), Some(*runtime));
-            Reply::Prepared(
-                Prepared {
-                    lane: shown.lane,
-                    head: None,
-                    from_spare: false,
-                    runtime,
-                    saved: None,
-                    review: None,
-                    notices,
-                }
-                .into(),
-            )
-        }
-        (other, _) => other,
-    })
+    let (mut runtime, mut notices) = (None, Vec::new());
+    if let Awaited::Done(mut started) = cx.ask(ask::up(request::Up { lane: lane.clone(), ..Default::default() }))? {
+        notices = std::mem::take(&mut started.notices);
+        runtime = Some(started);
+    }
+    let lane = cx.ask(ask::show(request::Target { lane }))?.lane;
+    let prepared = Prepared { lane, head: None, from_spare: false, runtime, saved: None, review: None, notices };
+    Ok(Reply::Prepared(prepared.into()))
 }
 
-pub(super) fn print(ui: &mut Ui, reply: Reply) {
-    match reply {
-        Reply::Plan(plan) => {
+pub(super) fn print(ui: &mut Ui, answer: Added) {
+    match answer {
+        Added::DryRun(plan) => {
             ui.out.lines(lane::plan(&plan));
             ui.notices(&plan.notices);
         }
-        Reply::Prepared(prepared) => {
+        Added::Lane(prepared) => {
             ui.err.line(lane::prepared("Added", &prepared));
             ui.notices(&prepared.notices);
             ui.out.path(&prepared.lane.cwd);
             ui.out.lines(prepared.runtime.iter().flat_map(runtime::urls));
         }
-        _ => {}
     }
 }

@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use ccam_protocol::{Reply, Request, request};
+use ccam_protocol::{Lane, Reply, Request, ask, request};
 
 use super::absolute_path;
 use crate::context::Context;
@@ -28,12 +28,11 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, cx: &mut Context) -> Result {
-        cx.run(Request::Adopt(request::Adopt { dir: self.dir, title: self.title }), print)
+        cx.run(ask::adopt(request::Adopt { dir: self.dir, title: self.title }), print)
     }
 }
 
-fn print(ui: &mut Ui, reply: Reply) {
-    let Reply::Lane(adopted) = reply else { return };
+fn print(ui: &mut Ui, adopted: Lane) {
     ui.err.line(lane::did("Adopted", adopted.id, &adopted.slug));
     ui.out.path(&adopted.cwd);
 }

@@ -1,7 +1,7 @@
 use std::ffi::OsString;
 use std::path::Path;
 
-use ccam_protocol::{Agent, Code, Error, Reply, Request, Root, request, settings};
+use ccam_protocol::{Agent, Code, Error, Reply, Request, Root, ask, request, settings};
 
 use super::{add, remove};
 use crate::agent::payload::Payload;
@@ -34,7 +34,7 @@ impl Args {
         match (payload.hook_event_name.as_str(), payload.name, payload.worktree_path) {
             ("WorktreeCreate", title @ Some(_), _) => {
                 let add = request::Add { title, repo: Some(payload.cwd), wait: true, ..Default::default() };
-                cx.run(Request::Add(add), add::print)
+                cx.run(ask::add(add), add::print)
             }
             ("WorktreeRemove", _, Some(path)) => remove(cx, path),
             (event, ..) => Err(unexpected(&format!("it is {event}, or names no worktree"))),
@@ -53,7 +53,7 @@ fn remove(cx: &mut Context, worktree: String) -> Result {
         }
     };
     let remove = request::Remove { lane: Some(id.to_string()), confirm: true, ..Default::default() };
-    cx.run(Request::Remove(remove), remove::print)
+    cx.run(ask::remove(remove), remove::print)
 }
 
 fn unexpected(problem: &str) -> Error {

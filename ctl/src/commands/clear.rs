@@ -1,4 +1,4 @@
-use ccam_protocol::{Reply, Request};
+use ccam_protocol::{Lane, Reply, Request, ask};
 
 use super::LaneArg;
 use crate::context::Context;
@@ -19,11 +19,10 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, cx: &mut Context) -> Result {
-        cx.run(Request::Clear(self.target.into()), print)
+        cx.run(ask::clear(self.target.into()), print)
     }
 }
 
-fn print(ui: &mut Ui, reply: Reply) {
-    let Reply::Lane(cleared) = reply else { return };
+fn print(ui: &mut Ui, cleared: Lane) {
     ui.out.line(lane::did("Cleared", cleared.id, &cleared.slug));
 }

@@ -1,5 +1,5 @@
 use ccam_protocol::request::Empty;
-use ccam_protocol::{Reply, Request};
+use ccam_protocol::{DaemonStatus, Reply, Request, ask};
 
 use crate::context::Context;
 use crate::render::{Line, Ui, table, units};
@@ -24,7 +24,7 @@ pub struct Args {
 impl Args {
     pub fn run(self, cx: &mut Context) -> Result {
         let site = cx.site()?;
-        let request = Request::Daemon(Empty {});
+        let request = ask::daemon(Empty {});
         match self.action {
             Action::Start => cx.run(request, print),
             Action::Restart => {
@@ -32,9 +32,8 @@ impl Args {
                 cx.run(request, print)
             }
             Action::Status => {
-                let reply = client::call_if_running(&site, &cx.prepare(request))?;
-                cx.ui.answer(reply, print);
-                Ok(())
+                let reply = client::call_if_running(&site, &cx.prepare(request.request.clone()))?;
+                cx.ui.answer(&request, reply, print)
             }
             Action::Stop => {
                 let pid = launch::stop(&site)?;
@@ -66,8 +65,7 @@ enum Action {
     Status,
 }
 
-fn print(ui: &mut Ui, reply: Reply) {
-    let Reply::Daemon(status) = reply else { return };
+fn print(ui: &mut Ui, status: DaemonStatus) {
     ui.out.lines(table::fields([
         ("pid", Line::from(status.pid.to_string())),
         ("socket", Line::from(status.socket.as_path())),

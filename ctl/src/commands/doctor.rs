@@ -1,5 +1,5 @@
 use ccam_protocol::request::Empty;
-use ccam_protocol::{Agent, Check, Details, Error, Reply, Request, Verdict};
+use ccam_protocol::{Agent, Check, Details, Error, Reply, Request, Verdict, ask};
 
 use crate::agent::hooks::{Hooks, State};
 use crate::agent::project;
@@ -26,17 +26,13 @@ impl Args {
         found.extend(service(cx));
         found.extend([Agent::Claude, Agent::Codex].map(|agent| hooks(cx, agent)));
         let reply = Check::conclude(found)?;
-        cx.ui.answer(reply, |ui, reply| {
-            let Reply::Doctor(found) = reply else { return };
-            ui.out.lines(checks::report(&found));
-        });
-        Ok(())
+        cx.ui.answer(&ask::doctor(Empty {}), reply, |ui, found| ui.out.lines(checks::report(&found)))
     }
 }
 
 /// The daemon itself, and all that it checks.
 fn daemon(cx: &mut Context) -> Result<Vec<Check>> {
-    let Reply::Daemon(status) = cx.call_impatiently(Request::Daemon(Empty {}))? else { return Ok(Vec::new()) };
+    let status = ask::daemon(Empty {}).answer(cx.call_impatiently(Request::Daemon(Empty {}))?)?;
     let message = format!("version {}, pid {}, in {}", status.version, status.pid, status.root.display());
     let itself = match status.version == env!("CARGO_PKG_VERSION") {
         true => Check::ok("daemon", message),

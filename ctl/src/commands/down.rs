@@ -1,4 +1,4 @@
-use ccam_protocol::{Reply, Request, request};
+use ccam_protocol::{Reply, Request, Stopped, ask, request};
 
 use super::LaneArg;
 use crate::context::Context;
@@ -25,12 +25,11 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, cx: &mut Context) -> Result {
-        cx.run(Request::Down(request::Down { lane: self.target.lane, all: self.all }), print)
+        cx.run(ask::down(request::Down { lane: self.target.lane, all: self.all }), print)
     }
 }
 
-fn print(ui: &mut Ui, reply: Reply) {
-    let Reply::Down { lanes } = reply else { return };
+fn print(ui: &mut Ui, lanes: Vec<Stopped>) {
     if !lanes.iter().any(|stopped| stopped.was_running) {
         ui.out.line(Line::from("Nothing was running."));
     }

@@ -1,5 +1,5 @@
 use ccam_protocol::settings::LANE_VARIABLES;
-use ccam_protocol::{Reply, Request, request};
+use ccam_protocol::{Reply, Request, ask, request};
 
 use super::LaneArg;
 use crate::context::Context;
@@ -25,13 +25,13 @@ pub struct Args {
 impl Args {
     pub fn run(self, cx: &mut Context) -> Result {
         let inherited = cx.variable(LANE_VARIABLES).unwrap_or_default();
-        let reply = cx.call(Request::Env(request::Env { lane: self.target.lane, lenient: self.shell.is_some() }))?;
-        let Reply::Env { variables, notices } = &reply else { return Ok(()) };
+        let ask = ask::env(request::Env { lane: self.target.lane, lenient: self.shell.is_some() });
+        let reply = cx.call(ask.request.clone())?;
+        let (variables, notices) = &ask.answer(reply.clone())?;
         let shown = notices.iter().filter(|notice| notice.warning || self.shell.is_none());
         cx.ui.notices(&Vec::from_iter(shown.cloned()));
         let mut lines = exports::script(self.shell.unwrap_or(Shell::Bash), variables, &inherited);
         lines.extend(self.shell.map(|shell| exports::way_back(shell, variables, cx.env())));
-        cx.ui.answer(reply, |ui, _| lines.iter().for_each(|line| ui.out.data(line)));
-        Ok(())
+        cx.ui.answer(&ask, reply, |ui, _| lines.iter().for_each(|line| ui.out.data(line)))
     }
 }

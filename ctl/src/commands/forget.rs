@@ -1,4 +1,4 @@
-use ccam_protocol::{Reply, Request};
+use ccam_protocol::{Lane, Notice, Reply, Request, ask};
 
 use super::LaneArg;
 use crate::context::Context;
@@ -21,12 +21,11 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, cx: &mut Context) -> Result {
-        cx.run(Request::Forget(self.target.into()), print)
+        cx.run(ask::forget(self.target.into()), print)
     }
 }
 
-fn print(ui: &mut Ui, reply: Reply) {
-    let Reply::Forgotten { lane: gone, notices } = reply else { return };
+fn print(ui: &mut Ui, (gone, notices): (Lane, Vec<Notice>)) {
     ui.notices(&notices);
     ui.out.line(lane::did("Forgot", gone.id, &gone.slug).plain(format!("; {} is untouched", gone.cwd.display())));
 }

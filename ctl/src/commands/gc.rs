@@ -1,4 +1,4 @@
-use ccam_protocol::{Reply, Request, request, words};
+use ccam_protocol::{Collected, Reply, Request, ask, request, words};
 
 use crate::confirm;
 use crate::context::Context;
@@ -24,13 +24,12 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, cx: &mut Context) -> Result {
-        let request = |confirm, _| Request::Gc(request::Gc { all: self.all, confirm });
+        let request = |confirm, _| ask::gc(request::Gc { all: self.all, confirm });
         confirm::run(cx, self.yes, None, request, print)
     }
 }
 
-fn print(ui: &mut Ui, reply: Reply) {
-    let Reply::Gc(collected) = reply else { return };
+fn print(ui: &mut Ui, collected: Collected) {
     ui.out.line(Line::from(match (collected.records, collected.spares) {
         (0, 0) => "Nothing to drop.".into(),
         (records, spares) => {

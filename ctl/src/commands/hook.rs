@@ -1,4 +1,5 @@
-use ccam_protocol::{Reply, Request, request};
+use ccam_protocol::ask::{self, Awaited};
+use ccam_protocol::{HookRan, Reply, Request, request};
 
 use super::LaneArg;
 use crate::context::Context;
@@ -30,11 +31,11 @@ impl Args {
     pub fn run(self, cx: &mut Context) -> Result {
         let Self { name, target, no_wait, args } = self;
         let request = request::Hook { name: name.clone(), lane: target.lane, args, no_wait };
-        cx.run(Request::Hook(request), |ui, reply| print(ui, reply, &name))
+        cx.run(ask::hook(request), |ui, answer| print(ui, answer, &name))
     }
 }
 
-fn print(ui: &mut Ui, reply: Reply, name: &str) {
-    let Reply::Accepted { lane } = reply else { return };
+fn print(ui: &mut Ui, answer: Awaited<HookRan>, name: &str) {
+    let Awaited::Accepted(lane) = answer else { return };
     ui.err.line(Line::from(format!("Running {name}. To watch: ccamctl logs {lane} --service {name} --follow")));
 }

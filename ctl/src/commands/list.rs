@@ -1,4 +1,4 @@
-use ccam_protocol::{Reply, Request, request};
+use ccam_protocol::{Listed, Reply, Request, ask, request};
 
 use crate::context::Context;
 use crate::render::{Line, Ui, lane, message};
@@ -20,18 +20,17 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, cx: &mut Context) -> Result {
-        cx.run(Request::List(request::List { git: self.git }), print)
+        cx.run(ask::list(request::List { git: self.git }), print)
     }
 }
 
-fn print(ui: &mut Ui, reply: Reply) {
-    let Reply::List(lanes) = reply else { return };
+fn print(ui: &mut Ui, lanes: Vec<Listed>) {
     if lanes.is_empty() {
         return ui.err.line(Line::from("No lanes yet. In a git repository, run: ccamctl add \"Fix login\""));
     }
     ui.out.lines(lane::table(&lanes, ui.out.width()));
     for listed in &lanes {
-        ui.err.lines(lane::problem(listed));
+        ui.err.lines(message::half_done(listed));
         if let Some(cause) = &listed.git_error {
             ui.err.lines(message::warning(&format!("cannot count the work in lane {}: {cause}", listed.lane.id)));
         }

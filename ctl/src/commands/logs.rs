@@ -1,4 +1,4 @@
-use ccam_protocol::{Event, LogLine, Reply, Request, request};
+use ccam_protocol::{Event, LogLine, Logs, Reply, Request, ask, request};
 
 use super::LaneArg;
 use crate::context::Context;
@@ -33,14 +33,15 @@ impl Args {
     pub fn run(self, cx: &mut Context) -> Result {
         let Self { target: LaneArg { lane }, service, tail, follow } = self;
         if !follow {
-            return cx.run(Request::Logs(request::Logs { lane, service, tail, follow }), print);
+            return cx.run(ask::logs(request::Logs { lane, service, tail, follow }), print);
         }
         // A `log` event names its lane by id, and the reply does not.
-        let Reply::Show(shown) = cx.call(Request::Show(request::Target { lane }))? else { return Ok(()) };
+        let shown = cx.ask(ask::show(request::Target { lane }))?;
         let id = shown.lane.id;
         let lane = Some(id.to_string());
-        let (reply, events) = cx.stream(Request::Logs(request::Logs { lane, service, tail, follow }))?;
-        let Reply::Logs(logs) = reply else { return Ok(()) };
+        let ask = ask::logs(request::Logs { lane, service, tail, follow });
+        let (reply, events) = cx.stream(ask.request.clone())?;
+        let logs = ask.answer(reply)?;
         let tail = logs.lines.into_iter().map(|LogLine { service, line }| Ok(Event::Log { lane: id, service, line }));
         let events = events.take_while(|event| !matches!(event, Ok(Event::LaneRemoved { .. })));
         let mut services = logs.services;
@@ -55,8 +56,7 @@ impl Args {
     }
 }
 
-fn print(ui: &mut Ui, reply: Reply) {
-    let Reply::Logs(logs) = reply else { return };
+fn print(ui: &mut Ui, logs: Logs) {
     let width = label_width(&logs.services);
     for LogLine { service, line } in &logs.lines {
         print_line(ui, width, service, line);

@@ -1,4 +1,6 @@
-use ccam_protocol::{Code, Error, Reply, Request};
+use std::path::PathBuf;
+
+use ccam_protocol::{Code, Error, Reply, Request, ask};
 
 use super::LaneArg;
 use crate::context::Context;
@@ -24,16 +26,15 @@ pub struct Args {
 impl Args {
     pub fn run(self, cx: &mut Context) -> Result {
         if !self.source {
-            return cx.run(Request::Path(self.target.into()), print);
+            return cx.run(ask::path(self.target.into()), print);
         }
-        let Reply::Show(shown) = cx.call(Request::Show(self.target.into()))? else { return Ok(()) };
+        let shown = cx.ask(ask::show(self.target.into()))?;
         let none = || Error::new(Code::NotWorktree, format!("lane {} is in no git repository", shown.lane.id));
-        cx.ui.answer(Reply::Path { path: shown.lane.source_repo.clone().ok_or_else(none)? }, print);
-        Ok(())
+        let path = shown.lane.source_repo.clone().ok_or_else(none)?;
+        cx.ui.answer(&ask::path(Default::default()), Reply::Path { path }, print)
     }
 }
 
-fn print(ui: &mut Ui, reply: Reply) {
-    let Reply::Path { path } = reply else { return };
+fn print(ui: &mut Ui, path: PathBuf) {
     ui.out.path(&path);
 }

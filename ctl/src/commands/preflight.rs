@@ -1,3 +1,4 @@
+use ccam_protocol::ask::{self, Counted};
 use ccam_protocol::{Action, Reply, Request, request};
 use strum::IntoEnumIterator;
 
@@ -26,14 +27,13 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, cx: &mut Context) -> Result {
-        cx.run(Request::Preflight(request::Preflight { action: self.action, lane: self.target.lane }), print)
+        cx.run(ask::preflight(request::Preflight { action: self.action, lane: self.target.lane }), print)
     }
 }
 
-fn print(ui: &mut Ui, reply: Reply) {
-    match reply {
-        Reply::Preflight(facts) => ui.out.lines(preflight::report(&facts)),
-        Reply::PurgePreflight(facts) => ui.out.lines(history::report(&facts)),
-        _ => {}
+fn print(ui: &mut Ui, answer: Counted) {
+    match answer {
+        Counted::Work(facts) => ui.out.lines(preflight::report(&facts)),
+        Counted::History(facts) => ui.out.lines(history::report(&facts)),
     }
 }

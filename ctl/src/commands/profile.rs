@@ -1,5 +1,6 @@
 use std::path::PathBuf;
 
+use ccam_protocol::ask::{self, Profiled};
 use ccam_protocol::{ProfileAction, Reply, Request, request};
 
 use super::absolute_path;
@@ -52,22 +53,22 @@ impl Args {
         if action == ProfileAction::Init && cx.ui.can_ask() {
             request.shared = ask_what_to_share(cx, &request)?;
         }
-        cx.run(Request::Profile(request), print)
+        cx.run(ask::profile(request), print)
     }
 }
 
 fn ask_what_to_share(cx: &mut Context, request: &request::Profile) -> Result<Vec<String>> {
-    let trial = Request::Profile(request::Profile { dry_run: true, ..request.clone() });
-    let Reply::ProfileMade(mut made) = cx.call(trial)? else { return Ok(Vec::new()) };
+    let trial = ask::profile(request::Profile { dry_run: true, ..request.clone() });
+    let Profiled::Made(mut made) = cx.ask(trial)? else { return Ok(Vec::new()) };
     made.remote_keys.retain(|key| {
         cx.ui.ask(format!("{key} names a database on another machine. Should every lane read and write it?").into())
     });
     Ok(made.remote_keys)
 }
 
-fn print(ui: &mut Ui, reply: Reply) {
-    match reply {
-        Reply::ProfileMade(made) => {
+fn print(ui: &mut Ui, answer: Profiled) {
+    match answer {
+        Profiled::Made(made) => {
             ui.out.line(format!("Wrote {}: {}", made.dir.display(), made.files.join(", ")).into());
             for found in &made.inferred {
                 ui.out.line(
@@ -78,10 +79,9 @@ fn print(ui: &mut Ui, reply: Reply) {
             ui.notices(&made.notices);
             ui.err.line(format!("Next: {}", made.next).into());
         }
-        Reply::ProfileChecked(checked) => {
+        Profiled::Checked(checked) => {
             ui.out.lines(checked.problems.iter().flat_map(message::problem));
             ui.out.line(format!("No errors in {}", checked.dir.display()).into());
         }
-        _ => {}
     }
 }

@@ -1,4 +1,4 @@
-use ccam_protocol::{Reply, Request, request};
+use ccam_protocol::{Purged, Reply, Request, ask, request};
 
 use super::{Consent, LaneArg};
 use crate::confirm;
@@ -27,12 +27,11 @@ pub struct Args {
 impl Args {
     pub fn run(self, cx: &mut Context) -> Result {
         let Self { target: LaneArg { lane }, consent } = self;
-        let request = |confirm, expect| Request::Purge(request::Purge { lane: lane.clone(), confirm, expect });
+        let request = |confirm, expect| ask::purge(request::Purge { lane: lane.clone(), confirm, expect });
         confirm::run(cx, consent.yes, consent.expect, request, print)
     }
 }
 
-fn print(ui: &mut Ui, reply: Reply) {
-    let Reply::Purged(purged) = reply else { return };
+fn print(ui: &mut Ui, purged: Purged) {
     ui.out.lines(history::purged(&purged));
 }

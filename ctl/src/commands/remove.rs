@@ -1,4 +1,4 @@
-use ccam_protocol::{Reply, Request, request};
+use ccam_protocol::{Discarded, Reply, Request, ask, request};
 
 use super::{Consent, LaneArg};
 use crate::confirm;
@@ -28,14 +28,13 @@ impl Args {
         let Self { target: LaneArg { lane }, consent } = self;
         let force = consent.force();
         let request = |confirm, expect| {
-            Request::Remove(request::Remove { lane: lane.clone(), confirm, force: force.clone(), expect })
+            ask::remove(request::Remove { lane: lane.clone(), confirm, force: force.clone(), expect })
         };
         confirm::run(cx, consent.yes, consent.expect, request, print)
     }
 }
 
-pub(super) fn print(ui: &mut Ui, reply: Reply) {
-    let Reply::Discarded(discarded) = reply else { return };
+pub(super) fn print(ui: &mut Ui, discarded: Discarded) {
     ui.notices(&discarded.notices);
     ui.out.lines(preflight::discarded(&discarded));
     ui.out.lines(discarded.runtime.iter().flat_map(runtime::urls));

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
-use ccam_protocol::request::Empty;
-use ccam_protocol::{Reply, Request, request};
+use ccam_protocol::request::{self, Empty};
+use ccam_protocol::{Notice, Reply, Request, ask};
 
 use crate::context::Context;
 use crate::launch;
@@ -32,15 +32,14 @@ impl Args {
     pub fn run(self, cx: &mut Context) -> Result {
         // A daemon that was running while its root was moved still has the old path.
         let site = cx.site()?;
-        if matches!(cx.call(Request::Daemon(Empty {}))?, Reply::Daemon(status) if status.root != site.root.path()) {
+        if cx.ask(ask::daemon(Empty {}))?.root != site.root.path() {
             launch::restart(&site)?;
         }
-        cx.run(Request::Repair(request::Repair { lane: self.lane, repo: self.repo }), print)
+        cx.run(ask::repair(request::Repair { lane: self.lane, repo: self.repo }), print)
     }
 }
 
-fn print(ui: &mut Ui, reply: Reply) {
-    let Reply::Repaired { notices } = reply else { return };
+fn print(ui: &mut Ui, notices: Vec<Notice>) {
     if notices.is_empty() {
         ui.err.line(Line::from("Nothing needed repair."));
     }

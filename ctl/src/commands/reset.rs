@@ -1,4 +1,4 @@
-use ccam_protocol::{Request, request};
+use ccam_protocol::{Request, ask, request};
 
 use super::{Consent, LaneArg, remove};
 use crate::confirm;
@@ -36,7 +36,7 @@ impl Args {
         let Self { target: LaneArg { lane }, title, slug, up, consent } = self;
         let force = consent.force();
         let request = |confirm, expect| {
-            Request::Reset(request::Reset {
+            ask::reset(request::Reset {
                 lane: lane.clone(),
                 confirm,
                 force: force.clone(),

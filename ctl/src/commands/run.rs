@@ -3,7 +3,7 @@ use std::io::ErrorKind;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 
-use ccam_protocol::{Code, Error, Reply, Request};
+use ccam_protocol::{Code, Error, Reply, Request, ask};
 
 use super::LaneArg;
 use crate::context::Context;
@@ -30,7 +30,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, cx: &mut Context) -> Result {
-        let Reply::Launch(launch) = cx.call(Request::Run(self.target.into()))? else { return Ok(()) };
+        let launch = cx.ask(ask::run(self.target.into()))?;
         cx.ui.notices(&launch.notices);
         cx.ui.flush();
         let mut command = Command::new(&self.command[0]);

@@ -1,4 +1,4 @@
-use ccam_protocol::{Reply, Request};
+use ccam_protocol::{Reply, Request, Runtime, ask};
 
 use super::LaneArg;
 use crate::context::Context;
@@ -19,11 +19,10 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, cx: &mut Context) -> Result {
-        cx.run(Request::Runtime(self.target.into()), print)
+        cx.run(ask::runtime(self.target.into()), print)
     }
 }
 
-fn print(ui: &mut Ui, reply: Reply) {
-    let Reply::Runtime(stack) = reply else { return };
+fn print(ui: &mut Ui, stack: Runtime) {
     ui.out.lines(runtime::report(&stack, ui.out.width(), ui.now));
 }

@@ -1,4 +1,4 @@
-use ccam_protocol::{Reply, Request};
+use ccam_protocol::{Reply, Request, Session, ask};
 
 use super::LaneArg;
 use crate::context::Context;
@@ -20,12 +20,11 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, cx: &mut Context) -> Result {
-        cx.run(Request::Sessions(self.target.into()), print)
+        cx.run(ask::sessions(self.target.into()), print)
     }
 }
 
-fn print(ui: &mut Ui, reply: Reply) {
-    let Reply::Sessions(sessions) = reply else { return };
+fn print(ui: &mut Ui, sessions: Vec<Session>) {
     if sessions.is_empty() {
         return ui.err.line(Line::from("No sessions in this lane. To record them, run: ccamctl agent install claude"));
     }

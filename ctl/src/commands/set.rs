@@ -1,4 +1,4 @@
-use ccam_protocol::{Reply, Request, request};
+use ccam_protocol::{Lane, Reply, Request, ask, request};
 
 use super::LaneArg;
 use crate::context::Context;
@@ -30,11 +30,10 @@ pub struct Args {
 impl Args {
     pub fn run(self, cx: &mut Context) -> Result {
         let Self { target, title, stage, notes } = self;
-        cx.run(Request::Set(request::Set { lane: target.lane, title, stage, notes }), print)
+        cx.run(ask::set(request::Set { lane: target.lane, title, stage, notes }), print)
     }
 }
 
-fn print(ui: &mut Ui, reply: Reply) {
-    let Reply::Lane(updated) = reply else { return };
+fn print(ui: &mut Ui, updated: Lane) {
     ui.out.line(lane::did("Updated", updated.id, &updated.slug));
 }

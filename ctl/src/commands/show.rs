@@ -1,8 +1,8 @@
-use ccam_protocol::{Reply, Request};
+use ccam_protocol::{Listed, Reply, Request, ask};
 
 use super::LaneArg;
 use crate::context::Context;
-use crate::render::{Ui, lane};
+use crate::render::{Ui, lane, message};
 use crate::result::Result;
 
 const EXAMPLES: &str = "\
@@ -19,12 +19,11 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, cx: &mut Context) -> Result {
-        cx.run(Request::Show(self.target.into()), print)
+        cx.run(ask::show(self.target.into()), print)
     }
 }
 
-fn print(ui: &mut Ui, reply: Reply) {
-    let Reply::Show(listed) = reply else { return };
+fn print(ui: &mut Ui, listed: Listed) {
     ui.out.lines(lane::details(&listed, ui.now));
-    ui.err.lines(lane::problem(&listed));
+    ui.err.lines(message::half_done(&listed));
 }

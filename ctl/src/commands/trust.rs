@@ -1,4 +1,4 @@
-use ccam_protocol::{Reply, Request, request};
+use ccam_protocol::{Reply, Request, Trusted, ask, request};
 
 use super::LaneArg;
 use crate::context::Context;
@@ -27,15 +27,11 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, cx: &mut Context) -> Result {
-        cx.run(
-            Request::Trust(request::Trust { lane: self.target.lane, revoke: self.revoke, ..Default::default() }),
-            print,
-        )
+        cx.run(ask::trust(request::Trust { lane: self.target.lane, revoke: self.revoke, ..Default::default() }), print)
     }
 }
 
-fn print(ui: &mut Ui, reply: Reply) {
-    let Reply::Trusted(trusted) = reply else { return };
+fn print(ui: &mut Ui, trusted: Trusted) {
     ui.out.line(Line::from(match trusted.profile {
         Some(profile) => format!("Trusted {}", profile.display()),
         None if trusted.trusted => "Trusted the lane's commits".into(),

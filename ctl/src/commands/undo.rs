@@ -1,3 +1,4 @@
+use ccam_protocol::ask::{self, Undone};
 use ccam_protocol::{Code, Details, Error, Force, Reply, Request, UndoId, request};
 use clap::builder::NonEmptyStringValueParser;
 
@@ -35,15 +36,15 @@ impl Args {
     pub fn run(self, cx: &mut Context) -> Result {
         let force = if self.force { Force::all() } else { Force::default() };
         let request = request::Undo { record: self.record, list: self.list, force, confirm: self.yes };
-        let reply = match cx.call(Request::Undo(request.clone())) {
+        let ask = ask::undo(request.clone());
+        let reply = match cx.call(ask.request.clone()) {
             Err(refusal) if refusal.code == Code::Confirm => {
                 let record = Some(agree(cx, refusal)?.to_string());
                 cx.call(Request::Undo(request::Undo { record, confirm: true, ..request }))?
             }
             outcome => outcome?,
         };
-        crate::shell::enter(cx, reply, print);
-        Ok(())
+        crate::shell::enter(cx, &ask, reply, print)
     }
 }
 
@@ -58,16 +59,15 @@ fn agree(cx: &mut Context, refusal: Error) -> Result<UndoId> {
     agreed.map(|record| record.id).ok_or_else(|| Error::new(Code::Confirm, "not confirmed, so nothing was changed"))
 }
 
-fn print(ui: &mut Ui, reply: Reply) {
-    match reply {
-        Reply::Records(all) if all.is_empty() => ui.err.line(Line::from("Nothing to undo.")),
-        Reply::Records(all) => ui.out.lines(records::table(&all, ui.now).lines(ui.out.width())),
-        Reply::Prepared(prepared) => {
+fn print(ui: &mut Ui, answer: Undone) {
+    match answer {
+        Undone::List(all) if all.is_empty() => ui.err.line(Line::from("Nothing to undo.")),
+        Undone::List(all) => ui.out.lines(records::table(&all, ui.now).lines(ui.out.width())),
+        Undone::Lane(prepared) => {
             ui.err.line(lane::prepared("Restored", &prepared));
             ui.err.lines(prepared.saved.map(records::saved_first));
             ui.notices(&prepared.notices);
             ui.out.path(&prepared.lane.cwd);
         }
-        _ => {}
     }
 }

@@ -1,4 +1,5 @@
-use ccam_protocol::{Reply, Request, request};
+use ccam_protocol::ask::{self, Awaited};
+use ccam_protocol::{Reply, Request, Runtime, request};
 
 use super::LaneArg;
 use crate::context::Context;
@@ -29,7 +30,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, cx: &mut Context) -> Result {
-        let request = Request::Up(request::Up { lane: self.target.lane, build: self.build, no_wait: self.no_wait });
+        let request = ask::up(request::Up { lane: self.target.lane, build: self.build, no_wait: self.no_wait });
         cx.run(request.clone(), print).or_else(|error| match review::due(cx, &error) {
             Some(review) if review::ask(cx, &review, false)? => cx.run(request, print),
             _ => Err(error),
@@ -37,16 +38,15 @@ impl Args {
     }
 }
 
-fn print(ui: &mut Ui, reply: Reply) {
-    match reply {
-        Reply::Runtime(stack) => {
+fn print(ui: &mut Ui, answer: Awaited<Runtime>) {
+    match answer {
+        Awaited::Done(stack) => {
             ui.notices(&stack.notices);
             ui.err.line(lane::did("Started", stack.lane, &stack.slug));
             ui.out.lines(runtime::urls(&stack));
         }
-        Reply::Accepted { lane } => {
+        Awaited::Accepted(lane) => {
             ui.err.line(Line::from(format!("Starting lane {lane}. To check: ccamctl runtime {lane}")))
         }
-        _ => {}
     }
 }

@@ -1,4 +1,4 @@
-use ccam_protocol::{Reply, Request, request};
+use ccam_protocol::{Reply, Request, Vacuumed, ask, request};
 
 use crate::context::Context;
 use crate::render::{Line, Ui, units};
@@ -19,12 +19,11 @@ impl Args {
     pub fn run(self, cx: &mut Context) -> Result {
         cx.ui.err.line(Line::from("This locks the history database until it is done; new events wait for it."));
         cx.ui.flush();
-        cx.run(Request::Vacuum(request::Empty {}), print)
+        cx.run(ask::vacuum(request::Empty {}), print)
     }
 }
 
-fn print(ui: &mut Ui, reply: Reply) {
-    let Reply::Vacuumed(sizes) = reply else { return };
+fn print(ui: &mut Ui, sizes: Vacuumed) {
     let (before, after) = (units::size(sizes.bytes_before), units::size(sizes.bytes_after));
     ui.out.line(format!("The history took {before}, and now takes {after}").into());
 }

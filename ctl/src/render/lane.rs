@@ -48,11 +48,6 @@ pub fn repository(lane: &Lane) -> Line {
     lane.repository().map(Into::into).unwrap_or_default()
 }
 
-pub fn problem(listed: &Listed) -> Vec<Line> {
-    let warning = |problem| super::message::warning(&format!("in lane {}, {problem}", listed.lane.id));
-    listed.problem.iter().flat_map(warning).collect()
-}
-
 /// Such as "~3 +1 ↑2", once it has been counted.
 pub fn git(row: &Listed) -> Option<Line> {
     let Some(GitCounts { dirty, untracked, unpushed }) = row.git else {

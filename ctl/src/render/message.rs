@@ -1,6 +1,6 @@
 //! Errors, warnings and notes: the fact, its details, then the way out.
 
-use ccam_protocol::{Details, Error, Notice, Problem, Review, Timestamp};
+use ccam_protocol::{Details, Error, Listed, Notice, Problem, Review, Timestamp};
 
 use super::{Line, Tone, history, lane, preflight, records, text};
 
@@ -70,6 +70,10 @@ pub fn problem(Problem { error, file, line, message }: &Problem) -> Vec<Line> {
 
 pub fn notice(notice: &Notice) -> Vec<Line> {
     if notice.warning { warning(&notice.message) } else { labelled(Tone::Accent, "note", &notice.message) }
+}
+
+pub fn half_done(listed: &Listed) -> Vec<Line> {
+    listed.problem.iter().flat_map(|problem| warning(&format!("in lane {}, {problem}", listed.lane.id))).collect()
 }
 
 pub fn warning(message: &str) -> Vec<Line> {

@@ -2,6 +2,7 @@
 
 use std::io::{self, IsTerminal};
 
+use ccam_protocol::ask::Ask;
 use ccam_protocol::{Environment, Error, Event, Notice, Reply, Timestamp, json};
 use serde_json::Value;
 
@@ -23,8 +24,14 @@ impl Ui {
         Self { out: Output::stdout(env), err: Output::stderr(env), now: units::now(), json }
     }
 
-    pub fn answer(&mut self, reply: Reply, print: impl FnOnce(&mut Self, Reply)) {
-        if self.json { self.out.json(&json::reply(&Ok(reply))) } else { print(self, reply) }
+    pub fn answer<A>(&mut self, ask: &Ask<A>, reply: Reply, print: impl FnOnce(&mut Self, A)) -> Result {
+        let document = self.json.then(|| json::reply(&Ok(reply.clone())));
+        let answer = ask.answer(reply)?;
+        match document {
+            Some(document) => self.out.json(&document),
+            None => print(self, answer),
+        }
+        Ok(())
     }
 
     /// For an answer that is ours rather than the daemon's.

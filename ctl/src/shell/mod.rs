@@ -11,6 +11,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::process::Command;
 
+use ccam_protocol::ask::Ask;
 use ccam_protocol::request::Target;
 use ccam_protocol::{Code, Error, Reply, Request, Status, settings};
 
@@ -37,14 +38,14 @@ impl Shell {
 }
 
 /// Prints the reply, and sends the shell to the lane that it says is ready.
-pub fn enter(cx: &mut Context, reply: Reply, print: impl FnOnce(&mut Ui, Reply)) {
+pub fn enter<A>(cx: &mut Context, ask: &Ask<A>, reply: Reply, print: impl FnOnce(&mut Ui, A)) -> Result {
     if let Reply::Prepared(prepared) = &reply
         && prepared.lane.status != Status::Provisioning
         && !std::env::current_dir().is_ok_and(|here| here.starts_with(&prepared.lane.cwd))
     {
         send_to(cx, &prepared.lane.cwd);
     }
-    cx.ui.answer(reply, print);
+    cx.ui.answer(ask, reply, print)
 }
 
 /// Whether the shell's function is listening. The first folder that it is told stands.

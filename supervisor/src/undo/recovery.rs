@@ -9,6 +9,7 @@ use super::record::Saved;
 use super::save::{self, Pending};
 use crate::failure::Result;
 use crate::git::index;
+use crate::git::refs::{self, head_ref};
 use crate::job::Job;
 use crate::worktree::Destroyable;
 use crate::worktree::inventory::{Class, File};
@@ -63,7 +64,9 @@ pub fn save_newer_work(
 /// A reset or an undo that cannot go on is closed, so that the lane answers again, and its record stays usable.
 pub fn stopped_halfway(job: &Job, error: Error, record: UndoId) -> Error {
     let way_out = format!("no work is lost: fix the cause, and `ccamctl undo {record}` brings it back");
+    let renamed = plan_whose_branch_is_in_place(job).ok().flatten();
     let closed = job.write(|tables| {
+        renamed.as_ref().map(|plan| tables.set_names(job.lane, plan)).transpose()?;
         tables.move_undo_record(record, UndoState::Restoring, UndoState::Saved)?;
         if tables.lane(job.lane)?.is_some_and(|it| it.lane.status == Status::Provisioning) {
             tables.set_status(job.lane, Status::Failed)?;
@@ -74,6 +77,17 @@ pub fn stopped_halfway(job: &Job, error: Error, record: UndoId) -> Error {
         tracing::error!("{failure}");
     }
     keep_as_problem(job, error.hint(way_out))
+}
+
+/// Once the lane's old branch has given way to the new one, the lane must go by the new names.
+fn plan_whose_branch_is_in_place(job: &Job) -> Result<Option<Rewind>> {
+    let plans = job.host.store.read(|tables| tables.unfinished_rewinds())?;
+    let Some((_, plan)) = plans.into_iter().find(|(lane, _)| *lane == job.lane) else { return Ok(None) };
+    let record = job.record()?;
+    let git = job.git()?.on(&record.git_dir.unwrap_or_default());
+    let exists = |branch: &str| refs::commit_of(&git, &head_ref(branch)).map(|tip| tip.is_some());
+    let has_old_branch = record.lane.branch.as_deref().map_or(Ok(false), exists)?;
+    Ok((!has_old_branch && exists(&plan.branch)?).then_some(plan))
 }
 
 /// Nobody may be waiting for the error, so `list`, `show` and `doctor` repeat it until the lane is reset or restored.
