@@ -1,7 +1,7 @@
 //! Consent to a destructive verb. The daemon decides whether it is needed; this only asks, and says what was shown.
 
 use ccam_protocol::ask::Ask;
-use ccam_protocol::{Code, Details, Error, Reply, Request};
+use ccam_protocol::{Code, Details, Error};
 
 use crate::context::Context;
 use crate::render::{Line, Ui, history, message, preflight};

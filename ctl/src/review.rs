@@ -1,6 +1,6 @@
 //! Shows a person what a lane would run that they have not trusted, and asks.
 
-use ccam_protocol::{Code, Details, Error, Reply, Request, Review, request};
+use ccam_protocol::{Code, Details, Error, Review, request};
 
 use crate::context::Context;
 use crate::render::{Line, message};

@@ -72,7 +72,7 @@ pub struct Lane {
     pub host: String,
     pub kind: Kind,
     pub cwd: PathBuf,
-    /// To a client, the one that is checked out. In the store, the lane's own.
+    /// The one that is checked out.
     pub branch: Option<String>,
     /// The main worktree, or the bare directory.
     pub source_repo: Option<PathBuf>,

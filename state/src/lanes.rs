@@ -2,18 +2,18 @@
 
 use std::path::{Path, PathBuf};
 
-use ccam_protocol::{Hook, Lane, LaneId, Slug, Status};
+use ccam_protocol::{Hook, Kind, LaneId, Slug, Status};
 use rusqlite::{Row, params};
 use serde::{Deserialize, Serialize};
 
 use crate::columns::{Json, Text};
 use crate::store::Result;
-use crate::{Address, Rewind, Role, Tables};
+use crate::{Address, Rewind, Role, StoredLane, Tables};
 
 /// A lane, with what only the daemon needs to know of it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Record {
-    pub lane: Lane,
+    pub lane: StoredLane,
     /// For a managed lane, the repository's common git directory; for an adopted one, its own.
     pub git_dir: Option<PathBuf>,
     /// We made the branch, so we may delete it.
@@ -72,14 +72,17 @@ const SELECT: &str = "SELECT id, title, slug, kind, cwd, branch, source_repo, ba
 
 fn record(row: &Row) -> rusqlite::Result<Record> {
     let path = |column| row.get::<_, Option<String>>(column).map(|text| text.map(PathBuf::from));
-    let lane = Lane {
+    let kind: Kind = row.get::<_, Text<_>>(3)?.0;
+    let branch: Option<String> = row.get(5)?;
+    let lane = StoredLane {
         id: LaneId(row.get(0)?),
         title: row.get(1)?,
         slug: row.get::<_, Text<_>>(2)?.0,
         host: row.get(17)?,
-        kind: row.get::<_, Text<_>>(3)?.0,
+        kind,
         cwd: row.get::<_, Text<_>>(4)?.0,
-        branch: row.get(5)?,
+        own_branch: branch.clone().filter(|_| kind == Kind::Managed),
+        adopted_on: branch.filter(|_| kind == Kind::Adopted),
         source_repo: path(6)?,
         base_branch: row.get(7)?,
         status: row.get::<_, Text<_>>(8)?.0,
@@ -135,7 +138,7 @@ impl Tables<'_> {
             Text(&lane.slug),
             Text(lane.kind),
             Text(&lane.cwd),
-            lane.branch,
+            lane.own_branch.as_ref().or(lane.adopted_on.as_ref()),
             lane.source_repo.as_ref().map(Text),
             lane.base_branch,
             Text(lane.status),
@@ -215,20 +218,19 @@ impl Tables<'_> {
 
 #[cfg(test)]
 mod tests {
-    use ccam_protocol::Kind;
-
     use super::*;
     use crate::Store;
 
     fn draft(cwd: &str) -> Record {
-        let lane = Lane {
+        let lane = StoredLane {
             id: LaneId(0),
             title: "It's; DROP TABLE lanes".into(),
             slug: Slug::from_title("fix"),
             host: "fix.localhost".into(),
             kind: Kind::Adopted,
             cwd: cwd.into(),
-            branch: None,
+            own_branch: None,
+            adopted_on: None,
             source_repo: Some("/app".into()),
             base_branch: None,
             status: Status::Idle,
@@ -258,7 +260,7 @@ mod tests {
         assert!(store.write(|tables| tables.allocate(last, 2, &ports)).is_err());
 
         let mut expected = draft("/a");
-        expected.lane = Lane { id: first, slot: Some(1), ports, ..expected.lane };
+        expected.lane = StoredLane { id: first, slot: Some(1), ports, ..expected.lane };
         assert_eq!(store.read(|tables| tables.lane(first)).unwrap(), Some(expected));
         assert_eq!(store.read(|tables| tables.lane(last)).unwrap().unwrap().lane.slot, None);
     }

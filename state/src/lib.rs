@@ -10,6 +10,7 @@ mod presences;
 mod spares;
 mod stages;
 mod store;
+mod stored_lane;
 mod trash;
 mod trust;
 mod undo;
@@ -21,5 +22,6 @@ pub use lanes::{Record, Setup, Written};
 pub use spares::{Ready, SpareId};
 pub use store::{Store, StoreError, Tables};
 
+pub use stored_lane::StoredLane;
 pub use trash::TrashId;
 pub use undo::{Summary, UndoState};

@@ -3,7 +3,8 @@
 use std::sync::OnceLock;
 use std::time::Duration;
 
-use ccam_protocol::{Blocker, Code, Details, Error, Force, Lane, Preflight};
+use ccam_protocol::{Blocker, Code, Details, Error, Force, Preflight};
+use ccam_state::StoredLane;
 
 use crate::failure::Result;
 use crate::git::{Config, base};
@@ -63,11 +64,11 @@ pub fn clear(
 }
 
 /// A branch that the fetch dropped may be all that held the lane's commits when preflight counted them.
-fn after_fetch(refusal: Error, mut dropped: Vec<String>, lane: &Lane) -> Error {
+fn after_fetch(refusal: Error, mut dropped: Vec<String>, lane: &StoredLane) -> Error {
     if dropped.is_empty() {
         return refusal;
     }
-    dropped.sort_by_key(|change| !lane.branch.as_ref().is_some_and(|own| change.ends_with(own)));
+    dropped.sort_by_key(|change| !lane.own_branch.as_ref().is_some_and(|own| change.ends_with(own)));
     let dropped = crate::files::named(dropped.iter());
     Error { message: format!("{refusal}; to match the remote, its fetch {dropped}"), ..refusal }
 }

@@ -19,7 +19,6 @@ use crate::actors::Lanes;
 use crate::failure::{Context, Result};
 use crate::host::Host;
 use crate::server::Server;
-use crate::undo::expiry;
 use crate::{diagnostics, fault, files};
 
 /// How long running operations get to finish when the daemon is told to stop. The next daemon recovers the rest.
@@ -77,8 +76,6 @@ async fn serve(host: Arc<Host>, settings: &Settings, on_ready: impl FnOnce()) ->
     on_ready();
     tokio::spawn(crate::agents::watch::run(host.clone()));
     tokio::spawn(shrink_after_work());
-    let tidy_host = host.clone();
-    tokio::task::spawn_blocking(move || expiry::tidy(&tidy_host, &tidy_host.own_requester()));
     tokio::select! {
         never = server.serve(listener) => never,
         _ = stop.readable() => tracing::info!("stopping"),

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use ccam_protocol::{Code, Environment, Error, Event, Hook, Lane, LaneId, Notice, Ports, Status};
-use ccam_state::{Entry, Intent, Record, StoreError, Tables};
+use ccam_protocol::{Code, Environment, Error, Event, Hook, LaneId, Notice, Ports, Status};
+use ccam_state::{Entry, Intent, Record, StoreError, StoredLane, Tables};
 use parking_lot::Mutex;
 
 use crate::databases::LaneData;
@@ -79,7 +79,7 @@ impl Job {
     }
 
     /// The lane, if it has a directory to run things in.
-    pub fn usable_lane(&self) -> Result<Lane> {
+    pub fn usable_lane(&self) -> Result<StoredLane> {
         usable(self.record()?)
     }
 
@@ -158,7 +158,7 @@ impl Job {
     }
 }
 
-pub fn usable(record: Record) -> Result<Lane> {
+pub fn usable(record: Record) -> Result<StoredLane> {
     let lane = observed(record);
     let clear = format!("clear it with `ccamctl {} {}`", way_to_drop(&lane), lane.id);
     let repair = "`ccamctl repair` finds it, or makes it again from the lane's commits";

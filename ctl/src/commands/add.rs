@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use ccam_protocol::ask::{self, Added, Awaited};
-use ccam_protocol::{Prepared, Reply, Request, Review, request};
+use ccam_protocol::{Prepared, Reply, Review, request};
 
 use super::{absolute_path, adopt};
 use crate::context::Context;

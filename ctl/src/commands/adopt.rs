@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use ccam_protocol::{Lane, Reply, Request, ask, request};
+use ccam_protocol::{Lane, ask, request};
 
 use super::absolute_path;
 use crate::context::Context;

@@ -1,4 +1,4 @@
-use ccam_protocol::{Lane, Reply, Request, ask};
+use ccam_protocol::{Lane, ask};
 
 use super::LaneArg;
 use crate::context::Context;

@@ -1,5 +1,5 @@
 use ccam_protocol::request::Empty;
-use ccam_protocol::{DaemonStatus, Reply, Request, ask};
+use ccam_protocol::{DaemonStatus, ask};
 
 use crate::context::Context;
 use crate::render::{Line, Ui, table, units};

@@ -1,4 +1,4 @@
-use ccam_protocol::{Reply, Request, Stopped, ask, request};
+use ccam_protocol::{Stopped, ask, request};
 
 use super::LaneArg;
 use crate::context::Context;

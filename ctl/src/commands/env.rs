@@ -1,5 +1,5 @@
 use ccam_protocol::settings::LANE_VARIABLES;
-use ccam_protocol::{Reply, Request, ask, request};
+use ccam_protocol::{ask, request};
 
 use super::LaneArg;
 use crate::context::Context;

@@ -1,4 +1,4 @@
-use ccam_protocol::{Lane, Notice, Reply, Request, ask};
+use ccam_protocol::{Lane, Notice, ask};
 
 use super::LaneArg;
 use crate::context::Context;

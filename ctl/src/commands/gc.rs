@@ -1,4 +1,4 @@
-use ccam_protocol::{Collected, Reply, Request, ask, request, words};
+use ccam_protocol::{Collected, ask, request, words};
 
 use crate::confirm;
 use crate::context::Context;

@@ -1,5 +1,5 @@
 use ccam_protocol::ask::{self, Awaited};
-use ccam_protocol::{HookRan, Reply, Request, request};
+use ccam_protocol::{HookRan, request};
 
 use super::LaneArg;
 use crate::context::Context;

@@ -1,4 +1,4 @@
-use ccam_protocol::{Listed, Reply, Request, ask, request};
+use ccam_protocol::{Listed, ask, request};
 
 use crate::context::Context;
 use crate::render::{Line, Ui, lane, message};

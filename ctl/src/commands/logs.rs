@@ -1,4 +1,4 @@
-use ccam_protocol::{Event, LogLine, Logs, Reply, Request, ask, request};
+use ccam_protocol::{Event, LogLine, Logs, ask, request};
 
 use super::LaneArg;
 use crate::context::Context;

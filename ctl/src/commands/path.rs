@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use ccam_protocol::{Code, Error, Reply, Request, ask};
+use ccam_protocol::{Code, Error, Reply, ask};
 
 use super::LaneArg;
 use crate::context::Context;

@@ -1,5 +1,5 @@
 use ccam_protocol::ask::{self, Counted};
-use ccam_protocol::{Action, Reply, Request, request};
+use ccam_protocol::{Action, request};
 use strum::IntoEnumIterator;
 
 use super::{LaneArg, one_of};

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use ccam_protocol::ask::{self, Profiled};
-use ccam_protocol::{ProfileAction, Reply, Request, request};
+use ccam_protocol::{ProfileAction, request};
 
 use super::absolute_path;
 use crate::context::Context;

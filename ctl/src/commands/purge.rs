@@ -1,4 +1,4 @@
-use ccam_protocol::{Purged, Reply, Request, ask, request};
+use ccam_protocol::{Purged, ask, request};
 
 use super::{Consent, LaneArg};
 use crate::confirm;

@@ -1,4 +1,4 @@
-use ccam_protocol::{Discarded, Reply, Request, ask, request};
+use ccam_protocol::{Discarded, ask, request};
 
 use super::{Consent, LaneArg};
 use crate::confirm;

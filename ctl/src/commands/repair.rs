@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use ccam_protocol::request::{self, Empty};
-use ccam_protocol::{Notice, Reply, Request, ask};
+use ccam_protocol::{Notice, ask};
 
 use crate::context::Context;
 use crate::launch;

@@ -1,4 +1,4 @@
-use ccam_protocol::{Request, ask, request};
+use ccam_protocol::{ask, request};
 
 use super::{Consent, LaneArg, remove};
 use crate::confirm;

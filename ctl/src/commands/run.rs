@@ -3,7 +3,7 @@ use std::io::ErrorKind;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 
-use ccam_protocol::{Code, Error, Reply, Request, ask};
+use ccam_protocol::{Code, Error, ask};
 
 use super::LaneArg;
 use crate::context::Context;

@@ -1,4 +1,4 @@
-use ccam_protocol::{Reply, Request, Runtime, ask};
+use ccam_protocol::{Runtime, ask};
 
 use super::LaneArg;
 use crate::context::Context;

@@ -1,4 +1,4 @@
-use ccam_protocol::{Reply, Request, Session, ask};
+use ccam_protocol::{Session, ask};
 
 use super::LaneArg;
 use crate::context::Context;

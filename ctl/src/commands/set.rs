@@ -1,4 +1,4 @@
-use ccam_protocol::{Lane, Reply, Request, ask, request};
+use ccam_protocol::{Lane, ask, request};
 
 use super::LaneArg;
 use crate::context::Context;

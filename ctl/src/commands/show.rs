@@ -1,4 +1,4 @@
-use ccam_protocol::{Listed, Reply, Request, ask};
+use ccam_protocol::{Listed, ask};
 
 use super::LaneArg;
 use crate::context::Context;

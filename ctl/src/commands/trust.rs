@@ -1,4 +1,4 @@
-use ccam_protocol::{Reply, Request, Trusted, ask, request};
+use ccam_protocol::{Trusted, ask, request};
 
 use super::LaneArg;
 use crate::context::Context;

@@ -1,5 +1,5 @@
 use ccam_protocol::ask::{self, Undone};
-use ccam_protocol::{Code, Details, Error, Force, Reply, Request, UndoId, request};
+use ccam_protocol::{Code, Details, Error, Force, Request, UndoId, request};
 use clap::builder::NonEmptyStringValueParser;
 
 use crate::context::Context;

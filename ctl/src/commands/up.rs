@@ -1,5 +1,5 @@
 use ccam_protocol::ask::{self, Awaited};
-use ccam_protocol::{Reply, Request, Runtime, request};
+use ccam_protocol::{Runtime, request};
 
 use super::LaneArg;
 use crate::context::Context;

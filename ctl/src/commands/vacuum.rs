@@ -1,4 +1,4 @@
-use ccam_protocol::{Reply, Request, Vacuumed, ask, request};
+use ccam_protocol::{Vacuumed, ask, request};
 
 use crate::context::Context;
 use crate::render::{Line, Ui, units};

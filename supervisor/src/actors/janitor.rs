@@ -1,4 +1,6 @@
-//! One timer, set for the next undo record or spare to expire. With none in stock, nothing wakes it.
+//! Starts all work that nobody waits for: a verb's chores, and tidying at the start, after a verb and at an expiry.
+//!
+//! It has one timer, set for the next undo record or spare to expire. With none in stock, nothing wakes it.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -6,9 +8,28 @@ use std::time::Duration;
 use tokio::task::spawn_blocking;
 
 use crate::host::{Host, now};
+use crate::job::Chore;
+use crate::requester::Requester;
 use crate::undo::expiry;
 
-pub async fn keep_time(host: Arc<Host>) {
+pub fn start(host: Arc<Host>) {
+    let tidied = host.clone();
+    spawn_blocking(move || expiry::tidy(&tidied, &tidied.own_requester()));
+    tokio::spawn(keep_time(host));
+}
+
+/// On the verb's thread, once its reply has gone. A chore may take long, so each gets a thread of its own.
+pub fn after_verb(host: &Arc<Host>, requester: &Requester, chores: Vec<Chore>, leaves_records: bool) {
+    for chore in chores {
+        let host = host.clone();
+        std::thread::spawn(move || chore(&host).inspect_err(|failure| tracing::info!("{failure}")));
+    }
+    if leaves_records {
+        expiry::tidy(host, requester);
+    }
+}
+
+async fn keep_time(host: Arc<Host>) {
     // What was due at the last tidying and is still there cannot go yet, and must not make this spin.
     let mut tidied_at = host.started_at;
     loop {

@@ -14,6 +14,7 @@ use kameo::reply::{DelegatedReply, ReplySender};
 use parking_lot::Mutex;
 use tokio::sync::oneshot;
 
+use super::janitor;
 use super::lifecycle::{Effect, Ending, Lifecycle, MAX_QUEUE, Pace, Phase, Refusal};
 use super::stack_monitor::{News, StackMonitor, StackStatus};
 use crate::failure::{Context as _, Result, internal};
@@ -22,7 +23,7 @@ use crate::host::{Host, no_such_lane};
 use crate::job::{Job, Registry, Step};
 use crate::process::Interrupt;
 use crate::requester::Requester;
-use crate::undo::expiry;
+use crate::stack::health::{self, AtRest};
 use crate::verbs::{Op, Policy, Verb};
 
 /// How long a `stop` hook may go on once a second `down` has come.
@@ -84,13 +85,19 @@ impl Actor for LaneActor {
             awaiting_recovery: Vec::new(),
             origin,
         };
-        let has_processes =
-            host.record(id).ok().and_then(|record| host.stack(&record.lane)).is_some_and(|it| !it.is_empty());
-        let has_journal = host.store.read(|tables| tables.unfinished(id)).is_ok_and(|entry| entry.is_some());
-        if !is_newborn && (has_processes || has_journal || actor.origin.mutex.is_locked()) {
+        if is_newborn {
+            return Ok(actor);
+        }
+        let reader = host.clone();
+        let was_cut_off = tokio::task::spawn_blocking(move || {
+            let stack = reader.record(id).ok().and_then(|record| reader.stack(&record.lane));
+            let has_journal = reader.store.read(|tables| tables.unfinished(id)).is_ok_and(|entry| entry.is_some());
+            has_journal || stack.is_some_and(|stack| !stack.is_empty())
+        });
+        if was_cut_off.await.unwrap_or(true) || actor.origin.mutex.is_locked() {
             actor.submit(Order::new(Op::Recover, host.own_requester()).0);
-        } else if !is_newborn {
-            actor.monitor.look();
+        } else {
+            actor.monitor.look().await;
         }
         Ok(actor)
     }
@@ -172,18 +179,18 @@ impl LaneActor {
             if let Err(error) = &result {
                 tracing::info!(lane = %id, code = ?error.code, "{} did not succeed", policy.verb);
             }
+            let record = host.record(id);
+            let is_gone = record.as_ref().is_err_and(|error| error.code == Code::NoLane);
+            let stack = record.ok().map(|record| health::at_rest(&host, &record.lane));
             // The actor may have panicked since, and the caller still gets its answer.
-            if let Some(finished) = me.tell(Finished { result, reply }).blocking_send().err().and_then(|it| it.msg()) {
+            if let Some(finished) =
+                me.tell(Finished { result, reply, is_gone, stack }).blocking_send().err().and_then(|it| it.msg())
+            {
                 let _ = finished.reply.send(finished.result);
             }
             drop(in_flight);
-            for chore in std::mem::take(&mut *chores.lock()) {
-                let host = host.clone();
-                std::thread::spawn(move || chore(&host).inspect_err(|failure| tracing::info!(lane = %id, "{failure}")));
-            }
-            if policy.leaves_records {
-                expiry::tidy(&host, &requester);
-            }
+            let chores = std::mem::take(&mut *chores.lock());
+            janitor::after_verb(&host, &requester, chores, policy.leaves_records);
         });
     }
 
@@ -235,6 +242,9 @@ impl Message<Order> for LaneActor {
 }
 
 struct Finished {
+    is_gone: bool,
+    /// As the verb left it.
+    stack: Option<AtRest>,
     result: Result<Reply>,
     reply: oneshot::Sender<Result<Reply>>,
 }
@@ -242,17 +252,19 @@ struct Finished {
 impl Message<Finished> for LaneActor {
     type Reply = ();
 
-    async fn handle(&mut self, Finished { result, reply }: Finished, _: &mut Context<Self, ()>) {
+    async fn handle(&mut self, Finished { result, reply, is_gone, stack }: Finished, _: &mut Context<Self, ()>) {
         // An interrupted `stop` hook is only a warning.
         let was_interrupted = result.as_ref().is_err_and(|error| error.code == Code::Interrupted);
         let was_cut_short = was_interrupted || self.lifecycle.running() == Some(Verb::Down);
         let was_raised = self.running.take().is_some_and(|it| it.is_raised());
-        let ending = match self.origin.host.record(self.origin.id) {
-            Err(error) if error.code == Code::NoLane => Ending::LaneIsGone,
-            _ if was_raised && was_cut_short => Ending::Interrupted,
-            _ => Ending::Finished,
+        let ending = match (is_gone, was_raised && was_cut_short) {
+            (true, _) => Ending::LaneIsGone,
+            (false, true) => Ending::Interrupted,
+            (false, false) => Ending::Finished,
         };
-        self.monitor.look_after(was_interrupted);
+        if let Some(stack) = stack {
+            self.monitor.take_in(stack, was_interrupted);
+        }
         self.awaiting_recovery.drain(..).for_each(|(_, reader)| reader.send(self.monitor.status().clone()));
         let effects = self.lifecycle.finish(ending);
         let hands_over = effects.iter().any(|effect| matches!(effect, Effect::HandOver));
@@ -289,7 +301,7 @@ impl Message<News> for LaneActor {
     async fn handle(&mut self, news: News, _: &mut Context<Self, ()>) {
         // A verb that stops the stack causes exits and closes ports itself, and the actor looks when it finishes.
         if self.is_at_rest() {
-            self.monitor.hear(news);
+            self.monitor.hear(news).await;
         }
     }
 }

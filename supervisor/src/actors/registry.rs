@@ -51,7 +51,7 @@ pub struct Lanes(ActorRef<Registry>);
 impl Lanes {
     /// Every stored lane gets its actor, which recovers it and re-adopts its stack.
     pub fn start(host: Arc<Host>) -> Self {
-        tokio::spawn(janitor::keep_time(host.clone()));
+        janitor::start(host.clone());
         Self(Registry::spawn_with_mailbox(host, mailbox::unbounded()))
     }
 
@@ -199,8 +199,9 @@ impl Message<Admit> for Registry {
         context: &mut Context<Self, Self::Reply>,
     ) -> Self::Reply {
         let host = self.host.clone();
-        let (id, first) = spawn_blocking(move || admission(&host)).await.map_err(internal)??;
-        let lane = self.host.publish_lane(id)?;
+        let admit = move || admission(&host).and_then(|(id, first)| Ok((host.publish_lane(id)?, first)));
+        let (lane, first) = spawn_blocking(admit).await.map_err(internal)??;
+        let id = lane.id;
         let actor = self.spawn_lane(context.actor_ref(), id, true).await;
         let Some((order, ticket)) = first.map(|op| Order::new(op, requester)) else { return Ok((lane, None)) };
         // Before anyone else can find the actor, so that this order is its first.

@@ -120,14 +120,16 @@ impl StackMonitor {
     }
 
     /// Looks at the lane's services, and starts to watch any that are new.
-    pub fn look(&mut self) {
-        self.look_after(false);
+    pub async fn look(&mut self) {
+        let (host, id) = (self.host.clone(), self.id);
+        let read = move || host.record(id).map(|record| health::at_rest(&host, &record.lane));
+        if let Ok(Ok(stack)) = spawn_blocking(read).await {
+            self.take_in(stack, false);
+        }
     }
 
     /// An `up` that `was_cut_short` leaves no error, and has not shown that the stack is well either.
-    pub fn look_after(&mut self, was_cut_short: bool) {
-        let Ok(record) = self.host.record(self.id) else { return };
-        let AtRest { state, services, ports } = health::at_rest(&self.host, &record.lane);
+    pub fn take_in(&mut self, AtRest { state, services, ports }: AtRest, was_cut_short: bool) {
         while self.watchers.try_join_next().is_some() {}
         for service in &services {
             let Some(identity) = &service.identity else { continue };
@@ -170,9 +172,9 @@ impl StackMonitor {
         self.announce(state);
     }
 
-    pub fn hear(&mut self, news: News) {
+    pub async fn hear(&mut self, news: News) {
         match news {
-            News::ServicesChanged => self.look(),
+            News::ServicesChanged => self.look().await,
             News::Ports { ports, state } if self.status.ports.as_ref().is_some_and(|it| Arc::ptr_eq(it, &ports)) => {
                 self.announce(state)
             }

@@ -2,7 +2,8 @@
 
 use std::collections::HashMap;
 
-use ccam_protocol::{Lane, LaneId, Report, ToolUse};
+use ccam_protocol::{LaneId, Report, ToolUse};
+use ccam_state::StoredLane;
 
 use super::presence::{Presence, Process};
 use super::{Bound, status};
@@ -34,7 +35,7 @@ pub fn catch_up(host: &Host) {
 
 fn apply(host: &Host, mut reports: Vec<Report>) -> Result<()> {
     reports.sort_by_key(|report| report.at_ns);
-    let lanes: Vec<Lane> = host.records()?.into_iter().map(|record| record.lane).collect();
+    let lanes: Vec<StoredLane> = host.records()?.into_iter().map(|record| record.lane).collect();
     let mut bound = Vec::new();
     for batch in reports.chunks(BATCH) {
         let processes = processes(batch);
@@ -42,7 +43,12 @@ fn apply(host: &Host, mut reports: Vec<Report>) -> Result<()> {
             let before: Vec<Presence> = tables.presences()?;
             let mut presences = before.clone();
             for (report, process) in batch.iter().zip(&processes) {
-                bound.extend(bind(&mut presences, holding(&lanes, &report.cwd), report, process));
+                bound.extend(bind(
+                    &mut presences,
+                    holding(lanes.iter().map(|lane| (lane.id, lane.cwd.as_path())), &report.cwd),
+                    report,
+                    process,
+                ));
             }
             let mut changed = presences.iter().enumerate().filter(|(place, it)| before.get(*place) != Some(it));
             changed.try_for_each(|(_, it)| tables.put_presence(it.lane, &it.key(), it).map(drop))

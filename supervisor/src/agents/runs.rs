@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use ccam_protocol::Lane;
+use ccam_state::StoredLane;
 
 use crate::host::{Host, SlotDir};
 use crate::process::Identity;
@@ -13,7 +13,7 @@ pub fn recorded(dir: &SlotDir) -> Vec<(PathBuf, Identity)> {
     paths.filter_map(|path| serde_json::from_slice(&std::fs::read(&path).ok()?).ok().map(|run| (path, run))).collect()
 }
 
-pub fn alive_apart_from(host: &Host, lane: &Lane, requester: &Requester) -> Vec<Identity> {
+pub fn alive_apart_from(host: &Host, lane: &StoredLane, requester: &Requester) -> Vec<Identity> {
     let recorded = host.slot_dir(lane).map(|dir| recorded(&dir)).unwrap_or_default();
     let mut alive: Vec<_> = recorded.into_iter().map(|(_, run)| run).filter(Identity::is_alive).collect();
     if !alive.is_empty() {

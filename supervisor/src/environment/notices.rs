@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use ccam_protocol::{Error, Lane};
-use ccam_state::Role;
+use ccam_protocol::Error;
+use ccam_state::{Role, StoredLane};
 
 use super::address::blocked::Reason;
 use super::file_kinds::Mode;
@@ -89,7 +89,7 @@ impl Plan {
     }
 
     /// A main database that the profile asks for, and that the lane's variables cannot give.
-    pub fn missing_servers(&self, lane: &Lane) -> Vec<String> {
+    pub fn missing_servers(&self, lane: &StoredLane) -> Vec<String> {
         let missing = |kind: ServerKey| {
             let cause = match (self.held(kind, &Role::Main(None)), self.chosen(kind)) {
                 (Some(held), _) if held.is_ready => {

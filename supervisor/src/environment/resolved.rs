@@ -3,8 +3,8 @@
 use std::ffi::OsStr;
 use std::path::Path;
 
-use ccam_protocol::{Kind, Lane};
-use ccam_state::Record;
+use ccam_protocol::Kind;
+use ccam_state::{Record, StoredLane};
 
 use super::address::blocked::Reason;
 use super::address::{Places, Setting};
@@ -166,7 +166,13 @@ impl Resolved {
     }
 
     /// `former` is the lane that the caller stands in, whose ports its variables may have been moved to.
-    fn move_callers_variables(&mut self, plan: &Plan, lane: &Lane, profile: Option<&Profile>, former: Option<&Lane>) {
+    fn move_callers_variables(
+        &mut self,
+        plan: &Plan,
+        lane: &StoredLane,
+        profile: Option<&Profile>,
+        former: Option<&StoredLane>,
+    ) {
         let mut places = plan.sources.places.clone();
         if let Some(former) = former {
             places.former_hosts.push(former.host.clone());
@@ -188,20 +194,20 @@ impl Resolved {
     }
 
     /// About the project's own keys.
-    pub fn warnings(&self, lane: &Lane, has_profile: bool) -> Vec<String> {
+    pub fn warnings(&self, lane: &StoredLane, has_profile: bool) -> Vec<String> {
         let Some(plan) = &self.plan else { return Vec::new() };
         [notices::words(&plan.blocked_in_project(), lane.id, has_profile), plan.missing_servers(lane)].concat()
     }
 
     /// The same, without what the set-up says in its own words.
-    pub fn warnings_after_set_up(&self, lane: &Lane, has_profile: bool, has_failed: bool) -> Vec<String> {
+    pub fn warnings_after_set_up(&self, lane: &StoredLane, has_profile: bool, has_failed: bool) -> Vec<String> {
         let mut blocked = self.plan.as_ref().map(Plan::blocked_in_project).unwrap_or_default();
         blocked.retain(|reason, _| *reason != Reason::Malformed && !(has_failed && *reason == Reason::NotReady));
         notices::words(&blocked, lane.id, has_profile)
     }
 
     /// About the caller's variables, which the project may have no use for.
-    pub fn notes(&self, lane: &Lane) -> Vec<String> {
+    pub fn notes(&self, lane: &StoredLane) -> Vec<String> {
         notices::words(&self.blocked_for_caller, lane.id, true)
     }
 }

@@ -3,7 +3,8 @@
 use std::path::Path;
 
 use ccam_protocol::settings::LANE_VARIABLES;
-use ccam_protocol::{Kind, Lane, Root};
+use ccam_protocol::{Kind, Root};
+use ccam_state::StoredLane;
 
 use crate::host::SlotDir;
 use crate::profile::{Profile, Variables, port_variable};
@@ -22,7 +23,7 @@ pub const NAMES: [&str; 10] = [
     "COMPOSE_PROJECT_NAME",
 ];
 
-pub fn of(root: &Root, lane: &Lane, slot: u16, dir: &SlotDir, profile: Option<&Profile>) -> Variables {
+pub fn of(root: &Root, lane: &StoredLane, slot: u16, dir: &SlotDir, profile: Option<&Profile>) -> Variables {
     let text = |path: &Path| path.to_string_lossy().into_owned();
     let always = [
         ("LANE", slot.to_string()),
@@ -42,7 +43,7 @@ pub fn of(root: &Root, lane: &Lane, slot: u16, dir: &SlotDir, profile: Option<&P
     fixed.map(|(name, value)| (name.into(), value)).chain(ports).collect()
 }
 
-pub fn compose_project(root: &Root, lane: &Lane) -> String {
+pub fn compose_project(root: &Root, lane: &StoredLane) -> String {
     format!("ccam-{}-{}", &root.tag()[..6], lane.id)
 }
 

@@ -12,26 +12,28 @@ mod spares;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use ccam_protocol::settings::Settings;
 use ccam_protocol::{Code, Environment, Error, Event, Kind, Lane, LaneId, Root, Timestamp};
-use ccam_state::{Record, Store};
+use ccam_state::{Record, Store, StoredLane};
 use tokio::sync::{Notify, broadcast, watch};
 
 use self::agents::Agents;
 use self::counts::Counts;
-pub use self::observe::{observed, shown};
-pub use self::ours::Ours;
-pub use self::room::release_room_if_full;
-pub use self::slot::SlotDir;
-pub use self::spares::Precedence;
 use self::spares::Spares;
 use crate::failure::Result;
 use crate::process::Stack;
 use crate::requester::Requester;
 use crate::watcher::Watcher;
+
+pub use self::observe::{observed, shown, view};
+pub use self::ours::Ours;
+pub use self::room::release_room_if_full;
+pub use self::slot::SlotDir;
+pub use self::spares::Precedence;
 
 /// How far a subscriber may fall behind before it is told that it lagged.
 const EVENT_BACKLOG: usize = 1024;
@@ -111,7 +113,7 @@ impl Host {
         Ok(self.store.read(|tables| tables.lanes())?)
     }
 
-    pub fn lane(&self, id: LaneId) -> Result<Lane> {
+    pub fn lane(&self, id: LaneId) -> Result<StoredLane> {
         self.record(id).map(observed)
     }
 
@@ -120,12 +122,12 @@ impl Host {
         self.record(id).map(shown)
     }
 
-    pub fn slot_dir(&self, lane: &Lane) -> Option<SlotDir> {
+    pub fn slot_dir(&self, lane: &StoredLane) -> Option<SlotDir> {
         lane.slot.map(|slot| SlotDir::of(&self.root, slot))
     }
 
     /// A lane without a slot has never run anything.
-    pub fn stack(&self, lane: &Lane) -> Option<Stack> {
+    pub fn stack(&self, lane: &StoredLane) -> Option<Stack> {
         self.slot_dir(lane).map(|dir| self.stack_in(&dir, lane.id))
     }
 
@@ -159,16 +161,12 @@ impl Host {
 }
 
 /// The deepest lane that `path` lies in.
-pub fn holding(lanes: &[Lane], path: &Path) -> Option<LaneId> {
-    lanes
-        .iter()
-        .filter(|lane| path.starts_with(&lane.cwd))
-        .max_by_key(|lane| lane.cwd.as_os_str().len())
-        .map(|lane| lane.id)
+pub fn holding<'a>(lanes: impl Iterator<Item = (LaneId, &'a Path)>, path: &Path) -> Option<LaneId> {
+    lanes.filter(|(_, cwd)| path.starts_with(cwd)).max_by_key(|(_, cwd)| cwd.as_os_str().len()).map(|(id, _)| id)
 }
 
 /// The verb that takes a lane of this kind off the list.
-pub fn way_to_drop(lane: &Lane) -> &'static str {
+pub fn way_to_drop(lane: &StoredLane) -> &'static str {
     if lane.kind == Kind::Managed { "remove" } else { "forget" }
 }
 
@@ -177,7 +175,7 @@ pub fn no_such_lane(id: LaneId) -> Error {
 }
 
 /// How errors name a lane.
-pub fn label(lane: &Lane) -> String {
+pub fn label(lane: &StoredLane) -> String {
     format!("lane {} ({})", lane.id, lane.slug)
 }
 

@@ -1,50 +1,65 @@
 //! What is never stored of a lane: that its directory is gone, and the branch that is checked out in it.
-//!
-//! A managed lane has two branches. Its record names its own, the only one that a verb may move or delete. Clients are
-//! shown the one that is checked out, so a lane from [`shown`] must never go back into a [`Record`].
 
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
 use ccam_protocol::{Kind, Lane, Status};
-use ccam_state::Record;
+use ccam_state::{Record, StoredLane};
 
-/// The lane as verbs need it. An adopted one has no branch of its own, so it gets the one that it is on.
-pub fn observed(Record { mut lane, git_dir, .. }: Record) -> Lane {
-    if !matches!(lane.status, Status::Provisioning | Status::Failed) && !lane.cwd.is_dir() {
+/// The lane with the status `missing` if its directory is gone.
+pub fn observed(Record { mut lane, .. }: Record) -> StoredLane {
+    if is_made(&lane) && !lane.cwd.is_dir() {
         lane.status = Status::Missing;
-    }
-    if let (Kind::Adopted, Some(admin_dir)) = (lane.kind, git_dir) {
-        follow_head(&mut lane, &admin_dir);
     }
     lane
 }
 
-/// The lane as clients see it.
-pub fn shown(record: Record) -> Lane {
-    let is_made = !matches!(record.lane.status, Status::Provisioning | Status::Failed);
-    if is_made
-        && record.lane.kind == Kind::Managed
-        && let Some(pointer) = line_in(&record.lane.cwd.join(".git"))
-        && let Some(admin_dir) = pointer.strip_prefix("gitdir: ")
-    {
-        let (admin_dir, mut lane) = (record.lane.cwd.join(admin_dir), record.lane);
-        follow_head(&mut lane, &admin_dir);
-        return lane;
-    }
-    observed(record)
+fn is_made(lane: &StoredLane) -> bool {
+    !matches!(lane.status, Status::Provisioning | Status::Failed)
 }
 
-/// Reads the file, since `list` has no time to start git.
-fn follow_head(lane: &mut Lane, admin_dir: &Path) {
-    if let Some(head) = line_in(&admin_dir.join("HEAD"))
-        // The reftable format leaves this placeholder in the file.
-        && !head.contains("/.invalid")
-    {
-        // While HEAD is detached, as in a rebase, a managed lane still has its own branch.
-        let own = lane.branch.take().filter(|_| lane.kind == Kind::Managed);
-        lane.branch = head.strip_prefix("ref: refs/heads/").map(Into::into).or(own);
+/// The lane as clients see it. It reads files, since `list` has no time to start git.
+pub fn shown(record: Record) -> Lane {
+    let (lane, admin_dir) = match record.lane.kind {
+        Kind::Adopted => (observed(record.clone()), record.git_dir),
+        Kind::Managed => {
+            let pointer = is_made(&record.lane).then(|| line_in(&record.lane.cwd.join(".git"))).flatten();
+            match pointer.and_then(|it| Some(record.lane.cwd.join(it.strip_prefix("gitdir: ")?))) {
+                Some(admin_dir) => (record.lane, Some(admin_dir)),
+                None => (observed(record), None),
+            }
+        }
+    };
+    // The reftable format leaves a placeholder in the file.
+    let head = admin_dir.and_then(|dir| line_in(&dir.join("HEAD"))).filter(|head| !head.contains("/.invalid"));
+    let checked_out =
+        head.map_or(lane.adopted_on.clone(), |head| head.strip_prefix("ref: refs/heads/").map(Into::into));
+    // While HEAD is detached, as in a rebase, a managed lane still has its own branch.
+    let branch = checked_out.or(lane.own_branch.clone());
+    view(lane, branch)
+}
+
+/// For a caller that knows which branch is checked out.
+pub fn view(lane: StoredLane, branch: Option<String>) -> Lane {
+    let StoredLane { id, title, slug, host, kind, cwd, source_repo, base_branch, status, stage, notes, .. } = lane;
+    let StoredLane { slot, ports, created_at, .. } = lane;
+    Lane {
+        id,
+        title,
+        slug,
+        host,
+        kind,
+        cwd,
+        branch,
+        source_repo,
+        base_branch,
+        status,
+        stage,
+        notes,
+        slot,
+        ports,
+        created_at,
     }
 }
 

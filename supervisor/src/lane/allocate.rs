@@ -1,6 +1,6 @@
 //! Gives a lane the slot, ports and variables that its programs need.
 
-use ccam_protocol::Lane;
+use ccam_state::StoredLane;
 
 use crate::environment::Resolved;
 use crate::failure::{Result, internal};
@@ -10,7 +10,7 @@ use crate::profile::{Profile, lane_env};
 use crate::requester::Requester;
 
 pub struct Allocated {
-    pub lane: Lane,
+    pub lane: StoredLane,
     pub dir: SlotDir,
     pub resolved: Resolved,
 }
@@ -20,7 +20,7 @@ pub fn ports_and_variables(
     host: &Host,
     requester: &Requester,
     registry: &dyn Registry,
-    mut lane: Lane,
+    mut lane: StoredLane,
     profile: Option<&Profile>,
     is_down: bool,
 ) -> Result<Allocated> {

@@ -3,7 +3,8 @@
 use std::path::Path;
 use std::time::Duration;
 
-use ccam_protocol::{Code, Environment, Error, Event, Hook, Lane};
+use ccam_protocol::{Code, Environment, Error, Event, Hook};
+use ccam_state::StoredLane;
 
 use super::allocate::{self, Allocated};
 use super::{last_error, log_tail};
@@ -17,7 +18,7 @@ use crate::profile::{Profile, trust};
 /// A lane that has all that its hooks need.
 pub struct Hooks<'a> {
     job: &'a Job,
-    pub lane: Lane,
+    pub lane: StoredLane,
     pub profile: Profile,
     pub dir: SlotDir,
     pub stack: Stack,
@@ -26,7 +27,7 @@ pub struct Hooks<'a> {
 }
 
 impl<'a> Hooks<'a> {
-    pub fn prepare(job: &'a Job, lane: Lane, profile: Profile, is_down: bool) -> Result<Self> {
+    pub fn prepare(job: &'a Job, lane: StoredLane, profile: Profile, is_down: bool) -> Result<Self> {
         let Allocated { lane, dir, resolved } =
             allocate::ports_and_variables(&job.host, &job.requester, &*job.registry, lane, Some(&profile), is_down)?;
         Ok(Self {

@@ -32,7 +32,8 @@ pub struct Source<'a> {
 /// True if the files came from a spare.
 pub fn make(job: &Job, record: &Record, source: &Source, commit: &str, branch_exists: bool) -> Result<bool> {
     let (lane, git) = (&record.lane, job.git()?);
-    let (git_dir, name) = (record.git_dir.as_deref().unwrap_or(source.dir), lane.branch.as_deref().unwrap_or_default());
+    let (git_dir, name) =
+        (record.git_dir.as_deref().unwrap_or(source.dir), lane.own_branch.as_deref().unwrap_or_default());
     let admin_dir = || worktrees::admin_dir(git_dir, &lane.cwd);
     let register = || {
         let pointer = lane.cwd.join(".git");
@@ -98,7 +99,7 @@ pub fn resume(job: &Job, from: &Path, commit: Option<&str>, remote: Option<&str>
             commit.ok_or_else(|| Error::new(ccam_protocol::Code::Interrupted, "the daemon stopped before it began"))?;
         let (record, git) = (job.record()?, job.git()?.at(from));
         let branch_exists =
-            refs::commit_of(&git, &head_ref(record.lane.branch.as_deref().unwrap_or_default()))?.is_some();
+            refs::commit_of(&git, &head_ref(record.lane.own_branch.as_deref().unwrap_or_default()))?.is_some();
         let source = Source { dir: from, config: &Config::read(&git)?, recipe: None, check_room: &|_| Ok(()), remote };
         make(job, &record, &source, commit, branch_exists).map(drop)
     };
@@ -113,7 +114,7 @@ pub fn conclude<T>(job: &Job, made: Result<T>) -> Result<T> {
         if let Err(error) = &made {
             tables.set_notes(job.lane, Some(&error.message))?;
             if leftover.is_none() {
-                tables.set_branch(job.lane, &lane.slug, lane.branch.as_deref().unwrap_or_default(), false)?;
+                tables.set_branch(job.lane, &lane.slug, lane.own_branch.as_deref().unwrap_or_default(), false)?;
             }
         }
         tables.set_status(job.lane, if made.is_ok() { Status::Idle } else { Status::Failed })?;
@@ -135,7 +136,7 @@ fn unwind(job: &Job) -> Result<()> {
         return Err(crate::failure::internal("the worktree was left in place"));
     }
     unregister::worktree(&*job.registry, &lane)?;
-    let branch = head_ref(lane.lane().branch.as_deref().unwrap_or_default());
+    let branch = head_ref(lane.lane().own_branch.as_deref().unwrap_or_default());
     let tip = refs::commit_of(&lane.checkout().repo, &branch)?.filter(|tip| *tip == commit);
     unregister::branch(&*job.registry, &lane, &Config::default(), tip.as_deref())
 }

@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use ccam_protocol::{Code, Error, Event, Kind, Lane, LaneId, Slug, Status};
-use ccam_state::{Record, StoreError, Tables};
+use ccam_protocol::{Code, Error, Event, Kind, LaneId, Slug, Status};
+use ccam_state::{Record, StoreError, StoredLane, Tables};
 
 use crate::agents::status;
 use crate::failure::Result;
@@ -18,7 +18,7 @@ pub fn is_only_a_row(Record { lane, git_dir, owns_branch, .. }: &Record) -> bool
 }
 
 /// Deletes the lane's row, which frees its slot and ports, in one transaction with `also`.
-pub fn drop_lane(job: &Job, lane: &Lane, also: impl FnOnce(&Tables) -> Result<bool, StoreError>) -> Result<()> {
+pub fn drop_lane(job: &Job, lane: &StoredLane, also: impl FnOnce(&Tables) -> Result<bool, StoreError>) -> Result<()> {
     if let Some(slot) = job.record()?.lane.slot {
         job.warn(
             Ours::slot(&job.host.root, slot).and_then(|folder| folder.delete()).err().map(|failure| failure.message),
@@ -31,8 +31,8 @@ pub fn drop_lane(job: &Job, lane: &Lane, also: impl FnOnce(&Tables) -> Result<bo
     Ok(())
 }
 
-pub fn new_lane(title: &str, slug: &Slug, kind: Kind, cwd: PathBuf) -> Lane {
-    Lane {
+pub fn new_lane(title: &str, slug: &Slug, kind: Kind, cwd: PathBuf) -> StoredLane {
+    StoredLane {
         id: LaneId(0),
         title: title.into(),
         slug: slug.clone(),
@@ -40,7 +40,8 @@ pub fn new_lane(title: &str, slug: &Slug, kind: Kind, cwd: PathBuf) -> Lane {
         host: String::new(),
         kind,
         cwd,
-        branch: None,
+        own_branch: None,
+        adopted_on: None,
         source_repo: None,
         base_branch: None,
         status: Status::Idle,

@@ -1,10 +1,10 @@
 //! Which lane a name means.
 
-use ccam_protocol::{Code, Details, Error, Kind, Lane, LaneId};
+use ccam_protocol::{Code, Details, Error, Lane, LaneId};
 use ccam_state::Record;
 
 use crate::failure::Result;
-use crate::host::{Host, holding, observed, shown};
+use crate::host::{Host, holding, observed, shown, view};
 use crate::requester::Requester;
 
 const SEE_LIST: &str = "`ccamctl list` shows the lanes";
@@ -13,20 +13,24 @@ const SEE_LIST: &str = "`ccamctl list` shows the lanes";
 pub fn lane(host: &Host, requester: &Requester, name: Option<&str>) -> Result<LaneId> {
     let records = host.records()?;
     let Some(name) = name else {
-        let lanes: Vec<Lane> = records.into_iter().map(|record| record.lane).collect();
+        let lanes = records.iter().map(|it| (it.lane.id, it.lane.cwd.as_path()));
         let here = requester.resolve(None).ok();
-        return here.and_then(|here| holding(&lanes, &here)).ok_or_else(|| {
+        return here.and_then(|here| holding(lanes, &here)).ok_or_else(|| {
             let place = requester.cwd().map_or("the request".into(), |cwd| cwd.display().to_string());
             Error::new(Code::NoLane, format!("no lane was named, and {place} is not in one"))
                 .hint(format!("name it by id, slug, branch or path; {SEE_LIST}"))
         });
     };
     // A lane answers to its own branch too, as while a rebase has detached HEAD.
-    let owns = |Record { lane, .. }: &&Record| lane.kind == Kind::Managed && lane.branch.as_deref() == Some(name);
+    let owns = |Record { lane, .. }: &&Record| lane.own_branch.as_deref() == Some(name);
     let owners: Vec<LaneId> = records.iter().filter(owns).map(|record| record.lane.id).collect();
     // No `git switch` in a managed lane may take another's id or slug away, so for those no HEAD is read.
     let is_ours = records.iter().any(|Record { lane, .. }| lane.id.to_string() == name || lane.slug.as_str() == name);
-    let lanes: Vec<Lane> = records.into_iter().map(if is_ours { observed } else { shown }).collect();
+    let describe = |record: Record| match record.lane.own_branch.clone() {
+        own @ Some(_) if is_ours => view(observed(record), own),
+        _ => shown(record),
+    };
+    let lanes: Vec<Lane> = records.into_iter().map(describe).collect();
     let at_path = at_path(&lanes, requester, name);
     let fits = |lane: &&Lane| is_called(lane, name) || owners.contains(&lane.id) || at_path == Some(lane.id);
     match lanes.iter().filter(fits).collect::<Vec<_>>()[..] {
@@ -64,7 +68,7 @@ fn at_path(lanes: &[Lane], requester: &Requester, name: &str) -> Option<LaneId> 
     let path = requester.resolve(Some(name.as_ref())).ok().filter(|_| !name.is_empty())?;
     let is_spelt_as_path = matches!(name, "." | "..") || ["/", "./", "../"].iter().any(|start| name.starts_with(start));
     if is_spelt_as_path && path.exists() {
-        return holding(lanes, &path);
+        return holding(lanes.iter().map(|lane| (lane.id, lane.cwd.as_path())), &path);
     }
     lanes.iter().find(|lane| lane.cwd == path).map(|lane| lane.id)
 }

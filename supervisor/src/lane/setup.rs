@@ -1,6 +1,7 @@
 //! What makes a managed lane ready to run: its files, its data, and the hooks that have not yet succeeded in it.
 
-use ccam_protocol::{Error, Hook, Kind, Lane};
+use ccam_protocol::{Error, Hook, Kind};
+use ccam_state::StoredLane;
 
 use super::addresses::{self, resolve, settle, watching_files};
 use super::evidence::{self, Findings};
@@ -141,7 +142,7 @@ pub fn succeeded(job: &Job, hook: Hook) -> Result<()> {
 }
 
 /// The profile, if it has this hook and a verb may run that unasked.
-pub fn trusted_for(job: &Job, lane: &Lane, hook: Hook) -> Result<Option<Profile>> {
+pub fn trusted_for(job: &Job, lane: &StoredLane, hook: Hook) -> Result<Option<Profile>> {
     match trust::unasked(&job.host, lane, hook)? {
         Unasked::Absent => {}
         Unasked::Skipped { reason } => job.warn([format!("{hook} was not run, since {reason}")]),
@@ -151,7 +152,7 @@ pub fn trusted_for(job: &Job, lane: &Lane, hook: Hook) -> Result<Option<Profile>
 }
 
 /// For a failure after the verb's own work is done.
-pub fn lane_stays(lane: &Lane, what_is_done: &str, error: Error) -> Error {
+pub fn lane_stays(lane: &StoredLane, what_is_done: &str, error: Error) -> Error {
     let hint = error.hint.clone().map_or(String::new(), |hint| hint + "; ");
     error.hint(format!("{hint}{what_is_done}, and `ccamctl up {}` tries the rest again", lane.id))
 }

@@ -1,6 +1,7 @@
 //! A removal's `teardown` hook.
 
-use ccam_protocol::{Blocker, Code, Error, Force, Hook, Lane};
+use ccam_protocol::{Blocker, Code, Error, Force, Hook};
+use ccam_state::StoredLane;
 
 use super::hooks::Hooks;
 use super::setup;
@@ -9,7 +10,7 @@ use crate::job::Job;
 use crate::profile::Profile;
 
 /// The profile, if its hook is to run.
-pub fn due(job: &Job, lane: &Lane, force: &Force) -> Result<Option<Profile>> {
+pub fn due(job: &Job, lane: &StoredLane, force: &Force) -> Result<Option<Profile>> {
     if force.lifts(Blocker::SkipTeardown) {
         job.note("teardown was skipped, as you asked");
         return Ok(None);
@@ -17,12 +18,12 @@ pub fn due(job: &Job, lane: &Lane, force: &Force) -> Result<Option<Profile>> {
     setup::trusted_for(job, lane, Hook::Teardown)
 }
 
-pub fn run(job: &Job, lane: &Lane, profile: Profile, force: &Force) -> Result<()> {
+pub fn run(job: &Job, lane: &StoredLane, profile: Profile, force: &Force) -> Result<()> {
     let ran = Hooks::prepare(job, lane.clone(), profile, false).and_then(|hooks| hooks.run(Hook::Teardown, &[]));
     ran.map_err(|error| offer_to_skip(error, lane, force))
 }
 
-fn offer_to_skip(error: Error, lane: &Lane, force: &Force) -> Error {
+fn offer_to_skip(error: Error, lane: &StoredLane, force: &Force) -> Error {
     if error.code == Code::Interrupted {
         return error;
     }

@@ -11,11 +11,12 @@ pub mod trust;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use ccam_protocol::{Code, Error, Hook, Lane};
+use ccam_protocol::{Code, Error, Hook};
+use ccam_state::StoredLane;
+use text::bad_line;
 
 use crate::failure::Result;
 use crate::host::label;
-use text::bad_line;
 
 pub use text::{pattern, read_text};
 
@@ -36,20 +37,20 @@ pub fn places<'a>(top: &'a Path, source: Option<&'a Path>) -> impl Iterator<Item
 
 impl Profile {
     /// The lane's own, else its source repository's.
-    pub fn locate(lane: &Lane) -> Option<PathBuf> {
+    pub fn locate(lane: &StoredLane) -> Option<PathBuf> {
         places(&lane.cwd, lane.source_repo.as_deref()).find(|dir| dir.is_dir())
     }
 
     /// Reads nothing, so a broken profile that lacks the hook is no error.
-    pub fn locate_with(lane: &Lane, hook: Hook) -> Option<PathBuf> {
+    pub fn locate_with(lane: &StoredLane, hook: Hook) -> Option<PathBuf> {
         Self::locate(lane).filter(|dir| dir.join(format!("{hook}.sh")).exists())
     }
 
-    pub fn find(lane: &Lane) -> Result<Option<Self>> {
+    pub fn find(lane: &StoredLane) -> Result<Option<Self>> {
         Self::locate(lane).map(Self::read).transpose()
     }
 
-    pub fn require(lane: &Lane) -> Result<Self> {
+    pub fn require(lane: &StoredLane) -> Result<Self> {
         Self::require_in(&label(lane), &lane.cwd, lane.source_repo.as_deref())
     }
 

@@ -4,8 +4,8 @@
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use ccam_protocol::{Code, Details, Error, Hook, Lane, NewLine, Review};
-use ccam_state::Record;
+use ccam_protocol::{Code, Details, Error, Hook, NewLine, Review};
+use ccam_state::{Record, StoredLane};
 use sha2::{Digest, Sha256};
 use walkdir::WalkDir;
 
@@ -24,7 +24,7 @@ pub enum Unasked {
     Runs { profile_dir: PathBuf },
 }
 
-pub fn unasked(host: &Host, lane: &Lane, hook: Hook) -> Result<Unasked> {
+pub fn unasked(host: &Host, lane: &StoredLane, hook: Hook) -> Result<Unasked> {
     let Some(dir) = Profile::locate_with(lane, hook) else {
         return Ok(Unasked::Absent);
     };
@@ -39,7 +39,7 @@ pub fn unasked(host: &Host, lane: &Lane, hook: Hook) -> Result<Unasked> {
     })
 }
 
-pub fn repository_of(lane: &Lane) -> &Path {
+pub fn repository_of(lane: &StoredLane) -> &Path {
     lane.source_repo.as_ref().unwrap_or(&lane.cwd)
 }
 
@@ -76,7 +76,7 @@ pub fn review(host: &Host, record: &Record) -> Result<Option<Review>> {
     let lines = profile.as_deref().filter(|_| is_trusted == Some(false)).map(lines).unwrap_or_default();
     Ok(Some(Review {
         lane: lane.id,
-        foreign_branch: lane.branch.clone().filter(|_| is_foreign),
+        foreign_branch: lane.own_branch.clone().filter(|_| is_foreign),
         digest: profile.as_deref().map(digest).transpose()?,
         untrusted_profile: profile.filter(|_| is_trusted == Some(false)),
         new_lines: lines.into_iter().filter(|(digest, _)| !known.contains(digest)).map(|(_, line)| line).collect(),

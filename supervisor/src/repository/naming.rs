@@ -36,7 +36,7 @@ impl Taken {
         let (records, plans) = host.store.read(|tables| Ok((tables.lanes()?, tables.unfinished_rewinds()?)))?;
         for Record { lane, .. } in records.iter().filter(|it| it.git_dir.as_deref() == Some(git_dir)) {
             let has_branch = lane.kind == Kind::Managed && lane.status != Status::Failed;
-            note(lane.id, &lane.slug, lane.branch.as_ref().filter(|_| has_branch));
+            note(lane.id, &lane.slug, lane.own_branch.as_ref().filter(|_| has_branch));
             // After a crash, only the journal knows what the lane is about to be called.
             for (_, plan) in plans.iter().filter(|(id, _)| *id == lane.id) {
                 note(lane.id, &plan.slug, Some(&plan.branch));

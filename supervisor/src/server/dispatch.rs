@@ -1,16 +1,13 @@
 //! Which code answers which request. A read is answered here or on a thread; a change goes to the lane's actor.
 
-use ccam_protocol::{
-    Code, DaemonStatus, Error, LaneId, Listed, Notice, Prepared, Reply, Request, StackState, request, wire,
-};
-use ccam_state::Record;
+use ccam_protocol::{Code, Error, LaneId, Listed, Notice, Prepared, Reply, Request, StackState, request};
 
 use super::Server;
 use super::stream::Stream;
 use crate::actors::Ticket;
 use crate::agents::ingest;
 use crate::failure::{Result, internal};
-use crate::host::{Host, no_such_lane, shown};
+use crate::host::{Host, no_such_lane};
 use crate::lane::select;
 use crate::requester::Requester;
 use crate::stack::runtime;
@@ -47,19 +44,31 @@ impl Dispatch {
                 let admission =
                     self.on_thread(|host, requester| verbs::adopt::admission(host, requester, request)).await?;
                 let lane = lanes.admit(admission, |()| None, self.requester.clone()).await?.0;
-                host.tell_shells();
+                self.on_thread(|host, _| {
+                    host.tell_shells();
+                    Ok(())
+                })
+                .await?;
                 Reply::Lane(lane.into())
             }
             Request::List(request) => Reply::List(self.list(request).await?),
             Request::Show(target) => {
                 let id = self.select(&target.lane).await?;
-                Reply::Show(verbs::show::run(host, id, lanes.observed(id).await?)?.into())
+                let stack = lanes.observed(id).await?;
+                Reply::Show(self.on_thread(move |host, _| verbs::show::run(host, id, stack)).await?.into())
             }
-            Request::Path(target) => Reply::Path { path: host.record(self.select(&target.lane).await?)?.lane.cwd },
+            Request::Path(target) => {
+                let id = self.select(&target.lane).await?;
+                Reply::Path { path: self.on_thread(move |host, _| host.record(id)).await?.lane.cwd }
+            }
             Request::Set(request) => {
-                Reply::Lane(verbs::set::run(host, self.select(&request.lane).await?, &request)?.into())
+                let id = self.select(&request.lane).await?;
+                Reply::Lane(self.on_thread(move |host, _| verbs::set::run(host, id, &request)).await?.into())
             }
-            Request::Clear(target) => Reply::Lane(verbs::set::clear(host, self.select(&target.lane).await?)?.into()),
+            Request::Clear(target) => {
+                let id = self.select(&target.lane).await?;
+                Reply::Lane(self.on_thread(move |host, _| verbs::set::clear(host, id)).await?.into())
+            }
             Request::Preflight(request) => {
                 let id = self.select(&request.lane).await?;
                 self.on_thread(move |host, requester| verbs::preflight::run(host, requester, id, request.action))
@@ -137,28 +146,24 @@ impl Dispatch {
                 lanes.all_recovered().await?;
                 self.on_thread(verbs::doctor::run).await?
             }
-            Request::Daemon(_) => Reply::Daemon(DaemonStatus {
-                pid: std::process::id(),
-                socket: host.socket.clone(),
-                root: host.root.path().into(),
-                version: env!("CARGO_PKG_VERSION").into(),
-                protocol: wire::VERSION,
-                started_at: host.started_at,
-                lanes: host.records()?.len() as u64,
-                spares: host.store.read(|tables| tables.spares())?.iter().filter(|(_, ready)| ready.is_some()).count()
-                    as u64,
-            }),
+            Request::Daemon(_) => Reply::Daemon(self.on_thread(|host, _| verbs::daemon::status(host)).await?),
         };
         Ok(Answer { reply, stream: None })
     }
 
     /// Nothing is answered for a lane until it has been recovered.
     async fn select(&self, name: &Option<String>) -> Result<LaneId> {
-        let find = || select::lane(&self.server.host, &self.requester, name.as_deref());
-        let id = match find() {
+        let find = || {
+            let name = name.clone();
+            self.on_thread(move |host, requester| select::lane(host, requester, name.as_deref()))
+        };
+        let id = match find().await {
             Ok(id) => id,
             // Recovery may yet give a lane this name.
-            Err(_) => self.server.lanes.all_recovered().await.and_then(|_| find())?,
+            Err(_) => {
+                self.server.lanes.all_recovered().await?;
+                find().await?
+            }
         };
         self.server.lanes.recovered(id).await.map(|_| id)
     }
@@ -231,29 +236,22 @@ impl Dispatch {
 
     async fn list(&self, request: request::List) -> Result<Vec<Listed>> {
         let (stacks, recovering) = self.server.lanes.all_observed().await?;
-        let describe = |record: Record| {
-            let id = record.lane.id;
-            let waits = recovering.contains(&id).then(|| "the recovery from a crash is waiting for git".into());
-            let problem = waits.or(record.setup.problem.clone());
-            Listed { problem, ..Listed::new(shown(record), stacks.get(&id).copied().unwrap_or_default()) }
-        };
-        let listed = self.server.host.records()?.into_iter().map(describe).collect();
-        if request.git {
-            self.on_thread(|host, requester| verbs::list::add_counts(host, requester, listed)).await
-        } else {
-            Ok(listed)
-        }
+        self.on_thread(move |host, requester| verbs::list::run(host, requester, &request, &stacks, &recovering)).await
     }
 
     async fn undo(&self, request: request::Undo) -> Result<Reply> {
-        let (host, lanes) = (&self.server.host, &self.server.lanes);
+        let lanes = &self.server.lanes;
         lanes.all_recovered().await?;
         if request.list {
-            return record::list(host).map(Reply::Records);
+            return self.on_thread(|host, _| record::list(host)).await.map(Reply::Records);
         }
-        let record = verbs::undo::choose(host, request.record.as_deref())?;
+        let name = request.record.clone();
+        let choose = move |host: &Host, _: &Requester| {
+            verbs::undo::choose(host, name.as_deref()).map(|record| (host.record(record.lane).is_ok(), record))
+        };
+        let (lane_exists, record) = self.on_thread(choose).await?;
         let (id, lane, repositories) = (record.id, record.lane, lanes.clone());
-        if host.record(lane).is_ok() {
+        if lane_exists {
             return self.perform(lane, Op::Undo(id, Some(request)), false).await;
         }
         let admission = self.on_thread(move |host, requester| {

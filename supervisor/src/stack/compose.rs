@@ -3,7 +3,8 @@
 use std::process::Command;
 use std::time::Duration;
 
-use ccam_protocol::{Hook, Kind, Lane};
+use ccam_protocol::{Hook, Kind};
+use ccam_state::StoredLane;
 
 use crate::environment::variables;
 use crate::host::Host;
@@ -14,7 +15,7 @@ use crate::requester::Requester;
 const DEADLINE: Duration = Duration::from_secs(5);
 
 /// Docker is asked only for a lane whose `boot` speaks of Compose.
-pub fn publishes(host: &Host, requester: &Requester, lane: &Lane, port: u16) -> bool {
+pub fn publishes(host: &Host, requester: &Requester, lane: &StoredLane, port: u16) -> bool {
     let boot = Profile::find(lane).ok().flatten().and_then(|profile| profile.script(Hook::Boot));
     if !boot.and_then(|script| std::fs::read_to_string(script).ok()).is_some_and(|text| text.contains("compose")) {
         return false;

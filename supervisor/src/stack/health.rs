@@ -1,12 +1,13 @@
 //! A stack in one word, when no operation is changing it.
 
-use ccam_protocol::{Code, Hook, Lane, LastError, StackState};
+use ccam_protocol::{Code, Hook, LastError, StackState};
+use ccam_state::StoredLane;
 use parking_lot::Mutex;
 
 use super::ports;
 use crate::host::{Host, SlotDir};
 use crate::lane::last_error;
-use crate::process::{Identity, Listener, Listening, Service, Stack};
+use crate::process::{Identity, Listener, Listening, Occupant, Service, Stack};
 
 #[derive(Default)]
 pub struct AtRest {
@@ -17,7 +18,7 @@ pub struct AtRest {
     pub ports: Option<PortCheck>,
 }
 
-pub fn at_rest(host: &Host, lane: &Lane) -> AtRest {
+pub fn at_rest(host: &Host, lane: &StoredLane) -> AtRest {
     let Some(dir) = host.slot_dir(lane) else { return AtRest::default() };
     let stack = host.stack_in(&dir, lane.id);
     let (services, error) = (stack.services().unwrap_or_default(), last_error::read(&dir));
@@ -27,7 +28,7 @@ pub fn at_rest(host: &Host, lane: &Lane) -> AtRest {
     let (state, ports) = if rebooted || services.is_empty() && !stack.was_booted() {
         let is_unfinished = failed_hook.is_some_and(|hook| Hook::SETUP.contains(&hook));
         (if is_unfinished { StackState::Failed } else { StackState::Down }, None)
-    } else if services.iter().any(|it| !it.alive) || matches!(failed_hook, Some(Hook::Boot | Hook::Health)) {
+    } else if !are_alive(&services) || matches!(failed_hook, Some(Hook::Boot | Hook::Health)) {
         (StackState::Unhealthy, None)
     } else {
         let numbers = lane.ports.values().copied().collect();
@@ -36,6 +37,20 @@ pub fn at_rest(host: &Host, lane: &Lane) -> AtRest {
         (state, Some(PortCheck { numbers, dir, stack, latest: Mutex::default() }))
     };
     AtRest { state, services, ports }
+}
+
+/// Half of what makes a stack healthy.
+pub fn are_alive(services: &[Service]) -> bool {
+    services.iter().all(|service| service.alive)
+}
+
+/// The other half, for each port. `is_published` says whether a stranger there only forwards to the lane's container.
+pub fn is_served(listener: &Listener, is_published: impl FnOnce(&Option<Occupant>) -> bool) -> bool {
+    match listener {
+        Listener::None => false,
+        Listener::Own(_) => true,
+        Listener::Stranger(occupant) => is_published(occupant),
+    }
 }
 
 /// `up` gave up on services or ports, which is out of date once they are seen to be well. No look outdates a hook's.
@@ -83,13 +98,9 @@ impl PortCheck {
         let listeners = self.stack.listeners(&self.numbers)?;
         let was_refused = last_error::read(&self.dir).as_ref().is_some_and(is_from_waiting_for_health);
         // Docker is not asked, so what may be a container's port passes, unless `up` found otherwise.
-        let serves = |listener: &Listener| match listener {
-            Listener::None => false,
-            Listener::Own(_) => true,
-            Listener::Stranger(occupant) => {
-                !was_refused && occupant.as_ref().is_none_or(ports::forwards_for_containers)
-            }
-        };
+        let may_be_published =
+            |occupant: &Option<Occupant>| !was_refused && occupant.as_ref().is_none_or(ports::forwards_for_containers);
+        let serves = |listener: &Listener| is_served(listener, may_be_published);
         let state = if listeners.iter().all(serves) { StackState::Up } else { StackState::Unhealthy };
         if state == StackState::Up && was_refused {
             last_error::clear(&self.dir);

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
-use ccam_protocol::{Code, Error, Event, Hook, Lane, LogLine};
+use ccam_protocol::{Code, Error, Event, Hook, LogLine};
+use ccam_state::StoredLane;
 
 use super::follow::Follower;
 use super::{compose, ports};
@@ -140,7 +141,7 @@ fn relay(job: &Job, lines: Vec<LogLine>) {
 }
 
 /// The services that are named after a silent port, else all that are not named after an open one; the dead first.
-fn suspects(lane: &Lane, services: &[Service], silent: &[u16]) -> Vec<String> {
+fn suspects(lane: &StoredLane, services: &[Service], silent: &[u16]) -> Vec<String> {
     let is_silent = |service: &Service| lane.ports.get(&service.name).map(|port| silent.contains(port));
     let wanted = services.iter().any(|it| is_silent(it) == Some(true)).then_some(true);
     let mut suspects: Vec<_> = services.iter().filter(|it| is_silent(it) == wanted).collect();
@@ -181,21 +182,21 @@ fn died(hooks: &Hooks, Service { name, exit, .. }: &Service) -> Error {
         .details(log_tail::evidence(&hooks.dir, name))
 }
 
-fn taken(lane: &Lane, port: u16, occupant: Option<&Occupant>) -> Error {
+fn taken(lane: &StoredLane, port: u16, occupant: Option<&Occupant>) -> Error {
     let (port, occupant) = (named(lane, port), ports::describe(occupant));
     unhealthy(lane, format!("port {port} is held by {occupant}, which the lane did not start"))
         .hint(format!("run `ccamctl up {}` again, and the lane moves to a free port", lane.id))
 }
 
-fn named(lane: &Lane, port: u16) -> String {
+fn named(lane: &StoredLane, port: u16) -> String {
     let name = lane.ports.iter().find(|(_, number)| **number == port).map_or("", |(name, _)| name);
     format!("{port} (${})", crate::profile::port_variable(name))
 }
 
-fn all_named(lane: &Lane, ports: &[u16]) -> String {
+fn all_named(lane: &StoredLane, ports: &[u16]) -> String {
     ports.iter().map(|port| named(lane, *port)).collect::<Vec<_>>().join(", ")
 }
 
-fn unhealthy(lane: &Lane, fact: String) -> Error {
+fn unhealthy(lane: &StoredLane, fact: String) -> Error {
     Error::new(Code::Unhealthy, format!("{} is not healthy: {fact}", label(lane)))
 }

@@ -1,6 +1,7 @@
 //! Reading logs. Only a plain file that lies directly in `LOG_DIR` is ever opened.
 
-use ccam_protocol::{Code, Error, Hook, Lane};
+use ccam_protocol::{Code, Error, Hook};
+use ccam_state::StoredLane;
 
 use crate::failure::Result;
 use crate::host::{SlotDir, label};
@@ -32,7 +33,7 @@ pub fn is_service(name: &str) -> bool {
 }
 
 /// The one that was asked for; else every service; else, with no service, every hook.
-pub fn select(lane: &Lane, dir: Option<&SlotDir>, wanted: Option<&str>) -> Result<Vec<String>> {
+pub fn select(lane: &StoredLane, dir: Option<&SlotDir>, wanted: Option<&str>) -> Result<Vec<String>> {
     let all = dir.map(names).unwrap_or_default();
     let services: Vec<_> = all.iter().filter(|name| is_service(name)).cloned().collect();
     match wanted {

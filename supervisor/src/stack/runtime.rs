@@ -4,7 +4,7 @@ use ccam_protocol::{Lane, LaneId, Owner, PortReport, Runtime, ServiceReport};
 
 use super::{compose, health};
 use crate::failure::{Context, Result};
-use crate::host::Host;
+use crate::host::{Host, view};
 use crate::lane::last_error;
 use crate::process::{Listener, Look, Service};
 use crate::profile::Profile;
@@ -12,6 +12,7 @@ use crate::requester::Requester;
 
 pub fn observe(host: &Host, requester: &Requester, id: LaneId) -> Result<Runtime> {
     let lane = host.lane(id)?;
+    let shown = view(lane.clone(), None);
     let mut runtime = Runtime {
         lane: id,
         slug: lane.slug.clone(),
@@ -34,21 +35,13 @@ pub fn observe(host: &Host, requester: &Requester, id: LaneId) -> Result<Runtime
         alive: service.alive,
         restarts: service.restarts,
     };
+    let are_alive = health::are_alive(&services);
     runtime.services = services.into_iter().map(report).collect();
-    runtime.ports = lane
-        .ports
-        .iter()
-        .zip(listeners)
-        .map(|((name, port), it)| port_report(&lane, name.clone(), *port, it))
-        .collect();
-    for port in runtime.ports.iter_mut().filter(|it| it.owner == Some(Owner::Stranger)) {
-        if compose::publishes(host, requester, &lane, port.port) {
-            port.owner = Some(Owner::Lane);
-        }
+    for ((name, &port), listener) in lane.ports.iter().zip(listeners) {
+        let is_served = health::is_served(&listener, |_| compose::publishes(host, requester, &lane, port));
+        runtime.ports.push(port_report(&shown, name.clone(), port, listener, is_served));
     }
-    runtime.healthy = was_booted
-        && runtime.services.iter().all(|service| service.alive)
-        && runtime.ports.iter().all(|port| port.owner == Some(Owner::Lane));
+    runtime.healthy = was_booted && are_alive && runtime.ports.iter().all(|port| port.owner == Some(Owner::Lane));
     runtime.last_error = last_error::read(&dir);
     if runtime.healthy && runtime.last_error.take_if(|it| health::is_from_waiting_for_health(it)).is_some() {
         last_error::clear(&dir);
@@ -56,11 +49,11 @@ pub fn observe(host: &Host, requester: &Requester, id: LaneId) -> Result<Runtime
     Ok(runtime)
 }
 
-fn port_report(lane: &Lane, name: String, port: u16, listener: Listener) -> PortReport {
+fn port_report(lane: &Lane, name: String, port: u16, listener: Listener, is_served: bool) -> PortReport {
     let (owner, occupant) = match listener {
         Listener::None => (None, None),
         Listener::Own(occupant) => (Some(Owner::Lane), Some(occupant)),
-        Listener::Stranger(occupant) => (Some(Owner::Stranger), occupant),
+        Listener::Stranger(occupant) => (Some(if is_served { Owner::Lane } else { Owner::Stranger }), occupant),
     };
     let (pid, process) = occupant.map(|occupant| (occupant.pid, occupant.name)).unzip();
     PortReport { name, port, url: lane.url(port), listening: owner.is_some(), owner, pid, process }

@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use ccam_protocol::{Hook, Lane};
+use ccam_protocol::Hook;
+use ccam_state::StoredLane;
 
 use crate::agents::runs;
 use crate::failure::{Context, Result};
@@ -50,7 +51,7 @@ pub fn stop_stack(job: &Job, stop: Stop) -> Result<bool> {
     Ok(stack.end_all(&ports, &job.requester.family(), GRACE).to("stop the lane's processes")? || was_booted)
 }
 
-fn run_stop_hook(job: &Job, lane: Lane, profile: Profile) -> Result<()> {
+fn run_stop_hook(job: &Job, lane: StoredLane, profile: Profile) -> Result<()> {
     let timeout = profile.keys.hook_timeout.min(STOP_TIMEOUT);
     let mut hooks = Hooks::prepare(job, lane, profile, false)?;
     // A `down` that came earlier asks for this very hook, and will find nothing left to run it for.
@@ -61,7 +62,7 @@ fn run_stop_hook(job: &Job, lane: Lane, profile: Profile) -> Result<()> {
 }
 
 /// Ends the lane's runs and awaits their exit, but not one that the request itself comes from. True if there were any.
-fn end_runs(job: &Job, lane: &Lane) -> Result<bool> {
+fn end_runs(job: &Job, lane: &StoredLane) -> Result<bool> {
     let others = runs::alive_apart_from(&job.host, lane, &job.requester);
     if !others.is_empty() {
         job.progress("ending the lane's runs");

@@ -86,7 +86,7 @@ fn plan_whose_branch_is_in_place(job: &Job) -> Result<Option<Rewind>> {
     let record = job.record()?;
     let git = job.git()?.on(&record.git_dir.unwrap_or_default());
     let exists = |branch: &str| refs::commit_of(&git, &head_ref(branch)).map(|tip| tip.is_some());
-    let has_old_branch = record.lane.branch.as_deref().map_or(Ok(false), exists)?;
+    let has_old_branch = record.lane.own_branch.as_deref().map_or(Ok(false), exists)?;
     Ok((!has_old_branch && exists(&plan.branch)?).then_some(plan))
 }
 

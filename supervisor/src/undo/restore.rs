@@ -114,7 +114,7 @@ fn remove_checked_out(top: &Path, path: &Path) -> Result<()> {
 fn restore_head(lane: &Destroyable, manifest: &Manifest, plan: &Rewind) -> Result<Option<String>> {
     let checkout = lane.checkout();
     let Some(branch) = &manifest.head_branch else { return Ok(None) };
-    if manifest.record.lane.branch.as_ref() == Some(branch) && manifest.head.is_some() {
+    if manifest.record.lane.own_branch.as_ref() == Some(branch) && manifest.head.is_some() {
         return rewind::attach_head(lane, &plan.branch).map(|()| None);
     }
     // Any other branch is not ours to move.

@@ -89,7 +89,7 @@ fn write(host: &Host, lane: &Destroyable, survey: &Survey, folder: &Path, sharin
         || objects::save(checkout, survey, &start, folder),
         || copy_files(lane, survey, folder, sharing),
     );
-    let branch = lane.lane().branch.as_deref();
+    let branch = lane.lane().own_branch.as_deref();
     let manifest = Manifest {
         format: record::FORMAT,
         stages: host.store.read(|tables| tables.stages(lane.lane().id))?,

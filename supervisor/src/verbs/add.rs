@@ -4,8 +4,8 @@ use std::borrow::Cow;
 use std::path::PathBuf;
 
 use bytesize::ByteSize;
-use ccam_protocol::{Code, Kind, Lane, Notice, Plan, Prepared, Reply, Slug, Status, request};
-use ccam_state::{Entry, Intent, Record, Setup};
+use ccam_protocol::{Code, Kind, Notice, Plan, Prepared, Reply, Slug, Status, request};
+use ccam_state::{Entry, Intent, Record, Setup, StoredLane};
 
 use crate::environment::catalog;
 use crate::failure::{Result, no_space};
@@ -177,8 +177,8 @@ impl Work {
             let Names { slug, path, branch } = self.names(host, &turn)?;
             let owns_branch = self.refs.branch(&branch).is_none();
             let title = self.request.title.as_deref().or(self.choice.named()).map_or(slug.as_str(), str::trim);
-            let lane = Lane {
-                branch: Some(branch),
+            let lane = StoredLane {
+                own_branch: Some(branch),
                 source_repo: Some(self.worktrees.main().path),
                 base_branch: self.base.as_ref().ok().map(|base| base.name.clone()),
                 status: Status::Provisioning,
@@ -280,7 +280,7 @@ impl Work {
         if self.request.fetch {
             job.progress("fetching");
         }
-        let branch = record.lane.branch.as_deref().unwrap_or_default();
+        let branch = record.lane.own_branch.as_deref().unwrap_or_default();
         let (base, start, notices) = self.choose_start(&job.host, &*job.registry, branch)?;
         if let Some(found_as) = &start.found_as {
             job.note(format!("{found_as} existed, so the lane continues it; `remove` will leave {branch} in place"));

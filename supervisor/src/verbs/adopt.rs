@@ -1,7 +1,7 @@
 //! `adopt`: a lane on a folder that the user already has. Nothing is written in it.
 
-use ccam_protocol::{Code, Error, Kind, Lane, Slug, request};
-use ccam_state::Record;
+use ccam_protocol::{Code, Error, Kind, Slug, request};
+use ccam_state::{Record, StoredLane};
 
 use crate::failure::Result;
 use crate::git::base::Wanted;
@@ -41,12 +41,12 @@ pub fn admission(host: &Host, requester: &Requester, request: request::Adopt) ->
             let refs = Refs::read(git, &Wanted::Default.patterns())?;
             Wanted::Default.resolve(git, &config, &refs, &main)
         });
-        let (branch, base_branch) = (checkout.worktree.branch, base.ok().map(|base| base.name));
-        record.lane = Lane { branch, base_branch, source_repo: Some(main.path), ..record.lane };
+        let (adopted_on, base_branch) = (checkout.worktree.branch, base.ok().map(|base| base.name));
+        record.lane = StoredLane { adopted_on, base_branch, source_repo: Some(main.path), ..record.lane };
         record.git_dir = checkout.admin_dir;
     }
     Ok(Box::new(move |host| {
-        let lanes: Vec<Lane> = host.records()?.into_iter().map(|record| record.lane).collect();
+        let lanes: Vec<StoredLane> = host.records()?.into_iter().map(|record| record.lane).collect();
         if let Some(lane) = lanes.iter().find(|lane| lane.cwd == record.lane.cwd) {
             return Err(Error::new(Code::Exists, format!("{} is already {}", lane.cwd.display(), label(lane)))
                 .hint(format!("`ccamctl show {}` describes it", lane.id)));

@@ -1,6 +1,7 @@
 //! `forget`: stops the stack and drops the lane's row. It touches no file of the lane.
 
-use ccam_protocol::{Code, Error, Lane, LaneId, Reply, Status};
+use ccam_protocol::{Code, Error, LaneId, Reply, Status};
+use ccam_state::StoredLane;
 
 use crate::failure::Result;
 use crate::git::Git;
@@ -13,7 +14,7 @@ use crate::undo::snapshot::Snapshot;
 use crate::worktree::{self, Destroyable};
 
 /// It is also asked before the verb is queued, since queueing it interrupts the lane's hook.
-pub fn check(host: &Host, requester: &Requester, id: LaneId) -> Result<Lane> {
+pub fn check(host: &Host, requester: &Requester, id: LaneId) -> Result<StoredLane> {
     let (lane, record) = (host.lane(id)?, host.record(id)?);
     let guard = || {
         worktree::check_kind_and_root(host, &record.lane)?;
@@ -42,7 +43,8 @@ pub fn check(host: &Host, requester: &Requester, id: LaneId) -> Result<Lane> {
 pub fn run(job: &Job) -> Result<Reply> {
     let lane = check(&job.host, &job.requester, job.lane)?;
     stop::stop_stack(job, stop::Stop::Implied(&mut Snapshot::not_needed(job)))?;
+    let shown = job.host.shown(job.lane)?;
     job.data().leave_behind()?;
     row::drop_lane(job, &lane, |_| Ok(true))?;
-    Ok(Reply::Forgotten { lane: lane.into(), notices: job.take_notices() })
+    Ok(Reply::Forgotten { lane: shown.into(), notices: job.take_notices() })
 }

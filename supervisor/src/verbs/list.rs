@@ -1,34 +1,44 @@
-//! `list --git`: the same counts that a reset would report.
+//! `list`, and with `--git` the same counts that a reset would report.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use ccam_protocol::{Code, Error, GitCounts, Kind, Listed, Status};
+use ccam_protocol::{Code, Error, GitCounts, Kind, LaneId, Listed, StackState, Status, request};
 use ccam_state::Record;
 
 use crate::failure::Result;
 use crate::git::{Git, Location};
-use crate::host::Host;
+use crate::host::{Host, shown};
 use crate::parallel;
 use crate::requester::Requester;
-use crate::worktree::Checkout;
-use crate::worktree::checkout_of;
 use crate::worktree::counts::{self, Repository};
+use crate::worktree::{Checkout, checkout_of};
+
+/// `recovering` are the lanes whose recovery has stalled.
+pub fn run(
+    host: &Host,
+    requester: &Requester,
+    request: &request::List,
+    stacks: &BTreeMap<LaneId, StackState>,
+    recovering: &[LaneId],
+) -> Result<Vec<Listed>> {
+    let describe = |record: Record| {
+        let id = record.lane.id;
+        let waits = recovering.contains(&id).then(|| "the recovery from a crash is waiting for git".into());
+        let problem = waits.or(record.setup.problem.clone());
+        Listed { problem, ..Listed::new(shown(record), stacks.get(&id).copied().unwrap_or_default()) }
+    };
+    let listed = host.records()?.into_iter().map(describe).collect();
+    if request.git { add_counts(host, requester, listed) } else { Ok(listed) }
+}
 
 /// One lane that cannot be counted says why, and does not hide the others.
-pub fn add_counts(host: &Host, requester: &Requester, lanes: Vec<Listed>) -> Result<Vec<Listed>> {
+fn add_counts(host: &Host, requester: &Requester, lanes: Vec<Listed>) -> Result<Vec<Listed>> {
     let (git, mut records) = (Git::find(&requester.env)?, host.records()?);
     let all = records.clone();
     let has_worktree =
         |it: &&Listed| !matches!(it.lane.status, Status::Provisioning | Status::Failed | Status::Missing);
-    records.retain_mut(|record| {
-        let listed = lanes.iter().filter(has_worktree).find(|it| it.lane.id == record.lane.id);
-        // What a managed lane would lose depends on its own branch, whichever is checked out.
-        if let Some(adopted) = listed.filter(|it| it.lane.kind == Kind::Adopted) {
-            record.lane = adopted.lane.clone();
-        }
-        listed.is_some()
-    });
+    records.retain(|record| lanes.iter().filter(has_worktree).any(|it| it.lane.id == record.lane.id));
     let read = |git_dir: &Path| Repository::read(host, &git.on(git_dir), &requester.env);
     let mut git_dirs: Vec<PathBuf> =
         records.iter().filter(|it| it.lane.kind == Kind::Managed).filter_map(|it| it.git_dir.clone()).collect();

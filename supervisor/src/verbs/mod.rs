@@ -4,6 +4,7 @@
 
 pub mod add;
 pub mod adopt;
+pub mod daemon;
 pub mod doctor;
 pub mod down;
 pub mod env;

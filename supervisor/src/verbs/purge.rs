@@ -1,7 +1,7 @@
 //! `purge`: deletes a lane's finished sessions. It touches no file of the lane, so it waits for no operation on it.
 
-use ccam_protocol::{Action, Details, Lane, LaneId, PurgePreflight, Purged, request};
-use ccam_state::{Ledger, SessionId, StoreError};
+use ccam_protocol::{Action, Details, LaneId, PurgePreflight, Purged, request};
+use ccam_state::{Ledger, SessionId, StoreError, StoredLane};
 use sha2::{Digest, Sha256};
 
 use crate::agents::{Presence, archive, status};
@@ -27,7 +27,11 @@ pub fn run(host: &Host, id: LaneId, request: &request::Purge) -> Result<Purged> 
     })
 }
 
-fn count(ledger: &Ledger, lane: &Lane, live: &[Presence]) -> Result<(Vec<SessionId>, PurgePreflight), StoreError> {
+fn count(
+    ledger: &Ledger,
+    lane: &StoredLane,
+    live: &[Presence],
+) -> Result<(Vec<SessionId>, PurgePreflight), StoreError> {
     let mut sessions = ledger.session_names(lane.id)?;
     sessions.retain(|(_, agent, name)| !live.iter().any(|presence| presence.is(*agent, name)));
     let finished: Vec<_> = sessions.into_iter().map(|(id, ..)| id).collect();
@@ -46,7 +50,7 @@ fn count(ledger: &Ledger, lane: &Lane, live: &[Presence]) -> Result<(Vec<Session
     Ok((finished, report))
 }
 
-fn check(lane: &Lane, report: PurgePreflight, request: &request::Purge) -> Result<PurgePreflight> {
+fn check(lane: &StoredLane, report: PurgePreflight, request: &request::Purge) -> Result<PurgePreflight> {
     let attempt = format!("cannot purge {}", label(lane));
     let error = if request.expect.as_ref().is_some_and(|expected| *expected != report.fingerprint) {
         crate::consent::stale(&attempt)

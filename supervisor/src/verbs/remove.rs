@@ -11,7 +11,7 @@ use crate::databases::{self, Copied};
 use crate::failure::Result;
 use crate::git::Config;
 use crate::git::refs::{self, head_ref};
-use crate::host::Ours;
+use crate::host::{Ours, shown, view};
 use crate::job::Job;
 use crate::lane::row::{drop_lane, is_only_a_row};
 use crate::lane::teardown;
@@ -41,7 +41,7 @@ fn remove(job: &Job, request: &request::Remove, snapshot: &mut Snapshot) -> Resu
         stop::stop_everything(job, &mut Snapshot::not_needed(job))?;
         job.data().leave_behind()?;
         drop_lane(job, &record.lane, |_| Ok(true))?;
-        return Ok((record.lane, Counts::default(), None));
+        return Ok((shown(record), Counts::default(), None));
     }
     let (bystanders, cleared) = parallel::both(
         || preflight::bystanders(&job.host, &job.requester, &record.lane),
@@ -79,7 +79,7 @@ fn remove(job: &Job, request: &request::Remove, snapshot: &mut Snapshot) -> Resu
     }
     job.data().free_numbers(record, Copied::JustNow)?;
     finish(job, &lane, record, trash, &survey.history.config, survey.history.tip.as_deref())?;
-    let removed = Lane { branch: lane.checkout().head_branch(lane.lane()), ..lane.lane().clone() };
+    let removed = view(lane.lane().clone(), lane.checkout().head_branch(lane.lane()));
     Ok((removed, counts, Some(record)))
 }
 
@@ -98,7 +98,7 @@ fn go_on(job: &Job, record: UndoId, trash: TrashId) -> Result<()> {
         unregister::worktree(&*job.registry, &lane)?;
     }
     let (repo, saved_tip) = (&lane.checkout().repo, Saved::open(&job.host.root, record)?.manifest.tip);
-    let tip = refs::commit_of(repo, &head_ref(lane.lane().branch.as_deref().unwrap_or_default()))?;
+    let tip = refs::commit_of(repo, &head_ref(lane.lane().own_branch.as_deref().unwrap_or_default()))?;
     job.data().free_numbers(record, Copied::Earlier)?;
     finish(job, &lane, record, trash, &Config::read(repo)?, saved_tip.as_deref().filter(|_| tip.is_some()))
 }

@@ -128,7 +128,7 @@ fn reconnect_submodules(git: &Git, top: &Path, admin_dir: &Path) -> Result<()> {
 fn remake(job: &Job) -> Result<()> {
     let lane = job.guard()?;
     let (repo, git_dir, top) = (&lane.checkout().repo, &lane.checkout().git_dir, lane.path());
-    let branch = lane.lane().branch.as_deref().unwrap_or_default();
+    let branch = lane.lane().own_branch.as_deref().unwrap_or_default();
     if let Some(admin_dir) = &lane.checkout().admin_dir {
         std::fs::create_dir(top).at("create", top)?;
         link(top, admin_dir)?;

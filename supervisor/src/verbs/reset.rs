@@ -140,7 +140,7 @@ fn act(job: &Job, lane: &Destroyable, survey: &Survey, plan: &Rewind, snapshot: 
 }
 
 fn own_branch(lane: &Destroyable) -> Result<String> {
-    let branch = lane.lane().branch.clone().unwrap_or_default();
+    let branch = lane.lane().own_branch.clone().unwrap_or_default();
     if base::is_protected(&branch, lane.lane().base_branch.as_deref()) {
         return Err(Error::new(Code::Blocked, format!("{} is on {branch}, which is never moved", label(lane.lane())))
             .hint("start on a new branch with --slug"));

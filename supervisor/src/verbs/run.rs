@@ -4,7 +4,8 @@
 
 use std::path::PathBuf;
 
-use ccam_protocol::{Code, Error, Lane, LaneId, Launch, Notice, StackState};
+use ccam_protocol::{Code, Error, LaneId, Launch, Notice, StackState};
+use ccam_state::StoredLane;
 
 use super::env;
 use crate::agents::runs;
@@ -26,7 +27,7 @@ pub fn run(
         let message = format!("lane {id} is on someone else's commits, and this command may run their code");
         notices.push(Notice { warning: true, message });
     }
-    let Lane { cwd, slot, .. } = host.lane(id)?;
+    let StoredLane { cwd, slot, .. } = host.lane(id)?;
     let caller = requester.identity().ok_or_else(|| {
         Error::new(Code::Io, "the daemon cannot see the calling process")
             .hint("run it in the daemon's container, or use `ccamctl env`")

@@ -1,6 +1,6 @@
 //! `show`: one lane, with all that the store knows of it. No server is asked.
 
-use ccam_protocol::{Holdings, Kind, LaneId, Listed, LiveAgent, StackState};
+use ccam_protocol::{Holdings, LaneId, Listed, LiveAgent, StackState};
 use ccam_state::Position;
 
 use crate::agents::{Presence, status};
@@ -16,7 +16,7 @@ pub fn run(host: &Host, id: LaneId, stack: StackState) -> Result<Listed> {
     let describe =
         |it: &Presence| LiveAgent { agent: it.agent, status: it.status, pid: it.identity().map(|process| process.pid) };
     let holdings = Holdings {
-        own_branch: record.lane.branch.clone().filter(|_| record.lane.kind == Kind::Managed),
+        own_branch: record.lane.own_branch.clone(),
         database: databases.iter().find(|it| it.role.is_main()).map(|it| it.name.clone()),
         databases: databases.into_iter().map(|it| it.name).collect(),
         redis_db: redis.iter().find(|held| held.role.is_main()).map(|held| held.number),

@@ -50,7 +50,7 @@ pub fn run(host: &Host, requester: &Requester, lane: Option<LaneId>, request: &r
 /// For this lane, and for any later one on its branch.
 pub fn agree_to_commits(host: &Host, id: LaneId) -> Result<()> {
     let lane = host.record(id)?.lane;
-    let branch = lane.branch.as_deref().unwrap_or_default();
+    let branch = lane.own_branch.as_deref().unwrap_or_default();
     host.store.write(|tables| tables.set_foreign(trust::repository_of(&lane), branch, false))?;
     host.update_setup(id, |setup| setup.is_foreign = false)
 }

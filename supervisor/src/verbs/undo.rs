@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use ccam_protocol::words::{count, short};
 use ccam_protocol::{
-    Blocker, Code, Details, Error, Force, Hook, Lane, Prepared, Reply, Slug, Status, UndoId, UndoRecord, request,
+    Blocker, Code, Details, Error, Force, Hook, Prepared, Reply, Slug, Status, UndoId, UndoRecord, request,
 };
-use ccam_state::{Entry, Intent, Record, Rewind, UndoState};
+use ccam_state::{Entry, Intent, Record, Rewind, StoredLane, UndoState};
 
 use crate::agents::{blocker, status};
 use crate::consent::HOW_TO_CONFIRM;
@@ -129,7 +129,7 @@ pub fn admission(
         if slug == lane.slug && lane.cwd.starts_with(host.root.path()) && taken.is_free_folder(&worktrees, &lane.cwd)? {
             cwd = lane.cwd.clone();
         }
-        let lane = Lane { slug, cwd, branch: None, status: Status::Provisioning, ..lane.clone() };
+        let lane = StoredLane { slug, cwd, own_branch: None, status: Status::Provisioning, ..lane.clone() };
         let record = Record { lane, owns_branch: false, ..former.clone() };
         let lane = host.store.write(|tables| {
             let lane = tables.insert_lane(Some(former.lane.id), &record)?;
@@ -141,7 +141,7 @@ pub fn admission(
 
 /// `request` is absent for a lane that was removed, whose caller has been asked all there is to ask.
 pub fn run(job: &Job, id: UndoId, request: Option<&request::Undo>) -> Result<Reply> {
-    let is_revived = job.record()?.lane.branch.is_none();
+    let is_revived = job.record()?.lane.is_being_brought_back();
     let claim = || {
         let record = record::list(&job.host)?.into_iter().find(|record| record.id == id);
         if let Some((request, record)) = request.zip(record) {
@@ -263,20 +263,21 @@ fn survey(lane: &Destroyable, saved: &Saved) -> Result<Survey> {
 fn names(job: &Job, lane: &Destroyable, manifest: &Manifest) -> Result<(Arc<Reservation>, bool)> {
     let (former, checkout) = (&manifest.record, lane.checkout());
     // A lane that was saved while it was being brought back had no branch yet.
-    let wanted = former.lane.branch.clone().or(lane.lane().branch.clone()).unwrap_or(former.lane.slug.to_string());
+    let wanted =
+        former.lane.own_branch.clone().or(lane.lane().own_branch.clone()).unwrap_or(former.lane.slug.to_string());
     let turn = job.registry.take_turn(&checkout.git_dir, Subject::Names)?;
     let taken = Taken::read(&job.host, &turn, &checkout.git_dir, Some(job.lane))?;
-    let keeps_slug = lane.lane().branch.is_none() || taken.has_slug(&former.lane.slug);
+    let keeps_slug = lane.lane().is_being_brought_back() || taken.has_slug(&former.lane.slug);
     let slug = if keeps_slug { &lane.lane().slug } else { &former.lane.slug };
     let refs = Refs::read(&checkout.repo, &[refs::family(&wanted)])?;
-    let is_movable = lane.lane().branch.as_ref() == Some(&wanted)
+    let is_movable = lane.lane().own_branch.as_ref() == Some(&wanted)
         && !base::is_protected(&wanted, former.lane.base_branch.as_deref());
     let numbered = (2..1000).map(|number| format!("{wanted}-{number}"));
     let flat = Slug::from_title(&wanted);
     let unprefixed = flat.variants().take(1000).map(|name| name.to_string());
     for branch in std::iter::once(wanted.clone()).chain(numbered).chain(unprefixed) {
         let owns = match naming::check_branch(&refs, &checkout.worktrees, &taken, &branch, lane.path()) {
-            Ok(false) => branch != wanted || former.owns_branch || former.lane.branch.is_none(),
+            Ok(false) => branch != wanted || former.owns_branch || former.lane.is_being_brought_back(),
             Ok(true) if branch == wanted && is_movable => lane.record().owns_branch,
             Ok(true) if branch == wanted && refs.branch(&branch) == manifest.tip.as_deref() => false,
             _ => continue,

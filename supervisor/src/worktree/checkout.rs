@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use ccam_protocol::{Lane, Root};
-use ccam_state::Record;
+use ccam_protocol::{Kind, Root};
+use ccam_state::{Record, StoredLane};
 
 use crate::failure::Result;
 use crate::git::worktrees::{self, Worktree, Worktrees};
@@ -62,7 +62,7 @@ impl Checkout {
     pub fn beside(self, lanes: &[Record]) -> Self {
         let is_sibling = |it: &&Record| it.git_dir.as_ref() == Some(&self.git_dir) && it.lane.cwd != self.path;
         let owners = lanes.iter().filter(is_sibling).filter(|it| it.owns_branch);
-        Self { other_lanes_branches: owners.filter_map(|it| it.lane.branch.clone()).collect(), ..self }
+        Self { other_lanes_branches: owners.filter_map(|it| it.lane.own_branch.clone()).collect(), ..self }
     }
 
     /// Whether git, run in the folder, found this very worktree.
@@ -74,8 +74,13 @@ impl Checkout {
     }
 
     /// The branch that is checked out; where git knows nothing of the worktree, the lane's own.
-    pub fn head_branch(&self, lane: &Lane) -> Option<String> {
-        if self.admin_dir.is_some() { self.worktree.branch.clone() } else { lane.branch.clone() }
+    pub fn head_branch(&self, lane: &StoredLane) -> Option<String> {
+        if self.admin_dir.is_some() { self.worktree.branch.clone() } else { lane.own_branch.clone() }
+    }
+
+    /// The branch whose commits count as the lane's: its own, or in an adopted lane the one that is checked out.
+    pub fn counted_branch<'a>(&'a self, lane: &'a StoredLane) -> Option<&'a str> {
+        if lane.kind == Kind::Adopted { self.worktree.branch.as_deref() } else { lane.own_branch.as_deref() }
     }
 
     /// We made the lane's branch, and nothing else needs it.
@@ -83,7 +88,7 @@ impl Checkout {
         let is_needed = |name: &str| {
             base::is_protected(name, lane.base_branch.as_deref()) || self.worktrees.holder(name, &self.path).is_some()
         };
-        *owns_branch && !lane.branch.as_deref().is_none_or(is_needed)
+        *owns_branch && !lane.own_branch.as_deref().is_none_or(is_needed)
     }
 
     /// Git in the worktree; or, once that is gone, on what is left of it.

@@ -109,7 +109,7 @@ pub fn of(
     };
     entry.files = Some((files_key, dirty, untracked));
 
-    let branches = (&record.lane.branch, &record.lane.base_branch, &checkout.other_lanes_branches);
+    let branches = (checkout.counted_branch(&record.lane), &record.lane.base_branch, &checkout.other_lanes_branches);
     let commits_key = format!("{:?}", (head, &repository.refs_digest, branches));
     let unpushed = match entry.commits.take() {
         Some((key, unpushed)) if key == commits_key => unpushed,

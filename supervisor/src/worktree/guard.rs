@@ -3,8 +3,8 @@
 
 use std::path::Path;
 
-use ccam_protocol::{Code, Error, Kind, Lane, Root};
-use ccam_state::Record;
+use ccam_protocol::{Code, Error, Kind, Root};
+use ccam_state::{Record, StoredLane};
 
 use super::Checkout;
 use crate::failure::Result;
@@ -77,7 +77,7 @@ impl Destroyable {
         &self.record
     }
 
-    pub fn lane(&self) -> &Lane {
+    pub fn lane(&self) -> &StoredLane {
         &self.record.lane
     }
 
@@ -91,7 +91,7 @@ impl Destroyable {
 }
 
 /// The first two checks, which need no git.
-pub fn check_kind_and_root(host: &Host, lane: &Lane) -> Result<()> {
+pub fn check_kind_and_root(host: &Host, lane: &StoredLane) -> Result<()> {
     let forget = format!("`ccamctl forget {}` drops the lane and touches no file", lane.id);
     if lane.kind != Kind::Managed {
         let fact = format!(

@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use ccam_protocol::words::{count, short};
-use ccam_protocol::{Action, Blocker, Counts, Finding, Hook, Kind, Lane, Preflight, Samples, Warning};
-use ccam_state::{Position, Record};
+use ccam_protocol::{Action, Blocker, Counts, Finding, Hook, Kind, Preflight, Samples, Warning};
+use ccam_state::{Position, Record, StoredLane};
 
 use super::Checkout;
 use super::inventory::Class;
@@ -21,13 +21,13 @@ use crate::requester::Requester;
 const SAMPLES: usize = 5;
 
 /// For a lane of which git knows nothing.
-pub fn bare(action: Action, lane: &Lane) -> Preflight {
+pub fn bare(action: Action, lane: &StoredLane) -> Preflight {
     let mut report = Preflight {
         action,
         lane: lane.id,
         slug: lane.slug.clone(),
         kind: lane.kind,
-        branch: lane.branch.clone(),
+        branch: lane.own_branch.clone(),
         head: None,
         counts: Counts::default(),
         samples: Samples::default(),
@@ -106,7 +106,7 @@ pub fn without_warnings(host: &Host, requester: &Requester, subject: &Subject) -
                 warn(&mut report, Warning::TeardownSkipped, format!("teardown will not run, since {reason}"));
             }
         }
-        let branch = record.lane.branch.as_ref().filter(|_| history.may_delete_branch && history.tip.is_some());
+        let branch = record.lane.own_branch.as_ref().filter(|_| history.may_delete_branch && history.tip.is_some());
         report.drops.extend(branch.map(|branch| format!("branch {branch}")));
         report.drops.extend((!inventory.kept.is_empty()).then(|| format!("caches: {}", named(inventory.kept.iter()))));
     }
@@ -146,7 +146,7 @@ fn count_data(report: &mut Preflight, host: &Host, requester: &Requester, record
 }
 
 fn blockers(report: &mut Preflight, Subject { record, checkout, survey, purpose }: &Subject) {
-    let branch = record.lane.branch.as_deref().unwrap_or("the lane");
+    let branch = record.lane.own_branch.as_deref().unwrap_or("the lane");
     if let unpushed @ 1.. = report.counts.unpushed {
         let verb = if unpushed == 1 { "exists" } else { "exist" };
         block(report, Blocker::UnpushedCommits, format!("{} {verb} nowhere else", count(unpushed, "commit")));
@@ -183,7 +183,7 @@ pub fn add_warnings(
     if let Some(fact) = bystanders(host, requester, &record.lane) {
         warn(report, Warning::ProcessesInside, fact);
     }
-    let Some(branch) = &record.lane.branch else { return Ok(()) };
+    let Some(branch) = &checkout.counted_branch(&record.lane).map(String::from) else { return Ok(()) };
     if report.branch.as_ref() != Some(branch) {
         warn(report, Warning::OtherBranch, off_own_branch(subject, branch));
     }
@@ -232,7 +232,7 @@ fn first<'a>(paths: impl Iterator<Item = &'a Path>) -> Vec<String> {
 }
 
 /// In words, the programs that stand in the lane and that no verb will stop.
-pub fn bystanders(host: &Host, requester: &Requester, lane: &Lane) -> Option<String> {
+pub fn bystanders(host: &Host, requester: &Requester, lane: &StoredLane) -> Option<String> {
     let mut inside = Some(process::processes_inside(&lane.cwd)).filter(|inside| !inside.is_empty())?;
     let family = requester.family();
     let runs = runs::alive_apart_from(host, lane, requester);

@@ -123,7 +123,7 @@ pub fn move_branch(
     tip: &str,
     settings: &[(String, String)],
 ) -> Result<()> {
-    let (git, old_branch) = (&lane.checkout().repo, lane.lane().branch.as_deref());
+    let (git, old_branch) = (&lane.checkout().repo, lane.lane().own_branch.as_deref());
     let _turn = repositories.take_turn(&lane.checkout().git_dir, Subject::Refs)?;
     let is_same = old_branch == Some(&plan.branch);
     let current = if is_same { history.tip.clone() } else { refs::commit_of(git, &head_ref(&plan.branch))? };

@@ -154,7 +154,7 @@ impl Survey {
 impl History {
     pub fn read(record: &Record, checkout: &Checkout, purpose: Purpose, fetch: Option<Fetch>) -> Result<Self> {
         let (git, lane) = (&checkout.repo, &record.lane);
-        let (branch, base_name) = (lane.branch.as_deref(), lane.base_branch.as_deref());
+        let (branch, base_name) = (checkout.counted_branch(lane), lane.base_branch.as_deref());
         let mut patterns = base::Wanted::Default.patterns();
         patterns.push("refs/stash".into());
         patterns.extend(branch.into_iter().flat_map(base::patterns));
@@ -175,7 +175,7 @@ impl History {
         refs: Refs,
     ) -> Result<Self> {
         let (git, branch, base_name) =
-            (&checkout.repo, record.lane.branch.as_deref(), record.lane.base_branch.as_deref());
+            (&checkout.repo, checkout.counted_branch(&record.lane), record.lane.base_branch.as_deref());
         let head = checkout.worktree.head.clone();
         let listed_branch = branch.map(|name| refs.listed_name(git, name)).transpose()?;
         let tip = listed_branch.and_then(|name| refs.branch(name)).map(String::from);

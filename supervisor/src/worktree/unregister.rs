@@ -37,7 +37,8 @@ pub fn worktree(repositories: &dyn Repositories, lane: &Destroyable) -> Result<(
 
 /// Only a branch that we made, that nothing else needs, and that is still at `tip`.
 pub fn branch(repositories: &dyn Repositories, lane: &Destroyable, config: &Config, tip: Option<&str>) -> Result<()> {
-    let (Some(branch), Some(tip), true) = (&lane.lane().branch, tip, lane.checkout().may_delete_branch(lane.record()))
+    let (Some(branch), Some(tip), true) =
+        (&lane.lane().own_branch, tip, lane.checkout().may_delete_branch(lane.record()))
     else {
         return Ok(());
     };
