@@ -72,6 +72,7 @@ impl Context {
         let (site, err) = (self.site()?, &mut self.ui.err);
         let mut connection = client::send_or_else(&site, &call, &mut |silence| {
             err.lines(message::warning(&format!("{silence}; {}", silence.hint.as_deref().unwrap_or_default())));
+            err.flush();
             Ok(())
         })?;
         client::reply(&mut connection, &mut Progress::new(&mut self.ui, &call.request))

@@ -1,9 +1,11 @@
 //! Small operations on files that must not follow a link or leave half a result.
 
+use std::ffi::OsString;
 use std::fs::{self, DirBuilder, Metadata};
 use std::io::Write;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
-use std::path::{Component, Path};
+use std::path::{Component, Path, PathBuf};
 
 use ccam_protocol::{Code, Error};
 
@@ -87,6 +89,15 @@ fn nanoseconds(seconds: i64, fraction: i64) -> i64 {
 pub fn free_bytes(path: &Path) -> Result<u64> {
     let disk = nix::sys::statvfs::statvfs(path).at("measure the disk of", path)?;
     Ok((u128::from(disk.blocks_available()) * u128::from(disk.fragment_size())).try_into().unwrap_or(u64::MAX))
+}
+
+/// The other files that would make up one SQLite database with this one. A mix of two versions of them is damaged.
+pub fn companions(path: &Path) -> impl Iterator<Item = PathBuf> {
+    const ENDINGS: [&[u8]; 4] = [b"-wal", b"-shm", b"-journal", b""];
+    let name = path.as_os_str().as_bytes();
+    let stem = ENDINGS.iter().find_map(|ending| name.strip_suffix(*ending)).unwrap_or(name);
+    let family = ENDINGS.iter().map(move |ending| PathBuf::from(OsString::from_vec([stem, ending].concat())));
+    family.filter(move |other| other != path)
 }
 
 pub fn is_cache(folder: &Path) -> bool {

@@ -94,8 +94,8 @@ impl Job {
             requester.try_tell(Event::Note { lane, message: format!("waiting for {command}") });
         });
         Ok(Git::find(env)?.working_for(Client {
-            owner: self.host.owner(lane),
-            interrupt: self.interrupt.clone(),
+            owner: Some(self.host.owner(lane)),
+            interrupt: Some(self.interrupt.clone()),
             on_slow,
         }))
     }

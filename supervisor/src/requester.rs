@@ -3,15 +3,17 @@
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use ccam_protocol::settings::{self, LANE_VARIABLES, Settings};
-use ccam_protocol::{Code, Environment, Error, Event, Root};
+use ccam_protocol::{Code, Environment, Error, Event, LaneId, Root};
 use tokio::runtime::Handle;
 use tokio::sync::mpsc;
 
 use crate::failure::Result;
+use crate::git::{Client, Git};
 use crate::process::Identity;
 
 /// What `git rev-parse --local-env-vars` lists, less configuration, and what else points git at a repository.
@@ -107,6 +109,15 @@ impl Requester {
         if let Some(progress) = &self.progress {
             let _ = progress.events.try_send(event);
         }
+    }
+
+    /// Git for a read of that lane. The caller is told if it takes long.
+    pub fn git_for(&self, lane: LaneId) -> Result<Git> {
+        let requester = self.clone();
+        let on_slow = Box::new(move |command: &str| {
+            requester.try_tell(Event::Note { lane, message: format!("waiting for {command} in lane {lane}") });
+        });
+        Ok(Git::find(&self.env)?.working_for(Client { owner: None, interrupt: None, on_slow }))
     }
 
     pub fn settings(&self, root: &Root) -> Result<Settings> {

@@ -69,7 +69,9 @@ fn a_suspended_daemon_is_named_by_a_waiting_command_and_by_doctor() {
     kill(daemon, Signal::SIGSTOP).unwrap();
     let list = Background::start(&mut world.command(&["list"]));
     let doctor = world.ctl(&["doctor"]);
+    let has_said = std::panic::catch_unwind(|| eventually("it says so", || !list.stderr().is_empty()));
     kill(daemon, Signal::SIGCONT).unwrap();
+    assert!(has_said.is_ok());
     for said in [doctor.stderr, list.finish().stderr] {
         assert!(said.contains("does not answer") && said.contains("kill -CONT"), "{said}");
     }
@@ -180,4 +182,22 @@ fn logs_are_followed_where_no_event_reports_a_write() {
     follower.await_output("one");
     world.open_gate();
     follower.await_output("two");
+}
+
+#[test]
+fn a_clean_filter_that_hangs_is_named_by_a_read_and_down_ends_the_verb_that_waits_for_it() {
+    let world = World::new();
+    write(world.add("a").join("index.html"), "edits\n");
+    with_hanging_filter(&world);
+    world.git(&world.repo, &["config", "filter.slow.clean", world.home.join("smudge").to_str().unwrap()]);
+    write(world.home.join("armed"), "");
+    let [list, remove] = [["list", "--git"].as_slice(), &["remove", "a", "--yes"]].map(|args| {
+        let client = Background::start(&mut world.command(args));
+        eventually("it says what it waits for", || client.stderr().contains("waiting for git"));
+        client
+    });
+    world.data(&["down", "a"]);
+    assert!(remove.finish().stderr.contains("was interrupted"));
+    world.open_gate();
+    list.finish().succeeded();
 }

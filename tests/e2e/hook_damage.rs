@@ -43,11 +43,11 @@ fn what_bootstrap_changes_of_the_restored_work_is_put_back() {
         arm(&world, &format!("{DAMAGE}; {ending}"));
         let undone = world.ctl(&["undo", "a"]);
         assert_eq!(undone.status == 0, ending == "true");
-        let folder = assert_work_is_in_a_record(&world);
         assert!(undone.stderr.contains("index.html, notes, todo"), "{undone:?}");
-        assert!(undone.stderr.contains(folder.to_str().unwrap()), "{undone:?}");
         assert_eq!(WORK.map(|name| read(lane.join(name))), ["mine"; 3]);
-        assert_eq!(read(folder.join("later/todo/x")), "hook\n");
+        world.json(&["undo"]).error("ENORECORD", 1);
+        world.data(&["undo", world.records()[0]["id"].as_str().unwrap()]);
+        assert_eq!(read(lane.join("todo/x")), "hook\n");
     }
 }
 
@@ -191,7 +191,7 @@ fn ignored_work_that_bootstrap_destroys_in_a_reset_comes_back_and_the_rest_stays
     write(lane.join("node_modules/fork/patch.js"), "mine");
     world.git(&lane.join("node_modules/fork"), &["init", "--quiet"]);
     arm(&world, "echo EXAMPLE=1 >.env; rm -rf node_modules");
-    assert_mentions(&world.data(&["reset", "a", "--yes"])["notices"], "a hook changed or deleted .env");
+    assert_mentions(&world.data(&["reset", "a", "--yes"])["notices"], ".env, node_modules/fork changed");
     write(lane.join("cache.db"), "after");
     world.data(&["undo"]);
     assert!(read(lane.join(".env")).starts_with("EDITED=1\n"));
@@ -228,4 +228,40 @@ fn work_is_copied_before_up_tries_a_failed_bootstrap_again() {
     arm(&world, DAMAGE);
     assert_mentions(&world.data(&["up", "a"])["notices"], "index.html, notes, todo");
     assert_work_is_in_a_record(&world);
+}
+
+#[test]
+fn commits_and_staged_work_that_bootstrap_drops_after_an_undo_are_put_back() {
+    let (world, lane) = lane_with("bootstrap");
+    world.work_in(&lane);
+    let record = world.force("remove", &lane);
+    arm(&world, "git reset --quiet --hard main");
+    world.data(&["undo", &record]);
+    assert_eq!(world.git(&lane, &["log", "-1", "--format=%s"]), "Work");
+    assert_eq!([world.git(&lane, &["show", ":index.html"]), read(lane.join("index.html"))], ["staged", "unstaged"]);
+}
+
+#[test]
+fn a_sqlite_database_is_never_restored_beside_another_versions_log() {
+    let (world, lane) = lane_with("bootstrap");
+    write(world.repo.join(".git/info/exclude"), "*.db*\n");
+    write(lane.join("app.db"), "precious");
+    arm(&world, "echo seeded >app.db");
+    world.data(&["reset", "a", "--yes"]);
+    write(lane.join("app.db-wal"), "newer rows");
+    arm(&world, "");
+    let newer = world.data(&["undo"])["saved"].take();
+    assert!(read(lane.join("app.db")) == "precious" && !lane.join("app.db-wal").exists());
+    world.data(&["undo", newer.as_str().unwrap()]);
+    assert_eq!(["app.db", "app.db-wal"].map(|name| read(lane.join(name))), ["seeded\n", "newer rows"]);
+}
+
+#[test]
+fn what_boot_overwrites_in_a_reset_comes_back() {
+    let world = World::with_lane("", &[("boot", "echo example >.env"), ("health", "true")]);
+    let file = world.root.join("app__a/.env");
+    write(&file, "mine");
+    world.data(&["reset", "a", "--yes", "--up"]);
+    world.data(&["undo"]);
+    assert_eq!(read(file), "mine");
 }

@@ -32,16 +32,25 @@ struct Scene {
 
 impl Scene {
     fn new(verb: Verb) -> Self {
-        let world = World::new();
+        Self::in_world(World::new(), verb, |_| ())
+    }
+
+    /// `more_work` is done in the lane too.
+    fn in_world(world: World, verb: Verb, more_work: impl Fn(&World)) -> Self {
         let lane = world.root.join("app__fix");
         let work = (verb != Verb::Add).then(|| {
             world.work_in(&world.add("fix"));
+            more_work(&world);
             world.snapshot(&lane)
         });
         match verb {
             Verb::UndoReset => drop(world.force("reset", &lane)),
             Verb::UndoRemove => drop(world.force("remove", &lane)),
             _ => {}
+        }
+        // Or the next daemon would pass a checkpoint as it empties the trash.
+        if verb == Verb::UndoRemove {
+            world.data(&["gc"]);
         }
         Self { world, verb, lane, work }
     }
@@ -70,7 +79,7 @@ impl Scene {
             if let Some(record) = world.records().first() {
                 assert_eq!(record["id"], "u1", "a record was made for no newer work");
                 // The verb was finished or never begun, or else the lane says that it is half done.
-                let is_told = lanes[0]["problem"].is_string();
+                let is_told = lanes[0]["problem"].is_string() || lanes[0]["status"] == "failed";
                 assert!(is_told || !lane.exists() || world.git(lane, &["status", "--porcelain"]).is_empty());
                 world.prune();
                 world.data(&["undo", "u1", "--yes"]);
@@ -79,6 +88,11 @@ impl Scene {
         } else if lanes[0]["status"] == "idle" || lane.exists() {
             assert_eq!(world.git(lane, &["status"]), "On branch feat/fix\nnothing to commit, working tree clean");
         }
+        self.assert_nothing_is_stray();
+    }
+
+    fn assert_nothing_is_stray(&self) {
+        let world = &self.world;
         if world.data(&["list"])[0].is_object() {
             world.data(&["remove", "1", "--yes", "--force"]);
         }
@@ -221,18 +235,59 @@ fn a_folder_that_an_editor_made_at_the_old_path_is_left_alone() {
     assert_eq!(Some(scene.world.snapshot(&scene.lane)), scene.work);
 }
 
+/// A lane with a row in PostgreSQL, a key in Redis and a running stack, and hooks that destroy some of its work.
+fn with_hooks_and_databases(verb: Verb, postgres: &Postgres, redis: &Redis) -> Scene {
+    let world = World::new();
+    let hooks = [
+        ("bootstrap", "echo EXAMPLE=1 >.env"),
+        ("stop", "rm -f new/notes.txt"),
+        ("teardown", "echo gone >index.html"),
+        ("boot", "true"),
+        ("health", "true"),
+    ];
+    world.profile(&format!("DATABASE='{}'\nREDIS='{}'", postgres.socket_url(), redis.url()), &hooks);
+    world.data(&["trust"]);
+    Scene::in_world(world, verb, |world| {
+        world.data(&["up", "1"]);
+        postgres.sql(&world.variable("1", "DB_NAME"), "CREATE TABLE precious ()");
+        redis.ask(world.variable("1", "REDIS_DB").parse().unwrap(), "SET precious yes");
+    })
+}
+
+fn assert_undo_has_work_and_data(scene: &Scene, postgres: &Postgres, redis: &Redis) {
+    let Scene { world, lane, work: Some(work), .. } = scene else { return };
+    world.data(&["list"]);
+    // A kill during the `bootstrap` of an `undo` leaves a record of its own, which is then the only one.
+    if let Some(record) = world.records().last() {
+        world.prune();
+        world.data(&["undo", record["id"].as_str().unwrap(), "--yes"]);
+    }
+    assert_eq!(&world.snapshot(lane), work);
+    world.data(&["up", "1"]);
+    assert_eq!(postgres.tables(&world.variable("1", "DB_NAME")), "precious");
+    assert_eq!(redis.ask(world.variable("1", "REDIS_DB").parse().unwrap(), "GET precious"), "yes");
+}
+
+/// Every other round of six has hooks and databases.
 #[test]
-#[ignore = "takes several minutes"]
+#[ignore = "takes about half an hour"]
 fn soak_of_a_thousand_kills_at_random_moments() {
-    let mut random = fastrand::Rng::with_seed(1);
-    let durations = VERBS.map(|verb| {
-        let (scene, started) = (Scene::new(verb), Instant::now());
+    let (Some(postgres), Some(redis)) = (Postgres::start(), Redis::start("")) else { return };
+    let scene =
+        |verb, is_plain| if is_plain { Scene::new(verb) } else { with_hooks_and_databases(verb, &postgres, &redis) };
+    let kinds = [true, false].into_iter().flat_map(|is_plain| VERBS.map(|verb| (verb, is_plain)));
+    let timed = |(verb, is_plain)| {
+        let scene: Scene = scene(verb, is_plain);
+        let started = Instant::now();
         scene.world.ctl(scene.args()).succeeded();
-        started.elapsed()
-    });
-    let mut cut_short = 0;
-    for (round, (verb, usual)) in VERBS.into_iter().zip(durations).cycle().take(1000).enumerate() {
-        let (scene, delay) = (Scene::new(verb), usual.mul_f64(random.f64()));
+        let took = started.elapsed();
+        scene.assert_nothing_is_stray();
+        (verb, is_plain, took)
+    };
+    let kinds = Vec::from_iter(kinds.map(timed));
+    let (mut random, mut cut_short) = (fastrand::Rng::with_seed(1), 0);
+    for (round, (verb, is_plain, usual)) in kinds.into_iter().cycle().take(1000).enumerate() {
+        let (scene, delay) = (scene(verb, is_plain), usual.mul_f64(random.f64()));
         println!("round {round}: {verb:?} after {delay:?}");
         scene.world.ctl(&["daemon", "start"]).succeeded();
         let daemon = scene.world.daemon_pid();
@@ -241,7 +296,13 @@ fn soak_of_a_thousand_kills_at_random_moments() {
         kill(Pid::from_raw(daemon as i32), Signal::SIGKILL).unwrap();
         cut_short += usize::from(!client.wait().unwrap().success());
         eventually("the daemon is dead", || !is_alive(daemon));
-        scene.assert_nothing_is_lost_or_stray();
+        if is_plain {
+            scene.assert_nothing_is_lost_or_stray();
+        } else {
+            assert_undo_has_work_and_data(&scene, &postgres, &redis);
+            scene.assert_nothing_is_stray();
+            assert_eq!(postgres.databases(), [""; 0]);
+        }
     }
     println!("1000 kills, of which {cut_short} cut a verb short: nothing lost, nothing stray");
 }

@@ -142,5 +142,5 @@ pub fn run_hook(git: &Git, from: Option<&str>, to: &str) -> Option<String> {
         .interruptible()
         .done()
         .err()
-        .map(|failure| format!("git's post-checkout hook failed: {failure}"))
+        .map(|failure| format!("git's post-checkout hook did not succeed: {failure}"))
 }

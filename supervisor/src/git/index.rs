@@ -61,7 +61,7 @@ pub fn changes_among(git: &Git, paths: &[PathBuf]) -> Result<Vec<Change>> {
 
 fn status(git: &Git) -> Invocation<'_> {
     let options = ["--porcelain=v2", "-z", "--untracked-files=no", "--no-renames", "--ignore-submodules=dirty"];
-    git.run(["status"]).args(options).config(HIDE_NOTHING)
+    git.run(["status"]).interruptible().args(options).config(HIDE_NOTHING)
 }
 
 fn read_changes(status: Invocation) -> Result<Vec<Change>> {
@@ -147,5 +147,5 @@ pub fn differing(git: &Git, commit: &str) -> Result<HashSet<PathBuf>> {
 
 /// Brings the index's record of sizes and times up to date, so that `git status` need not read every file.
 pub fn refresh(git: &Git) -> Result<()> {
-    git.run(["update-index", "-q", "--unmerged", "--refresh"]).bytes_if_any().map(drop)
+    git.run(["update-index", "-q", "--unmerged", "--refresh"]).interruptible().bytes_if_any().map(drop)
 }

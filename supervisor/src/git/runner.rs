@@ -44,11 +44,11 @@ pub struct Git {
     client: Option<Arc<Client>>,
 }
 
-/// The operation that git works for.
+/// Whom git works for. A read has neither an owner nor an interrupt.
 pub struct Client {
     /// The value of [`WORKS_FOR`].
-    pub owner: String,
-    pub interrupt: Interrupt,
+    pub owner: Option<String>,
+    pub interrupt: Option<Interrupt>,
     /// Is given the name of a command that takes long.
     pub on_slow: Box<dyn Fn(&str) + Send + Sync>,
 }
@@ -106,7 +106,9 @@ impl Git {
     pub fn run<S: AsRef<OsStr>>(&self, words: impl IntoIterator<Item = S>) -> Invocation<'_> {
         let mut command = Command::new(&*self.program);
         command.env_clear().envs(&*self.env).envs(FIXED_ENV);
-        command.envs(self.client.iter().map(|client| (WORKS_FOR, &client.owner))).stdout(Stdio::piped());
+        command
+            .envs(self.client.iter().flat_map(|client| &client.owner).map(|owner| (WORKS_FOR, owner)))
+            .stdout(Stdio::piped());
         process::use_umask_of(&self.env, &mut command);
         command.arg(if self.is_git_dir { "--git-dir" } else { "-C" }).arg(&self.dir);
         if let Some((tree, index)) = &self.elsewhere {
@@ -160,7 +162,7 @@ impl Invocation<'_> {
 
     /// For a command that runs the user's filters or hooks, which may hang. `down` ends it.
     pub fn interruptible(self) -> Self {
-        let interrupt = self.git.client.as_ref().map(|client| &client.interrupt);
+        let interrupt = self.git.client.as_ref().and_then(|client| client.interrupt.as_ref());
         Self { limits: Limits { interrupt, ..self.limits }, ..self }
     }
 

@@ -39,7 +39,11 @@ pub fn boot(job: &Job, build: bool, after_checkout: Option<&mut Snapshot>) -> Re
         hooks.profile.keys.lane_dirs.iter().try_for_each(|dir| files::create_dirs_inside(&hooks.lane.cwd, dir))?;
     }
     let (mut hooks, findings) = match after_checkout {
-        Some(snapshot) => setup::complete(job, hooks, snapshot)?,
+        Some(snapshot) => {
+            // `boot` may overwrite an ignored file too.
+            snapshot.before_hook()?;
+            setup::complete(job, hooks, snapshot)?
+        }
         None => setup::catch_up(job, hooks)?,
     };
     if let Some(error) = findings.map_or_else(|| Findings::gather(job, &hooks, false), Ok)?.sharing() {

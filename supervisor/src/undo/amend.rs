@@ -39,11 +39,13 @@ pub fn add<'a>(
         let mut found = path.ancestors().filter_map(|it| Some((it, saved_files.join(it).symlink_metadata().ok()?)));
         found.any(|(it, metadata)| it == path || !metadata.is_dir())
     };
+    let mut added = BTreeSet::new();
     for (path, metadata) in found.filter(|(path, metadata)| !saved.holds(top, path, metadata)) {
+        let has_older_companion = || files::companions(path).any(|it| !added.contains(&it) && is_taken(&it));
         let goes_to_later = match later {
             Later::None => false,
             _ if saved.has_content_of(top, path, metadata) => continue,
-            Later::Replacements => is_taken(path) && !saved.has_grown(top, path),
+            Later::Replacements => (is_taken(path) || has_older_companion()) && !saved.has_grown(top, path),
             Later::All => true,
         };
         if goes_to_later {
@@ -51,6 +53,7 @@ pub fn add<'a>(
             to_later.copy(path, metadata)?;
         } else {
             to_files.copy(path, metadata)?;
+            added.insert(path.to_owned());
         }
         files::remove_file(&saved.folder.join(FLUSHED))?;
     }
@@ -97,25 +100,30 @@ fn written_since_checkout(saved: &Saved, top: &Path) -> Result<Vec<(PathBuf, Met
 /// Takes out the copies of ignored files that stayed in the lane unharmed, so that `undo` leaves those as they then are.
 /// Returns the rest. The files in `needed` were saved for another reason.
 pub fn drop_unharmed(saved: &Saved, top: &Path, needed: &BTreeSet<PathBuf>) -> Result<Vec<PathBuf>> {
-    let (saved_files, mut harmed) = (saved.folder.join(FILES), Vec::new());
+    let saved_files = saved.folder.join(FILES);
+    let (mut harmed, mut unharmed) = (BTreeSet::new(), Vec::new());
     for kept in saved.paths(KEPT)? {
         let walk = WalkDir::new(saved_files.join(kept)).follow_root_links(false).contents_first(true);
         for entry in walk.into_iter().flatten() {
-            let path = entry.path().strip_prefix(&saved_files).unwrap_or(entry.path());
-            let now = files::lstat(&top.join(path))?;
-            if needed.contains(path) {
-            } else if entry.file_type().is_dir() {
-                // One that still holds a file stays.
-                let _ = now.filter(Metadata::is_dir).map(|_| fs::remove_dir(entry.path()));
-            } else if now.is_some_and(|now| saved.has_content_of(top, path, &now) || saved.has_grown(top, path)) {
-                // In a read-only folder it stays, which costs only room.
-                let _ = fs::remove_file(entry.path());
-            } else {
-                harmed.push(path.into());
+            let path = entry.path().strip_prefix(&saved_files).unwrap_or(entry.path()).to_owned();
+            let is_intact = |now: &Metadata| match entry.file_type().is_dir() {
+                true => now.is_dir(),
+                false => saved.has_content_of(top, &path, now) || saved.has_grown(top, &path),
+            };
+            if needed.contains(&path) {
+                continue;
+            } else if files::lstat(&top.join(&path))?.is_some_and(|now| is_intact(&now)) {
+                unharmed.push(path);
+            } else if !entry.file_type().is_dir() {
+                harmed.insert(path);
             }
         }
     }
-    Ok(harmed)
+    for path in unharmed.iter().filter(|path| !files::companions(path).any(|other| harmed.contains(&other))) {
+        // A folder that still holds a file stays. So does a file in a read-only folder, which costs only room.
+        let _ = fs::remove_file(saved_files.join(path)).or_else(|_| fs::remove_dir(saved_files.join(path)));
+    }
+    Ok(harmed.into_iter().collect())
 }
 
 /// Brings the record's size up to date, along with any other `change`.

@@ -132,7 +132,8 @@ impl Saved {
 
     /// Whether the file has only been added to, as a log is.
     pub fn has_grown(&self, top: &Path, path: &Path) -> bool {
-        self.length_of(path).is_some_and(|length| length > 0) && self.is_start_of(top, path)
+        let stands_alone = || !crate::files::companions(path).any(|other| self.length_of(other.as_path()).is_some());
+        self.length_of(path).is_some_and(|length| length > 0) && stands_alone() && self.is_start_of(top, path)
     }
 
     fn length_of(&self, path: &Path) -> Option<u64> {

@@ -11,8 +11,7 @@ use ccam_state::{Summary, UndoState};
 
 use super::amend::{self, Later};
 use super::flush::flush;
-use super::mirror::{Mirror, Sharing};
-use super::record::{FILES, KEPT, LATER, Saved};
+use super::record::{KEPT, LATER, Saved};
 use super::save::{self, Pending};
 use super::{expiry, objects};
 use crate::databases::KEYS_FOLDER;
@@ -65,6 +64,7 @@ impl<'a> Snapshot<'a> {
         match self.state {
             State::NotNeeded => return Ok(None),
             State::Saved { id, has_ignored_files: true, .. } => return Ok(Some(id)),
+            State::Saved { id, .. } if self.open(id)?.paths(KEPT)?.is_empty() => return Ok(Some(id)),
             State::NotTaken | State::Copied(_) | State::Saved { .. } => {}
         }
         job.progress("copying the lane's work");
@@ -93,8 +93,9 @@ impl<'a> Snapshot<'a> {
     pub fn before_discarding(&mut self, lane: &Destroyable, survey: &Survey) -> Result<UndoId> {
         let (id, has_ignored_files) = match self.state {
             State::Copied(id) | State::Saved { id, .. } => {
-                self.job
-                    .warn(self.harm_to_files(id, lane)?.map(|harm| format!("{harm}; record {id} has the originals")));
+                self.job.warn(
+                    self.harm_to_files(id, lane)?.map(|harm| format!("{harm} while a hook ran; record {id} has yours")),
+                );
                 self.add_newer(id, lane, survey)?;
                 let (saved, ignored) = (self.open(id)?, survey.counts().ignored);
                 files::write_durably(&saved.folder.join(KEPT), &with_nuls(&survey.inventory.kept))?;
@@ -117,35 +118,15 @@ impl<'a> Snapshot<'a> {
         if !survey.objects().iter().all(|object| saved.manifest.objects.contains(object)) {
             objects::save(lane.checkout(), survey, &saved.manifest.start, &saved.folder)?;
             let moved = survey.history.head.as_ref().filter(|head| Some(*head) != saved.manifest.head.as_ref());
-            self.job.warn(moved.map(|head| format!("a hook moved HEAD to {}, which record {id} has too", short(head))));
+            if let Some(head) = moved {
+                // With a later file the record outlives its `undo`, which leaves no branch on that commit.
+                files::create_private_dir(&saved.folder.join(LATER))?;
+                files::write_private(&saved.folder.join(LATER).join(format!("commit-{head}")), b"")?;
+                amend::describe(&self.job.host, &saved, |it| Summary { has_other_commits: true, ..it })?;
+                self.job.warn([format!("a hook moved HEAD to {}, which record {id} has too", short(head))]);
+            }
         }
         Ok(())
-    }
-
-    /// Puts back the files that a hook has changed or deleted. What it wrote in their place goes into the record.
-    pub fn undo_harm(&self) -> Result<bool> {
-        let State::Copied(id) = self.state else { return Ok(false) };
-        let (lane, saved) = (self.job.guard()?, self.open(id)?);
-        let (altered, saved_files, later) =
-            (saved.altered(lane.path())?, saved.folder.join(FILES), saved.folder.join(LATER));
-        if altered.is_empty() {
-            return Ok(false);
-        }
-        files::create_private_dir(&later)?;
-        let mut to_record = Mirror::new(lane.path(), &later, Sharing::Never);
-        let mut to_lane = Mirror::new(&saved_files, lane.path(), Sharing::Never);
-        for path in &altered {
-            let is_no_folder =
-                |it: &&std::path::Path| lane.path().join(it).symlink_metadata().is_ok_and(|it| !it.is_dir());
-            to_record.tree(path.ancestors().filter(is_no_folder).last().unwrap_or(path), |_| true)?;
-            to_lane.tree(path, |_| true)?;
-        }
-        to_lane.finish()?;
-        self.job.write(|tables| Pending::publish(id, tables))?;
-        let names = named(altered.iter());
-        self.job
-            .warn([format!("a hook changed {names}, which were put back; its versions are in {}", later.display())]);
-        Ok(true)
     }
 
     /// A record that the verb did not publish stays only if a hook has changed the lane's work.
@@ -160,7 +141,7 @@ impl<'a> Snapshot<'a> {
             Some(UndoState::Saving) => job.write(|tables| Pending::abandon(id, tables)).map(|_| None)?,
             Some(UndoState::Held) => {
                 // In doubt, it stays.
-                let harm = self.harm(id).unwrap_or_else(|failure| Some(failure.message));
+                let harm = self.harm_to(id).unwrap_or_else(|failure| Some(failure.message));
                 let to = if harm.is_some() { UndoState::Saved } else { UndoState::Dropping };
                 job.write(|tables| tables.move_undo_record(id, UndoState::Held, to))?;
                 job.afterwards(|host| {
@@ -173,30 +154,29 @@ impl<'a> Snapshot<'a> {
             Some(UndoState::Restoring | UndoState::Dropping) | None => None,
         };
         let Some(harm) = harm else { return outcome };
-        let originals = self.open(id).map(|saved| saved.folder.join(FILES)).unwrap_or_default();
-        let fact = format!("{harm}; `ccamctl undo {id}` brings the lane back, from {}", originals.display());
+        let fact = format!("{harm} while a hook ran; `ccamctl undo {id}` brings yours back");
         match outcome {
             Ok(_) => outcome.inspect(|_| job.warn([fact])),
             Err(error) => Err(Error { message: format!("{error}; {fact}"), ..error }),
         }
     }
 
-    /// Whether a hook has changed anything that only the record now has.
-    pub fn is_harmed(&self) -> bool {
-        matches!(self.state, State::Copied(id) if !matches!(self.harm(id), Ok(None)))
+    /// The copy, and in words what has changed since it was made, if anything has that only the copy now holds.
+    pub fn harm(&self) -> Option<(UndoId, String)> {
+        let State::Copied(id) = self.state else { return None };
+        self.harm_to(id).unwrap_or_else(|failure| Some(failure.message)).map(|harm| (id, harm))
     }
 
-    /// The same in words.
-    fn harm(&self, id: UndoId) -> Result<Option<String>> {
+    fn harm_to(&self, id: UndoId) -> Result<Option<String>> {
         let (lane, saved) = (self.job.guard()?, self.open(id)?);
         if let Some(harm) = self.harm_to_files(id, &lane)? {
             return Ok(Some(harm));
         } else if saved.folder.join(KEYS_FOLDER).exists() {
-            return Ok(Some("a hook may have changed the lane's Redis keys".into()));
+            return Ok(Some("the lane's Redis keys may have changed".into()));
         }
         let objects = Survey::take(lane.record(), lane.checkout(), Purpose::Reset { on_new_branch: false })?.objects();
         let has_all = saved.manifest.objects.iter().all(|object| objects.contains(object));
-        Ok((!has_all).then(|| "a hook changed commits or staged work".into()))
+        Ok((!has_all).then(|| "commits or staged work changed".into()))
     }
 
     fn harm_to_files(&self, id: UndoId, lane: &Destroyable) -> Result<Option<String>> {
@@ -217,8 +197,12 @@ impl<'a> Snapshot<'a> {
     }
 }
 
+/// A nested repository is named once, and not by the files in its `.git`.
 fn changed(files: &[PathBuf]) -> String {
-    format!("a hook changed or deleted {}", named(files.iter()))
+    let repositories = files.iter().filter_map(|file| file.ancestors().find(|it| it.ends_with(".git"))?.parent());
+    let repositories: BTreeSet<_> = repositories.collect();
+    let shown = files.iter().map(|file| file.ancestors().find(|it| repositories.contains(it)).unwrap_or(file));
+    format!("{} changed", named(BTreeSet::from_iter(shown).iter()))
 }
 
 /// For a failure to add the lane's data to its record.

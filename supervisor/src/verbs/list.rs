@@ -47,6 +47,7 @@ fn add_counts(host: &Host, requester: &Requester, lanes: Vec<Listed>) -> Result<
     let shared: BTreeMap<_, _> = git_dirs.iter().zip(parallel::map(&git_dirs, |git_dir| read(git_dir))).collect();
 
     let count = |record: &Record| -> Result<Option<GitCounts>> {
+        let git = requester.git_for(record.lane.id)?;
         let Some((git_dir, repository)) = record
             .git_dir
             .as_ref()

@@ -5,7 +5,6 @@ use ccam_state::Record;
 
 use super::purge;
 use crate::failure::Result;
-use crate::git::Git;
 use crate::host::{Host, label, observed};
 use crate::lane::row;
 use crate::requester::Requester;
@@ -42,11 +41,8 @@ fn count(host: &Host, requester: &Requester, id: LaneId, action: Action, purpose
         // Files that are yet to be checked out would count as deleted.
         crate::job::usable(record.clone())?;
     }
-    let checkout = if row::is_only_a_row(&stored) {
-        None
-    } else {
-        worktree::checkout_of(host, &Git::find(&requester.env)?, &record)?
-    };
+    let checkout =
+        if row::is_only_a_row(&stored) { None } else { worktree::checkout_of(host, &requester.git_for(id)?, &record)? };
     let Some(checkout) = checkout else { return Ok(preflight::bare(action, &record.lane)) };
     let survey = Survey::take(&record, &checkout, purpose)?;
     preflight::report(host, requester, &Subject { record: &record, checkout: &checkout, survey: &survey, purpose })

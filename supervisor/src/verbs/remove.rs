@@ -58,7 +58,8 @@ fn remove(job: &Job, request: &request::Remove, snapshot: &mut Snapshot) -> Resu
         teardown::run(job, lane.lane(), profile, &request.force)?;
         // The hook cannot be taken back, so only a new blocker stops the verb now.
         let consent = Consent { expect: None, ..consent };
-        (lane, survey) = consent::clear(job, job.guard()?, Purpose::Remove, &consent, snapshot)?;
+        (lane, survey) = consent::clear(job, job.guard()?, Purpose::Remove, &consent, snapshot)
+            .map_err(|error| Error { message: format!("{error} (found after teardown)"), ..error })?;
     }
     job.progress("saving for undo");
     let record = snapshot.before_discarding(&lane, &survey)?;

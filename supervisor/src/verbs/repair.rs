@@ -50,6 +50,16 @@ pub fn run(job: &Job, found: Option<&Found>) -> Result<Reply> {
             job.host.publish_lane(job.lane)?;
         }
         job.guard()?;
+    } else if record.lane.kind == Kind::Adopted {
+        let is_lost = !record.lane.cwd.is_dir() || record.git_dir.as_ref().is_some_and(|dir| !dir.is_dir());
+        job.warn(is_lost.then(|| {
+            format!(
+                "{} is adopted, so its files are not ours to change: if it is a linked worktree, run `git worktree \
+                 repair` on it; then run `ccamctl forget {}`, and adopt it again where it is now",
+                label(&record.lane),
+                job.lane
+            )
+        }));
     }
     Ok(Reply::Repaired { notices: job.take_notices() })
 }
@@ -96,7 +106,7 @@ fn reconnect(job: &Job, former: Record, found: Option<&Found>) -> Result<bool> {
         }
         tables.set_places(&record)
     })?;
-    job.note(format!("{name} is at {}, and its repository at {}", top.display(), git_dir.display()));
+    job.note(format!("reconnected {name}, at {}, to {}", top.display(), git_dir.display()));
     Ok(true)
 }
 
@@ -179,8 +189,10 @@ pub fn records(host: &Host, requester: &Requester, found: &Found) -> Result<Vec<
             former.map(|former| tables.move_trust(&former, &found.main)).transpose()?;
             tables.describe_undo_record(id, &Summary { git_dir: found.git_dir.clone(), ..summary })
         })?;
-        notices
-            .push(Notice { warning: false, message: format!("undo record {id} belongs to {}", found.main.display()) });
+        notices.push(Notice {
+            warning: false,
+            message: format!("reconnected undo record {id} to {}", found.main.display()),
+        });
     }
     Ok(notices)
 }

@@ -31,6 +31,8 @@ use crate::undo::{amend, objects, recovery, restore};
 use crate::worktree::survey::{History, Purpose, Survey};
 use crate::worktree::{Destroyable, rewind};
 
+/// The action of a record that holds what `bootstrap` made of restored work. It is no step of the user's to take back.
+const AFTER_BOOTSTRAP: &str = "bootstrap";
 const SEE_LIST: &str = "`ccamctl undo --list` shows the records";
 
 /// The record with that id, or the latest of the lane with that slug; without a name, the newest of all.
@@ -38,14 +40,20 @@ pub fn choose(host: &Host, name: Option<&str>) -> Result<UndoRecord> {
     let records = record::list(host)?;
     let none = |fact: String| Error::new(Code::NoRecord, fact).hint(SEE_LIST);
     let Some(name) = name else {
-        return records.into_iter().next().ok_or_else(|| none("there is nothing to undo".into()));
+        return records
+            .into_iter()
+            .find(|it| it.action != AFTER_BOOTSTRAP)
+            .ok_or_else(|| none("there is nothing to undo".into()));
     };
     if let Some(exact) = records.iter().find(|it| it.id.to_string() == name) {
         return Ok(exact.clone());
     }
     // After `reset --slug`, a record has the lane's former slug.
     let is_now_called = |lane| host.record(lane).is_ok_and(|it| it.lane.slug.as_str() == name);
-    let records: Vec<_> = records.into_iter().filter(|it| it.slug.as_str() == name || is_now_called(it.lane)).collect();
+    let records: Vec<_> = records
+        .into_iter()
+        .filter(|it| (it.slug.as_str() == name || is_now_called(it.lane)) && it.action != AFTER_BOOTSTRAP)
+        .collect();
     match records.first() {
         None => Err(none(format!("no undo record is called '{name}'"))),
         Some(latest) if records.iter().all(|it| it.lane == latest.lane) => Ok(latest.clone()),
@@ -153,8 +161,25 @@ pub fn run(job: &Job, id: UndoId, request: Option<&request::Undo>) -> Result<Rep
         }
         Err(Error::new(Code::NoRecord, format!("undo record {id} has just been used or dropped")).hint(SEE_LIST))
     };
-    let mut snapshot = Snapshot::new(job, "undo");
-    let prepared = claim().and_then(|()| prepare(job, id, is_revived, &mut snapshot));
+    let action = job.host.store.read(|tables| tables.undo_record(id))?.map(|(_, summary)| summary.action);
+    let is_after_bootstrap = action.as_deref() == Some(AFTER_BOOTSTRAP);
+    claim().inspect_err(|_| give_up(job, id, is_revived))?;
+    let (head, saved) = restore(job, id, is_revived, Snapshot::new(job, "undo"))?;
+    let lane = job.record()?.lane;
+    let ready = if is_after_bootstrap { setup::without_hooks(job) } else { set_up(job) };
+    ready.map_err(|error| setup::lane_stays(&lane, "the work is restored", error))?;
+    let (lane, notices) = (job.host.shown(job.lane)?, job.take_notices());
+    Ok(Reply::Prepared(Prepared { lane, head, from_spare: false, runtime: None, saved, review: None, notices }.into()))
+}
+
+/// Restores a record that has been claimed. Returns its HEAD, and the record of what was in the way.
+fn restore(
+    job: &Job,
+    id: UndoId,
+    is_revived: bool,
+    mut snapshot: Snapshot,
+) -> Result<(Option<String>, Option<UndoId>)> {
+    let prepared = prepare(job, id, is_revived, &mut snapshot);
     let (lane, survey, saved, plan) = snapshot.finish(prepared).inspect_err(|_| give_up(job, id, is_revived))?;
     fault::checkpoint("undo:journalled")?;
     let mut data = job.data();
@@ -164,18 +189,22 @@ pub fn run(job: &Job, id: UndoId, request: Option<&request::Undo>) -> Result<Rep
     let caught_up = plan.saved_in.map_or(Ok(()), |newer| amend::catch_up(&job.host, newer, lane.path()));
     let acted = caught_up.and_then(|()| act(job, &lane, &survey, &saved, &plan));
     acted.map_err(|error| recovery::stopped_halfway(job, error, id))?;
-    set_up(job).map_err(|error| setup::lane_stays(lane.lane(), "the work is restored", error))?;
-    let (lane, head, notices) = (job.host.shown(job.lane)?, saved.manifest.head, job.take_notices());
-    let saved = plan.saved_in;
-    Ok(Reply::Prepared(Prepared { lane, head, from_spare: false, runtime: None, saved, review: None, notices }.into()))
+    Ok((saved.manifest.head, plan.saved_in))
 }
 
-/// Caches were not saved, so `bootstrap` runs again. What it overwrites of the restored work is put back.
+/// Caches were not saved, so `bootstrap` runs again. If that changes the restored work, it is restored once more.
 fn set_up(job: &Job) -> Result<()> {
     let mut snapshot = Snapshot::new(job, "setup");
     let outcome = setup::unasked(job, &mut snapshot);
-    let put_back = snapshot.undo_harm().and_then(|any| if any { setup::without_hooks(job) } else { Ok(()) });
-    snapshot.finish(outcome.and(put_back))
+    let Some((id, change)) = snapshot.harm() else { return snapshot.finish(outcome) };
+    job.write(|tables| tables.move_undo_record(id, UndoState::Held, UndoState::Restoring))?;
+    let done = job.record()?.setup.done;
+    let (_, displaced) = restore(job, id, false, Snapshot::new(job, AFTER_BOOTSTRAP))?;
+    job.host.update_setup(job.lane, |setup| setup.done.clone_from(&done))?;
+    let other =
+        displaced.map(|other| format!("; `ccamctl undo {other}` gives the changed version")).unwrap_or_default();
+    job.warn([format!("{change} while bootstrap ran, so your work was restored again{other}")]);
+    outcome.and(setup::without_hooks(job))
 }
 
 /// After a crash, before the plan was journalled.
@@ -213,7 +242,7 @@ fn prepare(
     let has_newer_work = if is_revived {
         !survey.inventory.files.is_empty() || survey.objects().iter().any(|object| *object != saved.manifest.start)
     } else {
-        !survey.is_pristine() || snapshot.is_harmed()
+        !survey.is_pristine() || snapshot.harm().is_some()
     };
     let data = job.data().plan_return(id)?;
     let saved_in =

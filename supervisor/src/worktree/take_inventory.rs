@@ -66,6 +66,9 @@ impl Inventory {
                 self.odd_folders.extend(last_folder_on_the_way(top, path));
             }
         }
+        let companions = obstacles.iter().flat_map(|obstacle| files::companions(obstacle));
+        let is_ignored = |path: &PathBuf| path.ancestors().any(|it| self.kept.contains(it)) && top.join(path).is_file();
+        obstacles.extend(Vec::from_iter(companions.filter(is_ignored)));
         let mut last: Option<&PathBuf> = None;
         for obstacle in &obstacles {
             if !last.is_some_and(|outer| obstacle.starts_with(outer)) {

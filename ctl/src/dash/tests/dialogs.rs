@@ -229,7 +229,7 @@ fn undo_brings_back_the_record_that_was_chosen() {
     enter bring back  ↑↓ choose  space force  esc cancel
     ");
     state.press("\n");
-    let undo = request::Undo { record: Some("u1".into()), ..Default::default() };
+    let undo = request::Undo { record: Some("u1".into()), confirm: true, ..Default::default() };
     assert_eq!(state.sent()[0].1, Request::Undo(undo));
 }
 
