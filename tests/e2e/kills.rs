@@ -257,8 +257,10 @@ fn with_hooks_and_databases(verb: Verb, postgres: &Postgres, redis: &Redis) -> S
 fn assert_undo_has_work_and_data(scene: &Scene, postgres: &Postgres, redis: &Redis) {
     let Scene { world, lane, work: Some(work), .. } = scene else { return };
     world.data(&["list"]);
-    // A kill during the `bootstrap` of an `undo` leaves a record of its own, which is then the only one.
-    if let Some(record) = world.records().last() {
+    // A kill during the `bootstrap` of an `undo` leaves a record of its own. The others hold what an `undo` displaced.
+    let has_the_work =
+        |record: &&serde_json::Value| ["reset", "remove", "setup"].iter().any(|it| record["action"] == *it);
+    if let Some(record) = world.records().iter().rfind(has_the_work) {
         world.prune();
         world.data(&["undo", record["id"].as_str().unwrap(), "--yes"]);
     }
