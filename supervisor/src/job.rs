@@ -148,8 +148,8 @@ impl Job {
 
     /// Spares the lane's first `git status` from reading every file.
     pub fn refresh_index_later(&self, git: &Git, admin_dir: &std::path::Path) -> Result<()> {
-        let settle = crate::git::checkout::settle(git, admin_dir)?;
-        self.afterwards(|_| crate::process::at_low_priority(settle));
+        let refresh = crate::git::checkout::refresh_later(git, admin_dir)?;
+        self.afterwards(|_| crate::process::at_low_priority(refresh));
         Ok(())
     }
 

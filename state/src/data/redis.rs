@@ -70,7 +70,7 @@ impl Tables<'_> {
         self.execute("UPDATE redis_numbers SET saved_in = ? WHERE id = ?", [saved_in.0, held.id])
     }
 
-    pub fn settle_flush(&self, held: &RedisNumber) -> Result<bool> {
+    pub fn flush_is_done(&self, held: &RedisNumber) -> Result<bool> {
         self.execute("UPDATE redis_numbers SET saved_in = NULL WHERE id = ?", [held.id])
     }
 
@@ -101,7 +101,7 @@ impl Tables<'_> {
         self.exists("SELECT 1 FROM redis_loads WHERE record = ?", [record.0])
     }
 
-    pub fn settle_load(&self, lane: LaneId, part: &str) -> Result<bool> {
+    pub fn load_is_done(&self, lane: LaneId, part: &str) -> Result<bool> {
         self.execute("DELETE FROM redis_loads WHERE lane = ? AND part = ?", params![lane.0, part])
     }
 }

@@ -29,7 +29,7 @@ pub fn catch_up(host: &Host) {
     let mut ingested = host.agents.ingested.lock();
     let spool = &host.agents.from_hooks;
     let drained = spool.drain(|reports| apply(host, reports)).at("read", spool.path()).flatten();
-    let outcome = drained.and(status::settle(host));
+    let outcome = drained.and(status::refresh(host));
     *ingested = outcome.inspect_err(|failure| tracing::warn!("{failure}")).is_ok();
 }
 

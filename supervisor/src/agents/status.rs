@@ -18,7 +18,7 @@ pub fn live(host: &Host, lane: LaneId) -> Result<Vec<Presence>> {
 }
 
 /// Writes and announces each status that has changed.
-pub(super) fn settle(host: &Host) -> Result<()> {
+pub(super) fn refresh(host: &Host) -> Result<()> {
     let now_ns = now_ns();
     let changed = host.store.write(|tables| {
         let (live, over): (Vec<Presence>, _) =

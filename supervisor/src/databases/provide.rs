@@ -46,7 +46,7 @@ impl LaneData<'_> {
             };
             outcome.unwrap_or_else(|refusal| self.report(&mut provided, Some(wanted), refusal));
         }
-        if let Err(failure) = self.settle_redis(Copied::Earlier) {
+        if let Err(failure) = self.finish_redis_work(Copied::Earlier) {
             self.report(&mut provided, None, failure.into());
         }
         for database in self.read(|tables| tables.databases_of_lane(self.lane))? {

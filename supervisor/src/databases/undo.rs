@@ -48,7 +48,7 @@ pub fn hand_over(tables: &Tables, lane: LaneId, record: UndoId, stays: bool) -> 
         }
     }
     for part in tables.owed_loads(lane)?.keys() {
-        tables.settle_load(lane, part)?;
+        tables.load_is_done(lane, part)?;
     }
     tables.redis_of_lane(lane)?.iter().try_for_each(|held| tables.owe_flush(held, record).map(drop))
 }
@@ -63,7 +63,7 @@ pub(super) fn flush(host: &Host, sessions: &mut Sessions, held: &RedisNumber, co
             .shelve(&held.number.to_string(), &keys_folder(host, record, &held.role.part())?.to_string_lossy())?,
     }
     fault::checkpoint("redis:flushed")?;
-    host.store.write(|tables| tables.settle_flush(held))?;
+    host.store.write(|tables| tables.flush_is_done(held))?;
     Ok(())
 }
 
@@ -169,7 +169,7 @@ impl LaneData<'_> {
     }
 
     /// Does the flushes and the loads that the lane's Redis numbers are owed.
-    pub(super) fn settle_redis(&mut self, copied: Copied) -> Result<()> {
+    pub(super) fn finish_redis_work(&mut self, copied: Copied) -> Result<()> {
         let lane = self.lane;
         let (numbers, loads) = self.read(|tables| Ok((tables.redis_of_lane(lane)?, tables.owed_loads(lane)?)))?;
         for held in numbers {
@@ -179,7 +179,7 @@ impl LaneData<'_> {
             let folder = keys_folder(self.host, *record, &part)?;
             self.sessions.redis(&held.place)?.unshelve(&folder.to_string_lossy(), &held.number.to_string())?;
             fault::checkpoint("redis:loaded")?;
-            self.write(|tables| tables.settle_load(lane, &part))?;
+            self.write(|tables| tables.load_is_done(lane, &part))?;
         }
         Ok(())
     }
@@ -193,7 +193,7 @@ impl LaneData<'_> {
                 (self.warn)(format!("database {} keeps its name for now: {}", database.name, Error::from(refusal)));
             }
         }
-        if let Err(failure) = self.settle_redis(copied) {
+        if let Err(failure) = self.finish_redis_work(copied) {
             tracing::warn!(lane = %self.lane, "{failure}");
         }
     }

@@ -165,12 +165,12 @@ impl Plan {
 
     /// A lane keeps the main database that it was given. Until then it is the likeliest that the project names.
     fn mains_of(&self, kind: ServerKey) -> Vec<Address> {
-        let settled = self.held(kind, &Role::Main(None)).and_then(|held| held.role.original());
+        let chosen_earlier = self.held(kind, &Role::Main(None)).and_then(|held| held.role.original());
         let fits_server = |address: &&Address| self.chosen(kind).is_none() || self.is_chosen_for(address.engine);
         let named = self.named(kind).filter(|it| it.mode == Mode::Development).map(|it| &it.mention.address);
         let likeliest = named.into_iter().find(fits_server).filter(|address| self.stand_in(address).is_none());
         let chosen = self.chosen(kind).and_then(|url| url.as_ref().ok()).map(ServerUrl::database);
-        settled.or(likeliest).cloned().into_iter().chain(chosen).collect()
+        chosen_earlier.or(likeliest).cloned().into_iter().chain(chosen).collect()
     }
 
     fn wanted_of(&self, kind: ServerKey, site: &Site) -> Vec<Wanted> {

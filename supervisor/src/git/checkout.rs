@@ -65,7 +65,7 @@ pub fn outdate_racy_entries(index: &Path) -> Result<()> {
 
 /// The same for a fresh checkout that is in use: it waits for that second to end, and looks at each file. It takes no
 /// lock, and touches only the index that it was given, so one that git has written since is left alone.
-pub fn settle(git: &Git, admin_dir: &Path) -> Result<impl FnOnce() -> Result<()> + Send + use<>> {
+pub fn refresh_later(git: &Git, admin_dir: &Path) -> Result<impl FnOnce() -> Result<()> + Send + use<>> {
     const SECOND: i64 = 1_000_000_000;
     let (git, path, checked_out_at) = (git.clone(), admin_dir.join("index"), stamped_at(admin_dir)?);
     let (admin_dir, index) = (admin_dir.to_owned(), File::open(&path).at("read", &path)?);

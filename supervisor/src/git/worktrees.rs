@@ -29,8 +29,8 @@ impl Worktrees {
     pub fn read(git: &Git) -> Result<Self> {
         let list = || git.run(["worktree", "list", "--porcelain", "-z"]).bytes();
         // Git gives up if it meets a registration that is half made or half removed, and a read takes no lock.
-        let is_settled = |listing: &Result<_>| !listing.as_ref().is_err_and(|it| it.message.contains("worktrees/"));
-        let listing = std::iter::repeat_with(list).take(LIST_RETRIES).find(is_settled).unwrap_or_else(list)?;
+        let is_whole = |listing: &Result<_>| !listing.as_ref().is_err_and(|it| it.message.contains("worktrees/"));
+        let listing = std::iter::repeat_with(list).take(LIST_RETRIES).find(is_whole).unwrap_or_else(list)?;
         let mut all: Vec<Worktree> = Vec::new();
         for field in fields(&listing) {
             if let Some(path) = field.strip_prefix(b"worktree ") {

@@ -63,7 +63,7 @@ fn write_files(job: &Job, resolved: &Resolved, declared: &[std::path::PathBuf]) 
 
 /// Brings `resolved` up to date as it goes. The files are written even after a failure, so that none is left naming the
 /// user's database. With `announces`, each new database is named.
-pub fn settle(job: &Job, profile: Option<&Profile>, resolved: &mut Resolved, announces: bool) -> Result<()> {
+pub fn apply(job: &Job, profile: Option<&Profile>, resolved: &mut Resolved, announces: bool) -> Result<()> {
     let Some(plan) = &resolved.plan else { return Ok(()) };
     let (lane, keys) = (job.record()?.lane, profile.map(|profile| &profile.keys));
     let mut failure = plan.bad_input().filter(|_| plan.is_trusted);

@@ -65,7 +65,7 @@ pub fn make(job: &Job, record: &Record, source: &Source, commit: &str, branch_ex
         // A branch that was there already may have moved since `commit` was read from it.
         let is_at_commit = !branch_exists || refs::commit_of(&git, "HEAD")?.as_deref() == Some(commit);
         let spare = source.recipe.filter(|_| is_at_commit).and_then(|recipe| Claimed::take(&job.host, recipe, commit));
-        let is_settled = spare.as_ref().is_some_and(|spare| !spare.is_racy);
+        let has_fresh_index = spare.as_ref().is_some_and(|spare| !spare.is_racy);
         from_spare = spare.is_some_and(|spare| spare.install(&lane.cwd, &admin_dir).is_ok());
         if !from_spare {
             (source.check_room)(commit)?;
@@ -73,7 +73,7 @@ pub fn make(job: &Job, record: &Record, source: &Source, commit: &str, branch_ex
             checkout::fill(&git, "HEAD")?;
         }
         checkout::stamp(&admin_dir)?;
-        if !(from_spare && is_settled) {
+        if !(from_spare && has_fresh_index) {
             job.refresh_index_later(&git, &admin_dir)?;
         }
     }

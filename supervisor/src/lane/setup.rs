@@ -3,7 +3,7 @@
 use ccam_protocol::{Error, Hook, Kind};
 use ccam_state::StoredLane;
 
-use super::addresses::{self, resolve, settle, watching_files};
+use super::addresses::{self, resolve, watching_files};
 use super::evidence::{self, Findings};
 use super::hooks::Hooks;
 use super::last_error;
@@ -34,7 +34,7 @@ fn run(job: &Job, steps: &[Hook], snapshot: &mut Snapshot) -> Result<()> {
         let mut resolved = addresses::resolve(job, profile.as_ref())?;
         if profile.is_none() || resolved.plan.as_ref().is_none_or(|plan| plan.is_idle()) {
             job.warn(record.setup.is_foreign.then(|| is_foreign("none of its code is run", &record)));
-            addresses::settle(job, profile.as_ref(), &mut resolved, false)?;
+            addresses::apply(job, profile.as_ref(), &mut resolved, false)?;
             return addresses::share_trust_of_tools(job, &resolved);
         }
     }
@@ -100,8 +100,8 @@ fn advance<'a>(
     if hooks.lane.kind != Kind::Managed {
         return Ok((hooks, None));
     }
-    let settled = addresses::settle(job, Some(&hooks.profile), &mut hooks.resolved, occasion == Occasion::CatchingUp);
-    settled.map_err(|error| last_error::keep(&hooks.dir, None, error))?;
+    let applied = addresses::apply(job, Some(&hooks.profile), &mut hooks.resolved, occasion == Occasion::CatchingUp);
+    applied.map_err(|error| last_error::keep(&hooks.dir, None, error))?;
     let mut findings = None;
     let mut is_copied = false;
     if occasion == Occasion::AfterCheckout || !job.record()?.setup.done.contains(&Hook::Bootstrap) {
@@ -160,9 +160,9 @@ pub fn lane_stays(lane: &StoredLane, what_is_done: &str, error: Error) -> Error 
 /// Runs a set-up hook, and moves the addresses in the files that it wrote, even if it failed.
 pub fn after_hook(job: &Job, hooks: &mut Hooks, run: impl FnOnce(&Hooks) -> Result<()>) -> Result<()> {
     let outcome = watching_files(job, || run(hooks))?;
-    let settled = resolve(job, Some(&hooks.profile)).and_then(|resolved| {
+    let applied = resolve(job, Some(&hooks.profile)).and_then(|resolved| {
         hooks.resolved = resolved;
-        settle(job, Some(&hooks.profile), &mut hooks.resolved, false)
+        addresses::apply(job, Some(&hooks.profile), &mut hooks.resolved, false)
     });
-    outcome.and(settled)
+    outcome.and(applied)
 }

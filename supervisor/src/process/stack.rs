@@ -11,8 +11,8 @@ use super::table::Family;
 use super::{Exit, Identity, Listener, Listening, ending, mark, ports};
 
 /// How long a reader waits for a keeper to record an exit that has only just happened.
-const SETTLE_LIMIT: Duration = Duration::from_millis(100);
-const SETTLE_STEP: Duration = Duration::from_micros(200);
+const RECORD_PATIENCE: Duration = Duration::from_millis(100);
+const RECORD_INTERVAL: Duration = Duration::from_micros(200);
 
 #[derive(Clone, Debug)]
 pub struct Service {
@@ -102,9 +102,9 @@ impl Stack {
             if record.process.is_alive() {
                 break true;
             }
-            let awaited = record.keeper.is_alive() && started.elapsed() < SETTLE_LIMIT;
+            let awaited = record.keeper.is_alive() && started.elapsed() < RECORD_PATIENCE;
             if awaited {
-                thread::sleep(SETTLE_STEP);
+                thread::sleep(RECORD_INTERVAL);
             }
             match Record::read(&record.path(&self.run_dir)) {
                 Some(newer) if newer != record => record = newer,
