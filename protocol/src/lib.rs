@@ -33,11 +33,11 @@ pub use ids::{BadSlug, LaneId, Slug, UndoId};
 pub use lane::{GitCounts, Holdings, Kind, Lane, Listed, LiveAgent, Ports, StackState, Status, repository_name};
 pub use notice::Notice;
 pub use preflight::{Action, Blocker, Counts, Finding, Force, Preflight, Samples, Warning};
-pub use profile::{Inference, NewLine, Problem, ProfileAction, ProfileChecked, ProfileMade, Review};
+pub use profile::{Inference, NewLine, Problem, ProblemKind, ProfileAction, ProfileChecked, ProfileMade, Review};
 pub use reply::*;
 pub use request::{Call, Caller, Environment, Request};
 pub use root::Root;
-pub use runtime::{Hook, LastError, Owner, PortReport, Runtime, ServiceReport};
+pub use runtime::{Hook, LastError, Owner, PortReport, Runtime, ServiceReport, UndeclaredPort};
 pub use spool::Spool;
 
 /// Seconds since the Unix epoch.

@@ -39,9 +39,11 @@ pub struct ProfileChecked {
     pub dir: PathBuf,
     pub trusted: bool,
     pub problems: Vec<Problem>,
+    /// What a trial has shown, in words. Empty without one.
+    pub proven: Vec<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Problem {
     /// Otherwise it is a warning, and the profile may well work.
     pub error: bool,
@@ -49,6 +51,28 @@ pub struct Problem {
     pub file: Option<String>,
     pub line: Option<u32>,
     pub message: String,
+    /// Set by a trial, as the next two are.
+    pub kind: Option<ProblemKind>,
+    pub fix: Option<String>,
+    /// The end of the log that explains it.
+    pub log: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ProblemKind {
+    /// A hook failed, or the stack did not come up.
+    Failed,
+    NotServing,
+    NotMigrated,
+    SharedPort,
+    SharedDatabase,
+    SharedFile,
+    UsesSource,
+    SourceChanged,
+    /// The set-up leaves changes that git shows.
+    LaneDirty,
+    Other,
 }
 
 /// What stands between a lane and its set-up.

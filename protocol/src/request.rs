@@ -235,4 +235,10 @@ pub struct Profile {
     /// For `init`: say what would be written, and write nothing.
     #[serde(default)]
     pub dry_run: bool,
+    /// For `init`: the stack to write a profile for, whatever else the project has.
+    #[serde(default)]
+    pub preset: Option<String>,
+    /// For `check`: try the profile in two throwaway lanes.
+    #[serde(default)]
+    pub run: bool,
 }

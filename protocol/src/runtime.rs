@@ -12,6 +12,7 @@ use crate::{Code, LaneId, Slug, Timestamp};
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Hook {
+    Install,
     Bootstrap,
     Migrate,
     Seed,
@@ -29,7 +30,12 @@ pub enum Hook {
 
 impl Hook {
     /// Those that set a lane up, in the order that they run.
-    pub const SETUP: [Self; 3] = [Self::Bootstrap, Self::Migrate, Self::Seed];
+    pub const SETUP: [Self; 4] = [Self::Install, Self::Bootstrap, Self::Migrate, Self::Seed];
+
+    /// Whether it is a step of the set-up that makes files, as opposed to data.
+    pub fn prepares_files(self) -> bool {
+        matches!(self, Self::Install | Self::Bootstrap)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -43,9 +49,18 @@ pub struct Runtime {
     pub services: Vec<ServiceReport>,
     /// In the order that the profile declares them.
     pub ports: Vec<PortReport>,
+    /// Where the lane listens beside those. Two lanes cannot both have such a port.
+    pub undeclared_ports: Vec<UndeclaredPort>,
     pub last_error: Option<LastError>,
     /// From the set-up that `up` did.
     pub notices: Vec<crate::Notice>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct UndeclaredPort {
+    pub port: u16,
+    pub pid: i32,
+    pub process: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

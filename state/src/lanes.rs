@@ -23,7 +23,7 @@ pub struct Record {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Setup {
-    /// Those of `bootstrap`, `migrate` and `seed` that have succeeded.
+    /// The hooks of the set-up that have succeeded.
     pub done: Vec<Hook>,
     /// The ignored env files that were copied in or that a hook wrote, relative to the lane.
     pub env_files: Vec<PathBuf>,
@@ -40,6 +40,9 @@ pub struct Setup {
     /// A verb was left half done in the lane: what happened, and the way out.
     #[serde(default)]
     pub problem: Option<String>,
+    /// The lane exists only for a trial of its profile.
+    #[serde(default)]
+    pub is_for_trial: bool,
 }
 
 /// What the lane's env files were given. It is how such a value is recognised once it is out of date.

@@ -22,6 +22,7 @@ mod repository;
 mod requester;
 mod server;
 mod stack;
+mod trial;
 mod turns;
 mod undo;
 mod verbs;

@@ -91,6 +91,11 @@ impl Requester {
         receiver
     }
 
+    /// The same caller, who is told nothing.
+    pub fn quiet(&self) -> Self {
+        Self { progress: None, ..self.clone() }
+    }
+
     /// For blocking threads.
     pub fn tell(&self, event: Event) {
         let Some(progress) = &self.progress else { return };

@@ -40,11 +40,6 @@ fn init(world: &World) -> Value {
     made
 }
 
-fn use_own_ports(world: &World) {
-    let file = world.repo.join(".ccam/profile/profile.env");
-    write(&file, format!("{}PORT_BASE_web={}\n", read(&file), world.port_base));
-}
-
 /// Each as `error file:line message`.
 fn listed(problems: &Value) -> Vec<String> {
     let line = |problem: &Value| {
@@ -63,7 +58,7 @@ fn a_procfile_comes_up_with_its_lines_intact() {
     init(&world);
     let boot = generated(&world, "boot.sh");
     assert!(boot.contains("--bind 127.0.0.1") && !boot.contains("hunter2"), "{boot}");
-    use_own_ports(&world);
+    world.move_profile_to_own_ports("");
     world.data(&["add", "one", "--up"]);
     assert_eq!(world.data(&["runtime", "one"])["services"].as_array().unwrap().len(), 3);
     let holds = |file: &str, text: &str| std::fs::read_to_string(world.home.join(file)).is_ok_and(|it| it == text);
@@ -74,9 +69,10 @@ fn a_procfile_comes_up_with_its_lines_intact() {
 #[test]
 fn a_folders_name_stays_text_from_init_to_up() {
     let folder = "it's $(touch pwned) `x`";
-    let world = project(&[(&format!("{folder}/package.json"), r#"{"scripts":{"start":"node ."}}"#)]);
+    let (package, server) = (format!("{folder}/package.json"), format!("{folder}/index.js"));
+    let world = project(&[(&package, r#"{"scripts":{"start":"node ."}}"#), (&server, "app.listen(process.env.PORT)")]);
     init(&world);
-    use_own_ports(&world);
+    world.move_profile_to_own_ports("");
     with_stand_ins(&world, &["npm"], &["add", "one", "--up"]).data();
     let calls = read(world.home.join("calls"));
     assert!(calls.starts_with(&format!("{folder}: npm install --no-package-lock")), "{calls}");
@@ -85,7 +81,7 @@ fn a_folders_name_stays_text_from_init_to_up() {
 }
 
 #[test]
-fn the_lock_file_picks_the_package_manager_and_init_trusts_its_bootstrap() {
+fn the_lock_file_picks_the_package_manager_and_init_trusts_its_install() {
     for (lock, text, install) in [
         ("package-lock.json", "{}", "npm ci"),
         ("pnpm-lock.yaml", "", "pnpm install --frozen-lockfile --prefer-offline --package-import-method=copy"),
@@ -109,7 +105,7 @@ fn a_workspace_installs_at_its_top_and_starts_the_app_itself() {
         ("apps/web/package.json", r#"{"scripts":{"dev":"next dev"}}"#),
     ]);
     init(&world);
-    assert!(!generated(&world, "bootstrap.sh").contains("cd "));
+    assert!(!generated(&world, "install.sh").contains("cd "));
     let boot = generated(&world, "boot.sh");
     assert!(boot.contains("/apps/web\nharness_spawn web pnpm run dev --hostname localhost --port"), "{boot}");
 }
@@ -193,7 +189,7 @@ fn an_unknown_project_gets_a_skeleton_that_says_so() {
     let made = world.data(&["profile", "init"]);
     let notices = made["notices"].to_string();
     assert!(made["skeleton"] == true && notices.contains("skeleton") && notices.contains("not valid JSON"), "{made}");
-    world.json(&["profile", "check"]).error("EBADPROFILE", 1);
+    assert_mentions(&world.json(&["profile", "check", "--run"]).error("EBADPROFILE", 1), "is a skeleton");
     assert!(world.json(&["add", "one", "--up"]).error("EHOOK", 1).to_string().contains("is a skeleton"));
 }
 
@@ -202,7 +198,6 @@ fn init_in_a_lane_says_that_other_lanes_lack_the_profile() {
     let world = project(&[("package.json", VITE)]);
     let made = world.data(&["profile", "init", world.add("first").to_str().unwrap()]);
     assert_mentions(&made["notices"], world.repo.join(".ccam/profile").to_str().unwrap());
-    assert_eq!(made["next"], "ccamctl up");
 }
 
 #[test]
@@ -239,15 +234,19 @@ fn check_reports_every_mistake_at_once_and_runs_nothing() {
     let world = World::new();
     world.json(&["profile", "check"]).error("ENOPROFILE", 1);
     let keys = "RESTRT=x\nwhat\nENV_FILES=\"index.html .env\"\nDATABASE=postgres://u:hunter2@h";
-    let boot = "touch \"$HOME/ran\"\nharness_spawn web no-such-program \"$API_PORT\"";
+    let boot = "touch \"$HOME/ran\"\nharness_spawn web bundle \"$API_PORT\"";
     world.profile(keys, &[("boot", boot), ("seed", "if true; then\nfi"), ("test", "true\r"), ("boostrap", "true")]);
     write(world.repo.join(".ccam/profile/lane.env"), "A=${DB_NAME}\nB=${A}${LANE_HOTS}\nC=$LANE\n");
-    let problems = listed(&world.json(&["profile", "check"]).error("EBADPROFILE", 1)["details"]["problems"]);
+    // Only what the check itself needs is on PATH.
+    std::fs::create_dir(world.home.join("bin")).unwrap();
+    ["git", "bash"].iter().for_each(|it| symlink(which::which(it).unwrap(), world.home.join("bin").join(it)).unwrap());
+    let checked = Outcome::of(world.command(&["--json", "profile", "check"]).env("PATH", world.home.join("bin")));
+    let problems = listed(&checked.error("EBADPROFILE", 1)["details"]["problems"]);
     let expected = [
         ("warning :null", "not trusted"),
         ("warning boostrap.sh:null", "did you mean bootstrap.sh?"),
         ("error boot.sh:2", "$API_PORT is not declared"),
-        ("error boot.sh:2", "no-such-program is not on PATH"),
+        ("error boot.sh:2", "bundle is not installed"),
         ("error lane.env:2", "did you mean ${LANE_HOST}?"),
         ("warning lane.env:3", "only ${LANE} expands"),
         ("warning profile.env:1", "uses $WEB_PORT"),
@@ -290,8 +289,8 @@ fn a_development_server_comes_before_the_files_for_production() {
     ]);
     assert_mentions(&init(&world)["notices"], "Procfile is passed over");
     assert!(generated(&world, "boot.sh").contains("\"$LANE_DIR\"/.venv/bin/python -m uvicorn app.main:app --reload"));
-    let bootstrap = generated(&world, "bootstrap.sh");
-    assert!(bootstrap.contains("uv sync --frozen --all-packages") && !bootstrap.contains("cd "), "{bootstrap}");
+    let install = generated(&world, "install.sh");
+    assert!(install.contains("uv sync --frozen --all-packages") && !install.contains("cd "), "{install}");
     assert!(generated(&world, "db-status.sh").contains("alembic current"));
 }
 
@@ -312,4 +311,91 @@ fn drizzle_migrates_and_a_remote_server_is_shared_only_if_asked() {
     assert!(generated(&world, "profile.env").contains("\n#SHARED=") && !made.to_string().contains("hunter2"));
     assert!(generated(&world, "migrate.sh").contains("npm run db:migrate"));
     assert!(generated(&world, "seed.sh").contains("npm run db:seed"));
+}
+
+#[test]
+fn a_preset_overrides_the_evidence_and_an_unknown_one_lists_the_others() {
+    let world = project(&[("package.json", VITE), ("Procfile", "web: serve --port 8080")]);
+    assert_mentions(&world.json(&["profile", "init", "--preset", "vit"]).error("EUSAGE", 2)["hint"], "vite, ");
+    world.json(&["profile", "init", "--preset", "rails"]).error("EUSAGE", 2);
+    assert!(!world.repo.join(".ccam").exists());
+    world.data(&["profile", "init", "--preset", "Procfile"]);
+    assert!(generated(&world, "boot.sh").contains(r#"serve --port "$WEB_PORT""#));
+}
+
+#[test]
+fn what_is_made_for_production_comes_last_and_is_said_to_be() {
+    let image = "services: {app: {build: ., ports: ['80:80']}}";
+    for file in [("Procfile", "web: ./server"), ("compose.yml", image)] {
+        assert_mentions(&init(&project(&[file]))["notices"], "for production");
+    }
+    let mounted = image.replace("build", "volumes: ['.:/app'], build");
+    let world = project(&[("Procfile", "web: ./server"), ("compose.yml", &mounted)]);
+    assert!(!init(&world)["notices"].to_string().contains("for production"));
+    assert!(generated(&world, "boot.sh").contains("docker compose"));
+}
+
+#[test]
+fn a_file_as_people_save_it_reads_as_a_clean_one() {
+    let compose = "services:\n  app:\n    build: .\n    ports: ['80:80']\n";
+    for (name, text) in [
+        ("package.json", "{\n\"scripts\": {\"dev\": \"vite\"}\n}\n"),
+        ("Procfile.dev", "web: vite\n"),
+        ("compose.yml", compose),
+    ] {
+        let profile = |bytes: Vec<u8>| {
+            let world = World::new();
+            write(world.repo.join(name), bytes);
+            let files = world.data(&["profile", "init"])["files"].clone();
+            files.as_array().unwrap().iter().map(|file| generated(&world, file.as_str().unwrap())).collect::<String>()
+        };
+        let from_windows = format!("\u{feff}\r\n{}", text.replace('\n', "\r\n"));
+        let clean = profile(text.into());
+        assert!(clean.contains("harness_spawn") && !clean.contains("skeleton"), "{clean}");
+        assert_eq!(profile(from_windows.encode_utf16().flat_map(u16::to_le_bytes).collect()), clean);
+        assert_eq!(profile(from_windows.into()), clean);
+    }
+}
+
+#[test]
+fn a_file_that_does_not_parse_is_named_with_its_line() {
+    for (name, text) in [
+        ("package.json", "{\n\n broken"),
+        ("Procfile.dev", "web: vite\n\nbroken"),
+        ("compose.yml", "services:\n  a: b\n  c: d: e"),
+        (".claude/launch.json", "{\n\n]"),
+        (".config/wt.toml", "\n\nbroken"),
+    ] {
+        let notices = project(&[(name, text)]).data(&["profile", "init"])["notices"].to_string();
+        assert!(notices.contains(name) && notices.contains("line 3"), "{notices}");
+    }
+}
+
+#[test]
+fn a_library_is_set_up_by_up_and_its_install_gets_no_port() {
+    let world = World::new();
+    world.profile(
+        "",
+        &[("install", r#"echo "[${WEB_PORT-}]" >>"$HOME/order""#), ("bootstrap", r#"echo next >>"$HOME/order""#)],
+    );
+    world.data(&["add", "with-port", "--trust"]);
+    assert_eq!(read(world.home.join("order")), "[]\nnext\n");
+
+    write(world.repo.join(".ccam/profile/profile.env"), "");
+    world.add("library");
+    assert_mentions(&world.data(&["up", "library"])["notices"], "nothing to start");
+    assert_eq!(world.data(&["profile", "check"])["problems"], serde_json::json!([]));
+    world.data(&["remove", "library", "--yes"]);
+    world.data(&["undo"]);
+    assert_eq!(read(world.home.join("order")), "[]\nnext\n".repeat(3));
+}
+
+#[test]
+fn install_reaches_neither_the_lanes_database_nor_the_users() {
+    let Some(server) = Postgres::start() else { return };
+    let world = project(&[(".env", &format!("SHOP_DB={}\n", server.password_url()))]);
+    world.profile("", &[("install", r#"echo "$SHOP_DB $DATABASE_URL $DB_NAME" >"$HOME/seen""#)]);
+    world.data(&["add", "a", "--trust"]);
+    let seen = read(world.home.join("seen"));
+    assert!(seen.matches(".ccam.invalid").count() == 2 && !seen.contains(&world.variable("a", "DB_NAME")), "{seen}");
 }

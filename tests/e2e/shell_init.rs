@@ -108,3 +108,14 @@ fn another_tools_cd_still_runs_in_bash() {
         format!(r#"cd() {{ builtin cd "$@" && echo theirs; }}; {init}; {init}; cd ~/lanes/app__a; echo $LANE_SLUG"#);
     assert_eq!(Outcome::of(world.program("bash").args(["-c", &story])).succeeded(), "theirs\na");
 }
+
+#[test]
+fn the_shell_keeps_its_place_within_the_project() {
+    let world = World::new();
+    write(world.repo.join("apps/api/main.py"), "");
+    world.commit(&world.repo, "Add an app");
+    let story =
+        r#"eval "$(ccamctl shell-init bash)"; cd apps/api; ccamctl add a >&2; pwd; ccamctl remove --yes >&2; pwd"#;
+    let places = [world.root.join("app__a/apps/api"), world.repo.join("apps/api")].map(|it| it.display().to_string());
+    assert_eq!(Outcome::of(world.program("bash").args(["-c", story])).succeeded(), places.join("\n"));
+}

@@ -15,7 +15,7 @@ Examples:
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// One of bootstrap, db-status, migrate, seed, build, boot, health, stop, teardown and test
+    /// One of install, bootstrap, db-status, migrate, seed, build, boot, health, stop, teardown and test
     name: String,
     #[command(flatten)]
     target: LaneArg,

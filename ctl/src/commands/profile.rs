@@ -11,7 +11,7 @@ use crate::result::Result;
 const EXAMPLES: &str = "\
 Examples:
   ccamctl profile init
-  ccamctl profile check";
+  ccamctl profile check --run";
 
 /// Write or check the project's profile, which says how a lane installs and starts the app
 #[derive(Debug, clap::Args)]
@@ -25,15 +25,27 @@ pub struct Args {
 enum Action {
     /// Detect the stack, and write a profile for it in .ccam/profile
     ///
-    /// It knows Procfiles, Vite, Next.js, Node scripts, Django, FastAPI and Docker Compose, and says what it inferred
-    /// from where. It never overwrites a file. The new profile is trusted.
-    #[command(after_help = "Examples:\n  ccamctl profile init\n  ccamctl profile init ~/src/shop")]
-    Init(Place),
-    /// Find the profile's mistakes without running it
+    /// It says what it inferred from where, and what it is unsure of. It never overwrites a file. The new profile is
+    /// trusted.
+    #[command(after_help = "Examples:\n  ccamctl profile init\n  ccamctl profile init --preset compose ~/src/shop")]
+    Init {
+        #[command(flatten)]
+        place: Place,
+        /// Use this stack, whatever else the project has: a framework such as rails, or compose, procfile or library
+        #[arg(long, value_name = "NAME")]
+        preset: Option<String>,
+    },
+    /// Find the profile's mistakes
     ///
     /// It lists every problem, and fails only if one of them is an error.
-    #[command(after_help = "Examples:\n  ccamctl profile check\n  ccamctl profile check --json")]
-    Check(Place),
+    #[command(after_help = "Examples:\n  ccamctl profile check\n  ccamctl profile check --run --json")]
+    Check {
+        #[command(flatten)]
+        place: Place,
+        /// Trust the profile, and try it in two throwaway lanes, to find what fails and what they would share
+        #[arg(long)]
+        run: bool,
+    },
 }
 
 #[derive(Debug, clap::Args)]
@@ -45,11 +57,11 @@ struct Place {
 
 impl Args {
     pub fn run(self, cx: &mut Context) -> Result {
-        let (action, Place { dir }) = match self.action {
-            Action::Init(place) => (ProfileAction::Init, place),
-            Action::Check(place) => (ProfileAction::Check, place),
+        let (action, Place { dir }, preset, run) = match self.action {
+            Action::Init { place, preset } => (ProfileAction::Init, place, preset, false),
+            Action::Check { place, run } => (ProfileAction::Check, place, None, run),
         };
-        let mut request = request::Profile { action, dir, shared: Vec::new(), dry_run: false };
+        let mut request = request::Profile { action, dir, shared: Vec::new(), dry_run: false, preset, run };
         if action == ProfileAction::Init && cx.ui.can_ask() {
             request.shared = ask_what_to_share(cx, &request)?;
         }
@@ -58,8 +70,8 @@ impl Args {
 }
 
 fn ask_what_to_share(cx: &mut Context, request: &request::Profile) -> Result<Vec<String>> {
-    let trial = ask::profile(request::Profile { dry_run: true, ..request.clone() });
-    let Profiled::Made(mut made) = cx.ask(trial)? else { return Ok(Vec::new()) };
+    let draft = ask::profile(request::Profile { dry_run: true, ..request.clone() });
+    let Profiled::Made(mut made) = cx.ask(draft)? else { return Ok(Vec::new()) };
     made.remote_keys.retain(|key| {
         cx.ui.ask(format!("{key} names a database on another machine. Should every lane read and write it?").into())
     });
@@ -77,11 +89,17 @@ fn print(ui: &mut Ui, answer: Profiled) {
             }
             ui.out.flush();
             ui.notices(&made.notices);
-            ui.err.line(format!("Next: {}", made.next).into());
+            ui.err.line(format!("Next, try it in two throwaway lanes: {}", made.next).into());
         }
         Profiled::Checked(checked) => {
             ui.out.lines(checked.problems.iter().flat_map(message::problem));
-            ui.out.line(format!("No errors in {}", checked.dir.display()).into());
+            let dir = checked.dir.display();
+            if checked.proven.is_empty() {
+                ui.out.line(format!("No errors in the text of {dir}; `ccamctl profile check --run` tries it").into());
+            } else {
+                ui.out.line(format!("{dir} passed its trial:").into());
+                ui.out.lines(checked.proven.iter().map(|fact| Line::from(fact.as_str()).indented(2)));
+            }
         }
     }
 }

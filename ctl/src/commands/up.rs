@@ -42,7 +42,8 @@ fn print(ui: &mut Ui, answer: Awaited<Runtime>) {
     match answer {
         Awaited::Done(stack) => {
             ui.notices(&stack.notices);
-            ui.err.line(lane::did("Started", stack.lane, &stack.slug));
+            let has_started = stack.healthy || !stack.services.is_empty();
+            ui.err.line(lane::did(if has_started { "Started" } else { "Set up" }, stack.lane, &stack.slug));
             ui.out.lines(runtime::urls(&stack));
         }
         Awaited::Accepted(lane) => {

@@ -37,8 +37,7 @@ pub fn details(details: &Details, width: Option<usize>, now: Timestamp) -> Vec<L
         Details::Review(facts) => review(facts, REVIEWED_LINES),
         Details::Checks { checks } => super::checks::report(checks),
         Details::Log { log, lines } => {
-            let quoted = lines.iter().map(|line| Line::toned(Tone::Dim, "| ").then(text::program_output(line)));
-            quoted.chain([Line::toned(Tone::Dim, format!("log: {}", log.display()))]).collect()
+            quoted(lines).chain([Line::toned(Tone::Dim, format!("log: {}", log.display()))]).collect()
         }
     }
 }
@@ -62,10 +61,17 @@ pub fn review(review: &Review, most: usize) -> Vec<Line> {
     lines
 }
 
-pub fn problem(Problem { error, file, line, message }: &Problem) -> Vec<Line> {
+pub fn problem(Problem { error, file, line, message, fix, log, kind: _ }: &Problem) -> Vec<Line> {
     let line = line.map(|line| format!(":{line}")).unwrap_or_default();
     let text = file.as_ref().map_or(message.clone(), |file| format!("{file}{line}: {message}"));
-    if *error { labelled(Tone::Bad, "error", &text) } else { warning(&text) }
+    let mut lines = if *error { labelled(Tone::Bad, "error", &text) } else { warning(&text) };
+    let fix = fix.iter().flat_map(|fix| labelled(Tone::Accent, "fix", fix));
+    lines.extend(quoted(log).chain(fix).map(|line| line.indented(INDENT)));
+    lines
+}
+
+fn quoted(log: &[String]) -> impl Iterator<Item = Line> {
+    log.iter().map(|line| Line::toned(Tone::Dim, "| ").then(text::program_output(line)))
 }
 
 pub fn notice(notice: &Notice) -> Vec<Line> {

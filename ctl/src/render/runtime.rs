@@ -1,6 +1,6 @@
 //! A lane's stack as it was observed.
 
-use ccam_protocol::{Owner, PortReport, Runtime, ServiceReport, StackState, Timestamp};
+use ccam_protocol::{Owner, PortReport, Runtime, ServiceReport, StackState, Timestamp, UndeclaredPort};
 
 use super::table::{Fit, Table};
 use super::{Line, Tone, lane, message, units};
@@ -28,7 +28,16 @@ pub fn report(runtime: &Runtime, width: Option<usize>, now: Timestamp) -> Vec<Li
         let log = error.log.iter().map(|log| Line::toned(Tone::Dim, format!("  log: {}", log.display())));
         message::labelled(Tone::Bad, &label, &error.message).into_iter().chain(log)
     });
-    let mut sections = vec![vec![headline(runtime)], services.lines(width), ports.lines(width), last_error.collect()];
+    let undeclared = runtime.undeclared_ports.iter().flat_map(|UndeclaredPort { port, pid, process }| {
+        message::warning(&format!("{process} (pid {pid}) also listens on {port}, which the profile does not declare"))
+    });
+    let mut sections = vec![
+        vec![headline(runtime)],
+        services.lines(width),
+        ports.lines(width),
+        undeclared.collect(),
+        last_error.collect(),
+    ];
     sections.retain(|section| !section.is_empty());
     sections.join(&Line::default())
 }

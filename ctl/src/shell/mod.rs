@@ -8,7 +8,7 @@ pub mod exports;
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use ccam_protocol::ask::Ask;
@@ -43,9 +43,17 @@ pub fn enter<A>(cx: &mut Context, ask: &Ask<A>, reply: Reply, print: impl FnOnce
         && prepared.lane.status != Status::Provisioning
         && !std::env::current_dir().is_ok_and(|here| here.starts_with(&prepared.lane.cwd))
     {
-        send_to(cx, &prepared.lane.cwd);
+        send_to(cx, &same_place_in(&prepared.lane.cwd));
     }
     cx.ui.answer(ask, reply, print)
+}
+
+/// The folder of that worktree which matches the one that the shell stands in, or else its top.
+fn same_place_in(worktree: &Path) -> PathBuf {
+    let here = std::env::current_dir().unwrap_or_default();
+    let top = here.ancestors().find(|folder| folder.join(".git").exists());
+    let twin = top.and_then(|top| here.strip_prefix(top).ok()).map(|inner| worktree.iter().chain(inner).collect());
+    twin.filter(|twin: &PathBuf| twin.is_dir()).unwrap_or(worktree.into())
 }
 
 /// Whether the shell's function is listening. The first folder that it is told stands.
@@ -66,7 +74,8 @@ pub fn open_in(cx: &Context, dir: &Path) -> Result {
     command.current_dir(dir).env("PWD", dir).status().map(drop).map_err(failed)
 }
 
-/// If `command` deletes the folder that the shell stands in, sends the shell up within the lane, or to its source.
+/// If `command` deletes the folder that the shell stands in, sends the shell up within the lane, or to the same place in
+/// its source.
 pub fn keep_on_firm_ground(cx: &mut Context, command: impl FnOnce(&mut Context) -> Result) -> Result {
     let current_lane = |cx: &Context| {
         let Reply::Show(shown) = cx.call_quietly(Request::Show(Target::default())).ok()? else { return None };
@@ -78,8 +87,10 @@ pub fn keep_on_firm_ground(cx: &mut Context, command: impl FnOnce(&mut Context) 
     if let (Some(lane), Ok(before)) = (stood_in, before)
         && (!before.exists() || std::env::current_dir().is_err())
     {
+        let inner = before.strip_prefix(&lane.cwd).unwrap_or(Path::new(""));
+        let tops = std::iter::once(&lane.cwd).chain(&lane.source_repo);
         let mut refuges =
-            before.ancestors().filter(|dir| dir.starts_with(&lane.cwd)).chain(lane.source_repo.as_deref());
+            tops.flat_map(|top| inner.ancestors().map(|inner| top.iter().chain(inner).collect::<PathBuf>()));
         refuges.find(|dir| dir.is_dir()).inspect(|dir| _ = send_to(cx, dir));
     }
     result

@@ -90,9 +90,12 @@ impl Actor for LaneActor {
         }
         let reader = host.clone();
         let was_cut_off = tokio::task::spawn_blocking(move || {
-            let stack = reader.record(id).ok().and_then(|record| reader.stack(&record.lane));
+            let record = reader.record(id).ok();
+            let stack = record.as_ref().and_then(|record| reader.stack(&record.lane));
             let has_journal = reader.store.read(|tables| tables.unfinished(id)).is_ok_and(|entry| entry.is_some());
-            has_journal || stack.is_some_and(|stack| !stack.is_empty())
+            has_journal
+                || record.is_some_and(|it| it.setup.is_for_trial)
+                || stack.is_some_and(|stack| !stack.is_empty())
         });
         if was_cut_off.await.unwrap_or(true) || actor.origin.mutex.is_locked() {
             actor.submit(Order::new(Op::Recover, host.own_requester()).0);

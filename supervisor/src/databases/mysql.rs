@@ -116,6 +116,12 @@ impl Server for Session {
         found.map(|found| found.is_some()).map_err(|cause| explain("list databases", &self.address, &cause))
     }
 
+    fn clients(&mut self) -> Result<Vec<(u16, String)>> {
+        let rows = self.connection.query("SELECT host, db FROM information_schema.processlist WHERE db IS NOT NULL");
+        let rows: Vec<(String, String)> = rows.map_err(|cause| explain("list clients", &self.address, &cause))?;
+        Ok(rows.into_iter().filter_map(|(host, name)| Some((host.rsplit_once(':')?.1.parse().ok()?, name))).collect())
+    }
+
     fn is_empty(&mut self, name: &str) -> Result<bool> {
         let found = tables(&mut self.connection, name);
         found.map(|found| found.is_empty()).map_err(|cause| explain("list tables", &self.address, &cause))

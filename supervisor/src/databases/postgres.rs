@@ -127,6 +127,13 @@ impl Server for Session {
         self.alone(shelf, &format!("drop database {shelf}"), |client| client.batch_execute(&statement))
     }
 
+    fn clients(&mut self) -> Result<Vec<(u16, String)>> {
+        let clients = "SELECT client_port, datname::text FROM pg_stat_activity WHERE client_port > 0 AND datname <> ''";
+        let rows = self.client.query_typed(clients, &[]);
+        let rows = rows.map_err(|cause| explain("list clients", &self.address, &cause))?;
+        Ok(rows.iter().filter_map(|row| Some((row.get::<_, i32>(0).try_into().ok()?, row.get(1)))).collect())
+    }
+
     fn connections(&mut self, name: &str) -> Result<Option<i64>> {
         // PostgreSQL 13 does not count them.
         let count =

@@ -160,6 +160,18 @@ impl Server for Session {
         self.is_empty(name).map(|is_empty| !is_empty)
     }
 
+    fn clients(&mut self) -> Result<Vec<(u16, String)>> {
+        let list: String = self.ask("list clients", cmd("CLIENT").arg("LIST"))?;
+        let client = |line: &str| {
+            let field = |name: &str| line.split(' ').find_map(|field| field.strip_prefix(name));
+            // Every client starts on number 0, and greets the server before it selects its own.
+            let is_greeting =
+                ["NULL", "auth", "hello", "client", "info", "ping"].contains(&field("cmd=")?.split('|').next()?);
+            Some((field("addr=")?.rsplit_once(':')?.1.parse().ok()?, field("db=").filter(|_| !is_greeting)?.into()))
+        };
+        Ok(list.lines().filter_map(client).collect())
+    }
+
     fn is_empty(&mut self, name: &str) -> Result<bool> {
         Ok(self.select(name)?.count()? == 0)
     }

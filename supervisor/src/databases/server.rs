@@ -24,6 +24,9 @@ pub trait Server {
 
     fn discard(&mut self, shelf: &str) -> Result<()>;
 
+    /// The port that each client connects from, and the database that it uses.
+    fn clients(&mut self) -> Result<Vec<(u16, String)>>;
+
     /// How often the database has been connected to, if the server counts that.
     fn connections(&mut self, _name: &str) -> Result<Option<i64>> {
         Ok(None)

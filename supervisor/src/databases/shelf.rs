@@ -5,7 +5,6 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use ccam_protocol::Hook;
 use ccam_state::{Database, Position, SpentDatabase};
 use parking_lot::{ArcMutexGuard, Mutex, RawMutex};
 
@@ -87,7 +86,7 @@ fn create(host: &Host, server: &mut dyn Server, database: &Database, template: O
         // `migrate` and `seed` are due again.
         let lane = database.lane.filter(|_| database.role.is_main());
         if let Some(mut record) = lane.map(|lane| tables.lane(lane)).transpose()?.flatten() {
-            record.setup.done.retain(|hook| *hook == Hook::Bootstrap);
+            record.setup.done.retain(|hook| hook.prepares_files());
             tables.set_setup(record.lane.id, &record.setup)?;
         }
         tables.set_position(database, Position::Absent)

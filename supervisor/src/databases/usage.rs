@@ -3,11 +3,11 @@
 use ccam_protocol::Check;
 use ccam_state::{Database, Engine, Place, Position, RedisNumber};
 
-use super::server::Refusal;
+use super::server::{Refusal, Server};
 use super::{LaneData, Sessions};
 use crate::environment::address::ServerUrl;
 use crate::environment::literals::Literal;
-use crate::environment::{Plan, servers};
+use crate::environment::{Held, Plan, servers};
 use crate::failure::Result;
 
 pub fn count_keys(sessions: &mut Sessions, held: &RedisNumber) -> Result<u64> {
@@ -68,6 +68,16 @@ impl LaneData<'_> {
         let databases = self.host.store.read(|tables| tables.databases_of_lane(self.lane))?;
         let counts = databases.iter().filter(|it| it.position == Position::InUse).map(count);
         Ok(counts.collect::<Result<Option<Vec<_>>, _>>()?.map(|counts| counts.iter().sum()))
+    }
+
+    /// The databases that connections from those ports use, on the server that holds one of the lane's.
+    pub fn used_from(&mut self, held: &Held, ports: &[u16]) -> Result<Vec<String>> {
+        let server: &mut dyn Server = if held.address.engine.is_sql() {
+            self.sessions.sql(&held.place)?
+        } else {
+            self.sessions.redis(&held.place)?
+        };
+        Ok(server.clients()?.into_iter().filter(|(port, _)| ports.contains(port)).map(|(_, name)| name).collect())
     }
 
     /// The name of the lane's first SQL database, if none of them has a table.

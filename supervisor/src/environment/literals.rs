@@ -28,7 +28,7 @@ static CONTINUES_A_READ: LazyLock<Regex> =
     LazyLock::new(|| pattern(r#"^\s*(?:\|\||\?\?|or\b|default\s*=)?\s*f?["'`][\w+:]+://"#));
 static SQLITE_FILE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r#"(?:sqlite[\w+]*:(?:///?)?|\bfile:)([\w./~-]+)|(?:^|["'])([\w./~-]+\.(?:db|sqlite3?))(?:$|["'])|(?:^|adapter:\s*|backends\.)sqlite3?\b"#,
+        r#"(?:sqlite[\w+]*:(?:///?)?|\bfile:)([\w./~-]*\w)|(?:^|["'])([\w./~-]+\.(?:db|sqlite3?))(?:$|["'])|(?:^|adapter:\s*|backends\.)sqlite3?\b"#,
     )
 });
 

@@ -25,7 +25,7 @@ pub mod variables;
 use std::path::Path;
 
 pub use file_kinds::{Mode, is_env_file};
-pub use plan::{Plan, Wanted};
+pub use plan::{Held, Plan, Wanted, held_by};
 pub use resolved::{Resolved, literal_lines, source_of};
 pub use site::Site;
 

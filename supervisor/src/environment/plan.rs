@@ -11,7 +11,7 @@ use super::address::blocked::{self, Reason};
 use super::address::{Mention, Places, ServerUrl, Target, mentions};
 use super::file_kinds::Mode;
 use super::servers::{self, ServerKey};
-use super::site::Site;
+use super::site::{Site, Whereabouts};
 use super::sources::{self, Named, Sources};
 use crate::failure::Result;
 use crate::host::Host;
@@ -261,6 +261,17 @@ impl Plan {
             Some(settings) => !names_sql(&settings),
             None => is_set || word.parse::<u32>().is_ok() || !word.contains(char::is_lowercase),
         }
+    }
+
+    /// Whether an env file names an SQL database on one of the lane's own ports, as a container's is.
+    pub fn has_database_in_stack(&self) -> bool {
+        let files = self.sources.files.iter().filter(|file| file.whereabouts != Whereabouts::OnlyInSource);
+        let mut named = files.flat_map(|file| mentions(&file.content.settings, &file.inherited, &Places::default()));
+        named.any(|Mention { address, .. }| {
+            address.engine.is_sql()
+                && address.is_local()
+                && self.sources.places.database_of_the_stack(&address).is_some()
+        })
     }
 
     /// Whether the project itself names the database, and not only the caller.

@@ -3,22 +3,22 @@
 use std::ffi::OsStr;
 use std::path::Path;
 
-use ccam_protocol::Kind;
+use ccam_protocol::{Hook, Kind};
 use ccam_state::{Record, StoredLane};
 
-use super::address::blocked::Reason;
-use super::address::{Places, Setting};
+use super::address::blocked::{self, Reason};
+use super::address::{self, Places, Setting};
 use super::notices::{self, Blocked};
 use super::plan::{self, Plan};
 use super::servers::ServerKey;
-use super::site::Site;
+use super::site::{Site, Whereabouts};
 use super::sources::Sources;
 use super::{shims, variables};
 use crate::failure::Result;
 use crate::git::Git;
 use crate::host::{Host, SlotDir};
 use crate::profile::lane_env::{self, Templates};
-use crate::profile::{Profile, Variables, trust};
+use crate::profile::{Profile, Variables, port_variable, trust};
 use crate::requester::Requester;
 
 #[derive(Default)]
@@ -32,6 +32,8 @@ pub struct Resolved {
     pub for_tests: Variables,
     /// Those of `profile.env` that mean nothing to us.
     pub for_hooks: Variables,
+    /// The settings in `LOAD_ENV_FILES`, with their addresses moved.
+    loaded: Variables,
     /// The lines of `lane.env` that are in force.
     pub templates: Templates,
     /// An adopted lane has none, since its addresses are the user's own.
@@ -104,6 +106,11 @@ impl Resolved {
 
         resolved.add_project_variables(&plan, record, profile, &from_profile)?;
         resolved.move_callers_variables(&plan, lane, profile, former.as_ref().map(|it| &it.lane));
+        for path in profile.filter(|_| resolved.is_trusted).iter().flat_map(|profile| &profile.keys.load_env_files) {
+            let file = plan.sources.files.iter().find(|file| file.path == *path);
+            let file = file.filter(|file| file.whereabouts != Whereabouts::OnlyInSource);
+            resolved.loaded.extend(file.into_iter().flat_map(|file| plan.settings_for(file, &resolved.forced).0));
+        }
         shims::add(host, &plan, &mut resolved.moved)?;
         resolved.plan = Some(plan);
         Ok(resolved)
@@ -191,6 +198,32 @@ impl Resolved {
     /// All that a program in the lane gets on top of its caller's environment.
     pub fn exported(&self) -> Variables {
         self.moved.clone().into_iter().chain(variables::sealed(self.variables.clone())).collect()
+    }
+
+    /// The same for a hook.
+    pub fn for_hook(&self, hook: Hook, lane: &StoredLane) -> Variables {
+        let mut own = self.for_hooks.clone();
+        if ![Hook::Install, Hook::Test].contains(&hook) {
+            own.extend(self.loaded.clone());
+        }
+        own.extend(self.variables.clone());
+        if hook == Hook::Test {
+            own.extend(self.for_tests.clone());
+        }
+        let all = self.moved.clone().into_iter().chain(variables::sealed(own)).collect();
+        if hook == Hook::Install { self.without_ports_and_databases(all, lane) } else { all }
+    }
+
+    /// A database's variable is blocked and not dropped, since a program would fall back to the user's own.
+    fn without_ports_and_databases(&self, mut variables: Variables, lane: &StoredLane) -> Variables {
+        lane.ports.keys().for_each(|name| drop(variables.remove(&port_variable(name))));
+        let settings = address::rewrite(&Vec::from_iter(variables), &[], &Places::default(), &mut |mention| {
+            blocked::block(&blocked::unblock(&mention.address), Reason::NotReady).into()
+        });
+        let held = self.plan.iter().flat_map(|plan| &plan.held).filter(|held| held.kind == ServerKey::Database);
+        let unnamed =
+            |value: String| held.clone().fold(value, |it, held| it.replace(&held.address.name, blocked::NAME));
+        settings.into_iter().map(|(key, value)| (key, unnamed(value))).collect()
     }
 
     /// About the project's own keys.

@@ -14,7 +14,7 @@ use super::file_kinds::{self, Mode, is_env_file, text_of};
 use super::site::{File, Site, Whereabouts};
 use super::{fallbacks, frameworks};
 use crate::failure::{Context, Result};
-use crate::profile::pattern;
+use crate::profile::{EXAMPLE_ENDINGS, pattern};
 
 /// What an app loads unasked. Those that only the source checkout has still say which databases the project uses.
 const USUAL_NAMES: [&str; 6] =
@@ -149,8 +149,10 @@ fn locate(site: &Site, tracked: &Paths) -> Vec<(PathBuf, Whereabouts, Option<Pat
 
 fn seed_for(site: &Site, path: &Path) -> Option<PathBuf> {
     // An example comes from the repository, where a link could point at any of the user's files.
-    let examples = [site.source, site.top].map(|top| top.join(path).with_added_extension("example"));
-    let examples = examples.into_iter().filter(|example| example.canonicalize().is_ok_and(|real| real == *example));
+    let examples =
+        [site.source, site.top].map(|top| EXAMPLE_ENDINGS.map(|end| top.join(path).with_added_extension(end)));
+    let examples =
+        examples.into_iter().flatten().filter(|example| example.canonicalize().is_ok_and(|real| real == *example));
     std::iter::once(site.source.join(path)).chain(examples).find(|origin| origin.exists())
 }
 

@@ -5,8 +5,8 @@
 use parking_lot::Mutex;
 
 use super::{Host, now_ns};
-use crate::failure::Result;
-use crate::files;
+use crate::failure::{Context, Result};
+use crate::process;
 
 impl Host {
     pub fn tell_shells(&self) {
@@ -15,10 +15,9 @@ impl Host {
         let write = || -> Result<()> {
             let folders = self.store.read(|tables| tables.adopted_folders())?;
             let lines = std::iter::once(now_ns().to_string()).chain(folders).filter(|line| !line.contains('\n'));
-            files::write_private(
-                &self.root.state_dir().join("shells"),
-                lines.map(|line| line + "\n").collect::<String>().as_bytes(),
-            )
+            let (path, new) = (self.root.state_dir().join("shells"), self.root.state_dir().join("shells.new"));
+            std::fs::write(&new, lines.map(|line| line + "\n").collect::<String>()).at("write", &new)?;
+            process::replace_file(&new, &path).at("write", &path)
         };
         if let Err(failure) = write() {
             tracing::warn!("{failure}");

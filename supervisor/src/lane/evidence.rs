@@ -112,7 +112,9 @@ fn doubt(job: &Job, hooks: &Hooks, plan: &Plan, findings: &Findings) -> Result<O
         return Ok(Some("SHARED may list a database that it would reach".into()));
     }
     let has_own = plan.held.iter().any(|held| held.kind == ServerKey::Database && held.role.is_main() && held.is_ready);
-    if !has_own {
+    if !has_own && named.is_empty() && plan.has_database_in_stack() {
+        return Ok(None);
+    } else if !has_own {
         let is_inside = |file: &String| {
             let path = Path::new(file);
             path.starts_with(&hooks.lane.cwd)

@@ -8,7 +8,7 @@ use ccam_state::StoredLane;
 
 use super::allocate::{self, Allocated};
 use super::{last_error, log_tail};
-use crate::environment::{Resolved, variables};
+use crate::environment::Resolved;
 use crate::failure::{Context, Result};
 use crate::host::{SlotDir, label};
 use crate::job::{Job, Step};
@@ -42,12 +42,9 @@ impl<'a> Hooks<'a> {
     }
 
     fn environment(&self, hook: Hook) -> Environment {
-        let Resolved { moved, for_hooks, variables, for_tests, .. } = &self.resolved;
-        let for_tests = for_tests.iter().filter(|_| hook == Hook::Test);
-        let own = for_hooks.iter().chain(variables).chain(for_tests).map(|(name, value)| (name.clone(), value.clone()));
-        let added = moved.clone().into_iter().chain(variables::sealed(own.collect()));
+        let added = self.resolved.for_hook(hook, &self.lane);
         let mut env = (*self.job.requester.env).clone();
-        env.extend(added.map(|(name, value)| (name.into(), value.into())));
+        env.extend(added.into_iter().map(|(name, value)| (name.into(), value.into())));
         env.insert("PWD".into(), self.lane.cwd.clone().into());
         env
     }

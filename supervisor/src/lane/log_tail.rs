@@ -63,6 +63,9 @@ fn last_lines(file: &File, end: u64, count: usize) -> Vec<u8> {
 /// The end of a log, to go with an error.
 pub fn evidence(dir: &SlotDir, name: &str) -> Details {
     let log = dir.log(name);
-    let lines = open(&log).map(|file| tail(&log, &file, length(&file), EVIDENCE_LINES)).unwrap_or_default();
-    Details::Log { log, lines }
+    Details::Log { lines: end_of(&log, EVIDENCE_LINES), log }
+}
+
+pub fn end_of(log: &Path, count: usize) -> Vec<String> {
+    open(log).map(|file| tail(log, &file, length(&file), count)).unwrap_or_default()
 }

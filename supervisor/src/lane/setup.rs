@@ -104,7 +104,7 @@ fn advance<'a>(
     applied.map_err(|error| last_error::keep(&hooks.dir, None, error))?;
     let mut findings = None;
     let mut is_copied = false;
-    if occasion == Occasion::AfterCheckout || !job.record()?.setup.done.contains(&Hook::Bootstrap) {
+    if occasion == Occasion::AfterCheckout || job.record()?.setup.done.is_empty() {
         addresses::share_trust_of_tools(job, &hooks.resolved)?;
     }
     for hook in steps.iter().copied() {
@@ -116,7 +116,7 @@ fn advance<'a>(
         }
         // Once is enough, since what one of these hooks writes is nobody's work.
         let mut copy_work = || if std::mem::replace(&mut is_copied, true) { Ok(None) } else { snapshot.before_hook() };
-        if hook != Hook::Bootstrap && findings.is_none() {
+        if !hook.prepares_files() && findings.is_none() {
             if hooks.profile.script(Hook::DbStatus).is_some() {
                 copy_work()?;
             }

@@ -3,34 +3,50 @@
 use ccam_protocol::{Code, Error};
 use ccam_state::Engine;
 
+use super::draft::Draft;
+use super::project::Project;
 use super::project::join;
-use super::{Draft, Project};
 use crate::environment::address::ServerUrl;
 use crate::environment::servers::ServerKey;
 use crate::environment::{Mode, frameworks};
 use crate::failure::Result;
-use crate::profile::pattern;
+use crate::profile::{EXAMPLE_ENDINGS, pattern};
 
 const ENV_FILES: [&str; 6] =
     [".env", ".env.local", ".env.development", ".env.development.local", ".env.test", ".env.test.local"];
-const MANIFESTS: [&str; 6] =
-    ["package.json", "pyproject.toml", "requirements.txt", "requirements/base.txt", "Gemfile", "prisma/schema.prisma"];
+const MANIFESTS: [&str; 9] = [
+    "package.json",
+    "pyproject.toml",
+    "requirements.txt",
+    "requirements/base.txt",
+    "Gemfile",
+    "prisma/schema.prisma",
+    "go.mod",
+    "Cargo.toml",
+    "mix.exs",
+];
 /// For each kind of server: an example of its URL, and the signs of its client in a manifest.
 const CLIENTS: [(Engine, &str, &str); 3] = [
     (
         Engine::Postgres,
         "postgresql://USER@localhost:5432",
-        r#"psycopg|asyncpg|pg8000|["'](pg|pg-promise|postgres|postgresql)["']|backends\.post"#,
+        r#"psycopg|asyncpg|pg8000|["'](pg|pg-promise|postgres|postgresql)["']|backends\.post|lib/pq|jackc/pgx|:postgrex"#,
     ),
-    (Engine::Mysql, "mysql://USER@127.0.0.1:3306", r#"(?i)pymysql|mysqlclient|["']mysql2?["']|backends\.mysql"#),
+    (
+        Engine::Mysql,
+        "mysql://USER@127.0.0.1:3306",
+        r#"(?i)pymysql|mysqlclient|["']mysql2?["']|backends\.mysql|go-sql-driver"#,
+    ),
     (Engine::Redis, "redis://localhost:6379", r#"(?m)(^|["'\[])(io|django-)?redis\b|"bullmq""#),
 ];
 
 pub fn env_files(project: &Project, folders: &[&str], draft: &mut Draft) {
     let mut seeded = Vec::new();
     for file in folders.iter().flat_map(|folder| ENV_FILES.map(|name| join(folder, name))) {
-        let sources = [file.clone(), format!("{file}.example")];
-        let Some(source) = sources.iter().find(|source| project.top.join(source).is_file()) else { continue };
+        let examples = EXAMPLE_ENDINGS.map(|ending| format!("{file}.{ending}"));
+        let mut sources = std::iter::once(&file).chain(&examples);
+        let Some(source) = sources.find(|source| project.top.join(source).is_file()) else { continue };
+        draft.has_env_file |= file == ".env";
         let is_listable = !file.contains(|c: char| c.is_whitespace() || "\"\\".contains(c));
         if project.ignores(&file) && is_listable {
             draft.infer(format!("each lane gets its own {file}"), source);
@@ -58,7 +74,9 @@ pub fn note_servers(project: &Project, shared: &[String], draft: &mut Draft) -> 
     {
         let (address, key) = (&named.mention.address, &named.mention.keys[0]);
         let server = format!("{} at {}", address.engine, address.server());
-        if named.is_shared(shared) {
+        if address.is_local() && address.effective_port().is_some_and(|port| draft.container_ports.contains(&port)) {
+            continue;
+        } else if named.is_shared(shared) {
             draft.infer(format!("lanes share {key}, on {server}"), &named.file);
         } else if address.is_local() && address.engine != Engine::Other {
             draft.infer(format!("each lane gets its own database for {key}, on {server}"), &named.file);

@@ -9,7 +9,7 @@ use crate::profile::port_variable;
 const HOOK_HEAD: &str = "#!/usr/bin/env bash\nset -euo pipefail\n";
 const SKELETON: [(&str, &str); 3] = [
     ("profile.env", include_str!("files/skeleton/profile.env")),
-    ("bootstrap.sh", include_str!("files/skeleton/bootstrap.sh")),
+    ("install.sh", include_str!("files/skeleton/install.sh")),
     ("boot.sh", include_str!("files/skeleton/boot.sh")),
 ];
 
@@ -22,6 +22,13 @@ pub struct Draft {
     keys: Vec<String>,
     files: BTreeMap<String, String>,
     steps: BTreeSet<[String; 3]>,
+    /// The folder that each hook has reached.
+    folders: BTreeMap<String, String>,
+    /// The ports of the databases that each lane runs in containers.
+    pub container_ports: Vec<u16>,
+    loads_env_file: bool,
+    /// The project has a `.env`, or lanes will.
+    pub has_env_file: bool,
 }
 
 /// One shell word that stands for exactly this text.
@@ -44,11 +51,40 @@ impl Draft {
     }
 
     pub fn warn(&mut self, message: String) {
-        self.notices.push(Notice { warning: true, message });
+        self.tell(Notice { warning: true, message });
     }
 
     pub fn note(&mut self, message: String) {
-        self.notices.push(Notice { warning: false, message });
+        self.tell(Notice { warning: false, message });
+    }
+
+    fn tell(&mut self, notice: Notice) {
+        if !self.notices.contains(&notice) {
+            self.notices.push(notice);
+        }
+    }
+
+    /// Declares a port with exactly that base, so that the addresses which name it follow.
+    pub fn side_port(&mut self, wanted: &str, base: u16) -> String {
+        let name = self.port(wanted, base);
+        self.ports.last_mut().into_iter().for_each(|port| port.1 = base);
+        name
+    }
+
+    /// For programs that expect `.env` to have been loaded, as foreman does.
+    pub fn load_env_file(&mut self) {
+        self.loads_env_file = true;
+    }
+
+    pub fn has(&self, hook: Hook) -> bool {
+        self.files.contains_key(&format!("{hook}.sh"))
+    }
+
+    /// Puts lines at the start of a hook, if there is one.
+    pub fn begin(&mut self, hook: Hook, lines: &str) {
+        if let Some(text) = self.files.get_mut(&format!("{hook}.sh")) {
+            text.insert_str(HOOK_HEAD.len(), &format!("\n{lines}\n"));
+        }
     }
 
     /// Declares a port named after `wanted`, and returns its name. Bases keep apart, so that slots do not collide.
@@ -71,7 +107,10 @@ impl Draft {
     }
 
     pub fn keys(&mut self, paragraph: impl Into<String>) {
-        self.keys.push(paragraph.into());
+        let paragraph = paragraph.into();
+        if !self.keys.contains(&paragraph) {
+            self.keys.push(paragraph);
+        }
     }
 
     pub fn file(&mut self, name: &str, text: impl Into<String>) {
@@ -92,23 +131,26 @@ impl Draft {
             return;
         }
         let text = self.files.entry(format!("{hook}.sh")).or_insert_with(|| HOOK_HEAD.into());
+        let reached = self.folders.insert(hook.to_string(), folder.into()).unwrap_or_default();
         let way = match folder {
-            "" if !text.contains("\ncd ") => String::new(),
+            _ if folder == reached => String::new(),
             "" => "cd \"$LANE_DIR\"\n".into(),
             _ => format!("cd \"$LANE_DIR\"/{}\n", quote(folder)),
         };
         *text += &format!("\n{way}{}\n", lines.trim_end());
     }
 
-    /// Nothing was found to start.
+    /// Nothing was recognised.
     pub fn is_skeleton(&self) -> bool {
-        !self.files.contains_key("boot.sh")
+        ![Hook::Boot, Hook::Install, Hook::Test].into_iter().any(|hook| self.has(hook))
     }
 
     pub fn files(&self) -> BTreeMap<String, String> {
         let mut files = self.files.clone();
         if self.is_skeleton() {
             files.extend(SKELETON.map(|(name, text)| (name.into(), text.into())));
+        } else if self.ports.is_empty() {
+            files.insert("profile.env".into(), "# Lanes of this project have no ports.\n".into());
         } else {
             let names: Vec<_> = self.ports.iter().map(|(name, _)| name.as_str()).collect();
             let bases: String = self.ports.iter().map(|(name, base)| format!("PORT_BASE_{name}={base}\n")).collect();
@@ -118,6 +160,9 @@ impl Draft {
         }
         let settings = files.entry("profile.env".into()).or_default();
         self.keys.iter().for_each(|paragraph| *settings += &format!("\n{paragraph}\n"));
+        if self.loads_env_file && self.has_env_file {
+            *settings += "\n# The app expects these settings in its environment.\nLOAD_ENV_FILES=.env\n";
+        }
         files
     }
 }

@@ -1,84 +1,58 @@
 //! A Procfile: one service for each line.
 
-use ccam_protocol::Hook;
-
-use super::draft::{port_word, quote};
-use super::packages::Packages;
-use super::python::Python;
-use super::{Draft, Project};
+use super::command::Command;
+use super::draft::Draft;
+use super::project::Project;
+use super::service::Service;
 use crate::profile::{password, pattern};
 
-pub struct Procfile {
-    pub file: String,
-    processes: Vec<(String, String)>,
-}
+pub const FOR_DEVELOPMENT: &str = "Procfile.dev";
+pub const FOR_PRODUCTION: &str = "Procfile";
+/// The port that foreman gives to `web`.
+const USUAL_PORT: u16 = 5000;
 
-pub fn find(project: &Project) -> Option<Procfile> {
-    let file = project.first_of("", &["Procfile.dev", "Procfile"])?;
-    let mut processes: Vec<(String, String)> = Vec::new();
-    for line in pattern(r"(?m)^[ \t]*(\w[\w-]*)[ \t]*:[ \t]*(\S.*)$").captures_iter(&project.text(&file)) {
-        processes.retain(|(name, _)| *name != line[1]);
-        processes.push((line[1].into(), line[2].trim_end().into()));
-    }
-    processes.iter().any(|(name, _)| name != "release").then_some(Procfile { file, processes })
-}
-
-impl Procfile {
-    pub fn is_for_production(&self) -> bool {
-        self.file == "Procfile"
-    }
-
-    pub fn add_to(&self, project: &Project, folders: &[&str], draft: &mut Draft) {
-        let file = &self.file;
-        let mut path = String::new();
-        if let Some(python) = folders.iter().map(|folder| Python::find(project, folder)).find(Python::is_declared) {
-            python.install(project, "", draft);
-            path += &format!("{}:", python.venv("bin"));
-        }
-        if project.has("package.json") {
-            Packages::find(project, "").install(project, draft);
-            path += "\"$LANE_DIR\"/node_modules/.bin:";
-        }
-        if project.has("Gemfile") {
-            draft.note("gems are not installed for you: add `bundle install` to bootstrap.sh if lanes need it".into());
-        }
-        let mut lines = vec![format!("# The lines of {file}, each for a shell of its own.")];
-        lines.extend((!path.is_empty()).then(|| format!("export PATH={path}\"$PATH\"")));
-        let uses_port = pattern(r"\$\{?PORT\b");
-        let every_interface = pattern(r#"([\s="'/])0\.0\.0\.0\b|(\s-b\s*|--bind[\s=])(:)"#);
-        for (name, command) in &self.processes {
-            if name == "release" {
+pub fn services(project: &Project, file: &str, draft: &mut Draft) -> Vec<Service> {
+    let (text, process) = (project.text(file), pattern(r"^(\w[\w-]*)\s*:\s*(\S.*)$"));
+    let mut commands: Vec<Command> = Vec::new();
+    for (number, line) in
+        (1..).zip(text.lines().map(str::trim)).filter(|(_, line)| !line.is_empty() && !line.starts_with('#'))
+    {
+        match process.captures(line) {
+            None => draft.warn(format!("line {number} of {file} is left out, as it is not `name: command`")),
+            Some(found) if &found[1] == "release" => {
                 draft.note(format!("the release line of {file} is left out: migrations belong in migrate.sh"));
-                continue;
             }
-            // A service's log would be mistaken for the hook's of the same name.
-            let service = if name.parse::<Hook>().is_ok() { format!("{name}-process") } else { name.clone() };
-            let mut variables = String::new();
-            if name == "web" || uses_port.is_match(command) {
-                let port = port_word(&draft.port(name, 5000));
-                variables = format!("env PORT={port} HOST=127.0.0.1 ");
-                // Given only PORT, gunicorn listens on every interface.
-                if command.contains("gunicorn") {
-                    variables += &format!("GUNICORN_CMD_ARGS=--bind=127.0.0.1:{port} ");
-                }
-            }
-            let script = if password::may_be_in(command) {
-                // Read at each boot, so that the secret stays in the one file.
-                format!("\"$(sed -n 's/\\r$//; s/0\\.0\\.0\\.0/127.0.0.1/g; s/^ *{name} *://p' {file} | tail -n 1)\"")
-            } else {
-                lines.extend(command.contains('$').then(|| "# shellcheck disable=SC2016".into()));
-                let on_loopback = every_interface.replace_all(command, "${1}${2}127.0.0.1${3}");
-                if on_loopback != *command {
-                    draft.note(format!("{name} listens on 127.0.0.1 in a lane, not on every interface"));
-                }
-                quote(&on_loopback)
-            };
-            lines.push(format!("harness_spawn {service} {variables}bash -c {script}"));
-            draft.infer(format!("{service} is a service"), file);
-            if !variables.is_empty() && !uses_port.is_match(command) && !command.contains("gunicorn") {
-                draft.note(format!("{name} gets PORT and HOST; if it does not read them, pass them in boot.sh"));
+            Some(found) => {
+                let (name, text) = (found[1].to_owned(), found[2].to_owned());
+                commands.retain(|earlier| earlier.name != name);
+                let port = name.eq_ignore_ascii_case("web").then_some(USUAL_PORT);
+                commands.push(Command { name, text, port, from: file.into(), ..Command::default() });
             }
         }
-        draft.step(Hook::Boot, "", &lines.join("\n"));
     }
+    let mut services = Vec::new();
+    for command in commands {
+        if !password::may_be_in(&command.text) {
+            services.extend(command.services(project));
+            continue;
+        }
+        // It is read at each boot, so that the secret stays in the one file.
+        let Command { name, port, from, text, .. } = command;
+        let line = format!("sed -n 's/\\r$//; s/0\\.0\\.0\\.0/127.0.0.1/g; s/^ *{name} *://p' {file} | tail -n 1");
+        let port = port.or(text.contains("$PORT").then_some(USUAL_PORT));
+        let command = format!("bash -c \"$({line})\"");
+        services.push(Service {
+            name,
+            command,
+            port,
+            reads_port: port.is_some(),
+            needs_path: true,
+            from,
+            ..Service::default()
+        });
+    }
+    if !services.is_empty() {
+        draft.load_env_file();
+    }
+    services
 }

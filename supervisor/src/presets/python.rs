@@ -1,87 +1,108 @@
-//! A Python project's own `.venv`, filled by uv or pip.
+//! The words of a Python project's commands: where its `.venv` is, and what goes into it.
 
-use ccam_protocol::Hook;
+use std::collections::BTreeMap;
 
 use super::draft::quote;
-use super::project::join;
-use super::{Draft, Project};
+use super::project::{Project, join};
 
-/// The fullest list first: one for development usually includes the others.
-const MANIFESTS: [&str; 6] = [
-    "uv.lock",
+/// Of each kind, the first that the project has is installed. A list for development usually includes the others.
+const MAIN_LISTS: [&str; 5] = [
     "requirements/local.txt",
     "requirements/dev.txt",
+    "requirements/development.txt",
     "requirements.txt",
     "requirements/base.txt",
-    "pyproject.toml",
 ];
+const FURTHER_LISTS: [&str; 6] = [
+    "requirements-dev.txt",
+    "requirements_dev.txt",
+    "dev-requirements.txt",
+    "requirements-test.txt",
+    "test-requirements.txt",
+    "requirements/tests.txt",
+];
+/// The extras and groups that a developer installs.
+const FOR_DEVELOPMENT: [&str; 4] = ["dev", "test", "tests", "testing"];
 
-pub struct Python {
-    /// Holds the manifest and `.venv`: the app's folder, or the top.
-    pub folder: String,
-    manifest: Option<String>,
+/// Copies `lane_variables.py` into the `.venv`.
+pub const LOAD_VARIABLES: &str = r#"# Python runs a .pth at each start. Only a managed lane has COMPOSE_PROJECT_NAME, and an adopted one needs none of this.
+if [[ ${COMPOSE_PROJECT_NAME:-} == ccam-* ]]; then
+  site=$(echo .venv/lib/*/site-packages)
+  cp "$PROFILE_DIR/lane_variables.py" "$site"
+  echo 'import lane_variables' >"$site/_lane_variables.pth"
+fi"#;
+
+/// `home` holds the manifest and the `.venv`, and commands run in `folder`.
+pub fn word(project: &Project, home: &str, folder: &str, name: &str) -> Option<String> {
+    let venv = if home == folder { ".venv".into() } else { format!("\"$LANE_DIR\"/{}", quote(&join(home, ".venv"))) };
+    let manifest = Manifest::read(project, home);
+    Some(match name {
+        "venv" => venv,
+        "python" if project.ignores(&join(folder, "__pycache__/x.pyc")) => format!("{venv}/bin/python"),
+        // It must write no `__pycache__` where git would show one.
+        "python" => format!("env PYTHONPYCACHEPREFIX={venv}/pycache {venv}/bin/python"),
+        "uv_extras" => {
+            let groups =
+                manifest.groups().into_iter().filter(|group| *group != "dev").map(|it| format!(" --group {it}"));
+            manifest.extras().iter().map(|extra| format!(" --extra {extra}")).chain(groups).collect()
+        }
+        "no_root" if manifest.has_own_package(project, home) => String::new(),
+        "no_root" => " --no-root".into(),
+        "for_uv" => packages(project, home, &manifest, true),
+        "for_pip" => packages(project, home, &manifest, false),
+        // Groups need pip 25.1.
+        "upgrade_pip" => if manifest.groups().is_empty() { "" } else { "--upgrade-deps " }.into(),
+        _ => return None,
+    })
 }
 
-impl Python {
-    pub fn find(project: &Project, folder: &str) -> Self {
-        let within = |place: &str| Some((place.to_owned(), project.first_of(place, &MANIFESTS)?));
-        // The members of a uv workspace share the lock file and the `.venv` at its top.
-        let is_member = !project.has(&join(folder, "uv.lock"))
-            && project.has("uv.lock")
-            && project.text("pyproject.toml").contains("[tool.uv.workspace]");
-        match within(if is_member { "" } else { folder }).or_else(|| within("")) {
-            Some((folder, manifest)) => Self { folder, manifest: Some(manifest) },
-            None => Self { folder: folder.into(), manifest: None },
-        }
+struct Manifest(BTreeMap<String, toml::Value>);
+
+impl Manifest {
+    fn read(project: &Project, home: &str) -> Self {
+        Self(toml::from_str(&project.text(&join(home, "pyproject.toml"))).unwrap_or_default())
     }
 
-    pub fn is_declared(&self) -> bool {
-        self.manifest.is_some()
+    fn at(&self, keys: &[&str]) -> Option<&toml::Value> {
+        keys[1..].iter().try_fold(self.0.get(keys[0])?, |table, key| table.get(key))
     }
 
-    /// A path inside `.venv`, as a shell word that holds in any folder.
-    pub fn venv(&self, path: &str) -> String {
-        format!("\"$LANE_DIR\"/{}", quote(&join(&self.folder, &format!(".venv/{path}"))))
+    fn extras(&self) -> Vec<&'static str> {
+        FOR_DEVELOPMENT
+            .into_iter()
+            .filter(|name| self.at(&["project", "optional-dependencies", name]).is_some())
+            .collect()
     }
 
-    /// The interpreter. It writes no `__pycache__` where git would show one.
-    pub fn command(&self, project: &Project) -> String {
-        let python = self.venv("bin/python");
-        if project.ignores(&join(&self.folder, "__pycache__/x.pyc")) {
-            python
-        } else {
-            format!("env PYTHONPYCACHEPREFIX={} {python}", self.venv("pycache"))
-        }
+    fn groups(&self) -> Vec<&'static str> {
+        FOR_DEVELOPMENT.into_iter().filter(|name| self.at(&["dependency-groups", name]).is_some()).collect()
     }
 
-    /// `bare` is the package to install if the project lists none.
-    pub fn install(&self, project: &Project, bare: &str, draft: &mut Draft) {
-        let name = self.manifest.as_ref().map(|file| file[self.folder.len()..].trim_start_matches('/'));
-        let with_pip = |for_uv: &str, for_pip: &str| {
-            include_str!("files/pip.sh.in").replace("@FOR_UV@", for_uv).replace("@FOR_PIP@", for_pip)
-        };
-        // uv hard-links to its cache by default, and an edit in one lane's `.venv` would show in all.
-        let lines = match name {
-            Some("uv.lock") if project.text(&join(&self.folder, "pyproject.toml")).contains("[tool.uv.workspace]") => {
-                "UV_PROJECT_ENVIRONMENT=.venv uv sync --frozen --all-packages --link-mode=copy".into()
-            }
-            Some("uv.lock") => "UV_PROJECT_ENVIRONMENT=.venv uv sync --frozen --link-mode=copy".into(),
-            Some("pyproject.toml") => with_pip("-r pyproject.toml", "--editable ."),
-            Some(list) => with_pip(&format!("-r {list}"), &format!("-r {list}")),
-            None => with_pip(bare, bare),
-        };
-        draft.step(Hook::Bootstrap, &self.folder, &lines);
-        if project.plan.in_tracked_files().next().is_some() {
-            draft.step(Hook::Bootstrap, &self.folder, include_str!("files/variables.sh.in"));
-            draft.file("lane_variables.py", include_str!("files/lane_variables.py"));
-        }
-        match &self.manifest {
-            Some(file) if name == Some("uv.lock") => draft.infer("uv installs the packages", file),
-            Some(file) => draft.infer("pip, or uv in its place, installs the packages", file),
-            None => draft.warn(format!("no requirements.txt or pyproject.toml was found, so lanes get only {bare}")),
-        }
-        if let Some(lock) = project.first_of(&self.folder, &["poetry.lock", "Pipfile.lock", "pdm.lock"]) {
-            draft.warn(format!("bootstrap.sh does not use {lock}: put that tool's install there, into .venv"));
-        }
+    /// Whether Poetry would find a package to install. It fails on an app that has none.
+    fn has_own_package(&self, project: &Project, home: &str) -> bool {
+        let name = self.at(&["project", "name"]).or(self.at(&["tool", "poetry", "name"])).and_then(|it| it.as_str());
+        let name = name.unwrap_or_default().to_lowercase().replace('-', "_");
+        self.at(&["tool", "poetry", "packages"]).is_some()
+            || [format!("{name}/"), format!("src/{name}/"), format!("{name}.py")]
+                .iter()
+                .any(|it| project.has(&join(home, it)))
     }
+}
+
+fn packages(project: &Project, home: &str, manifest: &Manifest, is_for_uv: bool) -> String {
+    let has = |name: &&&str| project.has(&join(home, name));
+    let lists = MAIN_LISTS.iter().find(has).into_iter().chain(FURTHER_LISTS.iter().filter(has));
+    let mut words: Vec<String> = lists.map(|list| format!("-r {list}")).collect();
+    let is_project = manifest.at(&["project"]).is_some();
+    let is_package = has(&&"setup.py") || is_project && (manifest.at(&["build-system"]).is_some() || has(&&"src/"));
+    let extras = manifest.extras();
+    if is_package || is_project && words.is_empty() && !is_for_uv {
+        let extras = if extras.is_empty() { String::new() } else { format!("[{}]", extras.join(",")) };
+        words.push(format!("--editable {}", quote(&format!(".{extras}"))));
+    } else if is_project && is_for_uv {
+        words.push("-r pyproject.toml".into());
+        words.extend(extras.iter().map(|extra| format!("--extra {extra}")));
+    }
+    words.extend(manifest.groups().iter().map(|group| format!("--group {group}")));
+    words.join(" ")
 }

@@ -7,10 +7,10 @@ use std::sync::LazyLock;
 
 use regex_lite::Regex;
 
-use super::app::{App, Stack};
-use super::draft::quote;
-use super::launch::{LOCAL_ADDRESS, Launch, fixed_port};
-use super::{Draft, Project};
+use super::draft::{Draft, port_word, quote};
+
+use super::project::Project;
+use super::service::Service;
 use crate::environment::address::is_for_a_browser;
 use crate::profile::{pattern, port_variable};
 
@@ -23,17 +23,18 @@ static DEFAULTED: LazyLock<Regex> = LazyLock::new(|| {
 static SETTINGS_FIELD: LazyLock<Regex> =
     LazyLock::new(|| pattern(r#"(?m)^\s+([A-Z_][A-Z0-9_]*):[^=\n]+=\s*["'](\w+://[^"']*)["']"#));
 
+static LOCAL_ADDRESS: LazyLock<Regex> = LazyLock::new(|| pattern(r"//(?:localhost|127\.0\.0\.1):(\d+)"));
+
+const VITE_CONFIGS: [&str; 4] = ["vite.config.ts", "vite.config.js", "vite.config.mts", "vite.config.mjs"];
 const FOR_BACK_END: [&str; 4] = ["API", "BACKEND", "SERVER", "GRAPHQL"];
 const FOR_FRONT_END: [&str; 5] = ["FRONT", "CORS", "ORIGIN", "CLIENT_URL", "WEB_URL"];
 const SOURCES: [&str; 8] = [".ts", ".tsx", ".js", ".jsx", ".mjs", ".vue", ".svelte", ".py"];
 
-pub fn connect(project: &Project, front: (&App, &mut Launch), back: (&App, &mut Launch), draft: &mut Draft) {
-    let ((front, web), (back, api)) = (front, back);
-    let prefix = if let Stack::Node(node) = &front.stack { node.public_prefix() } else { None };
-    let usual = format!("{}API_URL", prefix.unwrap_or_default());
-    web.variables = addresses(project, front, &FOR_BACK_END, &usual, &api.name, draft);
-    api.variables = addresses(project, back, &FOR_FRONT_END, "FRONTEND_URL", &web.name, draft);
-    web.back_end = Some(api.name.clone());
+pub fn connect(project: &Project, front: &mut Service, back: &mut Service, draft: &mut Draft) {
+    let usual = format!("{}API_URL", front.stack.and_then(|stack| stack.public_prefix.as_deref()).unwrap_or_default());
+    front.env.extend(addresses(project, front, &FOR_BACK_END, &usual, &back.name, draft));
+    back.env.extend(addresses(project, back, &FOR_FRONT_END, "FRONTEND_URL", &front.name, draft));
+    move_proxy(project, front, &back.name, draft);
 
     for file in project.sources(&front.folder, &SOURCES) {
         let is_handled = file.contains("vite.config.") || file.contains(".test.") || file.contains("playwright");
@@ -44,8 +45,31 @@ pub fn connect(project: &Project, front: (&App, &mut Launch), back: (&App, &mut 
     }
 }
 
+/// The first port on this machine that the text names in a URL.
+fn fixed_port(text: &str) -> Option<u16> {
+    LOCAL_ADDRESS.captures(text)?[1].parse().ok()
+}
+
+/// A proxy to a fixed port would lead every lane to the user's own back end.
+fn move_proxy(project: &Project, front: &mut Service, back_end: &str, draft: &mut Draft) -> Option<()> {
+    let config = project.first_of(&front.folder, &VITE_CONFIGS).filter(|_| front.command.contains("--strictPort"))?;
+    let fixed = fixed_port(project.text(&config).split_once("proxy")?.1)?;
+    draft.file("vite.lane.mjs", include_str!("files/vite.lane.mjs"));
+    draft.infer(format!("the proxy to port {fixed} goes to the lane's {back_end} instead"), &config);
+    front.env.push(format!("PROXY_FROM={fixed} PROXY_TO={}", port_word(back_end)));
+    front.command = front.command.replace("--strictPort", "--strictPort --config \"$RUN_DIR/vite.lane.mjs\"");
+    Some(())
+}
+
 /// Words that point the app's variables with one of those marks at the lane's port `to`, keeping each one's path.
-fn addresses(project: &Project, app: &App, marks: &[&str], usual: &str, to: &str, draft: &mut Draft) -> Vec<String> {
+fn addresses(
+    project: &Project,
+    app: &Service,
+    marks: &[&str],
+    usual: &str,
+    to: &str,
+    draft: &mut Draft,
+) -> Vec<String> {
     let mut found: Vec<(String, String, String)> =
         project.settings(&app.folder).into_iter().map(|(file, set)| (set.key, set.value, file)).collect();
     for file in project.sources(&app.folder, &SOURCES) {

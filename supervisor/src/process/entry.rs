@@ -24,3 +24,11 @@ pub struct Socket {
     pub port: u16,
     pub id: u64,
 }
+
+/// One end of a TCP connection within this machine.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Connection {
+    pub from: u16,
+    pub to: u16,
+    pub id: u64,
+}

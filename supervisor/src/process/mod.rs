@@ -26,6 +26,7 @@ mod stack;
 mod table;
 #[cfg(test)]
 mod tests;
+mod usage;
 
 #[cfg_attr(target_os = "linux", path = "linux/mod.rs")]
 #[cfg_attr(target_os = "macos", path = "macos/mod.rs")]
@@ -36,15 +37,16 @@ pub use daemon::{
     bound_memory_pools, detach, other_umask, raise_descriptor_limit, release_free_memory, umask, use_umask_of,
 };
 pub use ending::end_trees;
+pub use entry::Connection;
 pub use exit::Exit;
 pub use hook::HookEnd;
 pub use identity::Identity;
 pub use interrupt::Interrupt;
 pub use keeper::{HookRun, keep_if_asked};
 pub use log::LOG_CAP;
-pub use ports::{Listener, Listening, occupant};
+pub use ports::{FIRST_PICKED_PORT, Listener, Listening, forwards_for_containers, is_served_natively, occupant};
 pub use readiness::Readiness;
 pub use run::{Limits, find, run, run_within};
 pub use stack::{Look, Service, Stack};
-pub use sys::{Changes, FolderWatch, flush_disk, is_open_for_writing, mounts_inside};
+pub use sys::{Changes, FolderWatch, flush_disk, is_open_for_writing, mounts_inside, replace_file};
 pub use table::{Occupant, processes_inside, processes_with};

@@ -1,9 +1,11 @@
 //! Whether the listeners on a lane's ports are the lane's own.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::io;
 
-use super::entry::Socket;
+use parking_lot::Mutex;
+
+use super::entry::{Entry, Socket};
 use super::ports::{Listener, Listening, Search, newest_first};
 use super::record::{self, Record};
 use super::table::{Family, Occupant};
@@ -11,11 +13,24 @@ use super::{Identity, Stack, mark, sys};
 
 impl Stack {
     /// The ports other than `known` on which the lane's own processes listen, lowest first.
-    pub fn other_ports(&self, known: &[u16]) -> io::Result<Vec<u16>> {
-        let members = self.family(&record::all(&self.run_dir)?).members()?;
-        let held: HashSet<u64> = members.iter().flat_map(|entry| sys::sockets_of(entry.pid)).collect();
-        let others = sys::all_listeners()?.into_iter().filter(|it| held.contains(&it.id) && !known.contains(&it.port));
-        Ok(others.map(|socket| socket.port).collect::<BTreeSet<_>>().into_iter().collect())
+    ///
+    /// A socket stays with its holder, so processes are searched only for one that is new since the last call.
+    pub fn other_ports(&self, known: &[u16]) -> io::Result<BTreeMap<u16, Occupant>> {
+        static HOLDERS: Mutex<BTreeMap<(String, u64), Option<Occupant>>> = Mutex::new(BTreeMap::new());
+        let all = sys::all_listeners()?;
+        let sockets: Vec<Socket> = all.iter().filter(|socket| !known.contains(&socket.port)).copied().collect();
+        let key = |socket: &Socket| (self.owner.clone(), socket.id);
+        let new = sockets.iter().filter(|socket| !HOLDERS.lock().contains_key(&key(socket))).copied().collect();
+        let mut search = Search { sockets: new, holders: HashMap::new() };
+        search.among(|| Ok(self.members()?.iter().map(|entry| entry.pid).collect()))?;
+        let mut holders = HOLDERS.lock();
+        holders.retain(|(_, id), _| all.iter().any(|socket| socket.id == *id));
+        holders.extend(search.sockets.iter().map(|socket| (key(socket), search.holders.remove(&socket.id))));
+        Ok(sockets.iter().filter_map(|socket| Some((socket.port, holders.get(&key(socket))?.clone()?))).collect())
+    }
+
+    pub(super) fn members(&self) -> io::Result<Vec<Entry>> {
+        self.family(&record::all(&self.run_dir)?).members()
     }
 
     /// Whose listener is on each port, in the order given.

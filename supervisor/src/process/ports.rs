@@ -7,6 +7,9 @@ use super::entry::Socket;
 use super::table::Occupant;
 use super::{Identity, mark, sys};
 
+/// From here up lie the ports that a system picks for a program that asks for any free one.
+pub const FIRST_PICKED_PORT: u16 = 32768;
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Listener {
     None,
@@ -35,6 +38,30 @@ pub fn occupant(port: u16) -> Option<Occupant> {
     let mut search = Search::new(&[port]).ok()?;
     search.among(|| Ok(newest_first(sys::pids()?))).ok()?;
     search.sockets.iter().find_map(|socket| search.holders.get(&socket.id).cloned())
+}
+
+/// Docker, Podman, Colima and OrbStack publish a container's ports from processes that no lane starts.
+pub fn forwards_for_containers(occupant: &Occupant) -> bool {
+    const NAMES: [&str; 11] = [
+        "docker",
+        "com.docker",
+        "vpnkit",
+        "rootless",
+        "slirp4netns",
+        "pasta",
+        "conmon",
+        "gvproxy",
+        "limactl",
+        "ssh",
+        "OrbStack",
+    ];
+    NAMES.iter().any(|name| occupant.name.starts_with(name))
+}
+
+/// Something listens there that is not known to be a container.
+pub fn is_served_natively(port: u16) -> bool {
+    Listening::now(&[port]).is_ok_and(|it| !it.0.is_empty())
+        && !occupant(port).as_ref().is_some_and(forwards_for_containers)
 }
 
 pub(super) fn newest_first(mut pids: Vec<i32>) -> Vec<i32> {

@@ -9,13 +9,14 @@ use super::text::bad_line;
 use crate::failure::Result;
 use crate::files;
 
-const KNOWN: [&str; 11] = [
+const KNOWN: [&str; 12] = [
     "PORTS",
     "LANE_DIRS",
     "HOOK_TIMEOUT",
     "HEALTH_TIMEOUT",
     "RESTART",
     "ENV_FILES",
+    "LOAD_ENV_FILES",
     "DATABASE",
     "DB_TEMPLATE",
     "REDIS",
@@ -65,6 +66,8 @@ pub struct Keys {
     pub health_timeout: Duration,
     pub restart_on_failure: bool,
     pub env_files: Vec<PathBuf>,
+    /// For programs that do not read their env file themselves.
+    pub load_env_files: Vec<PathBuf>,
     pub database: Option<Server>,
     pub db_template: Option<String>,
     pub redis: Option<Server>,
@@ -84,6 +87,7 @@ impl Default for Keys {
             health_timeout: Duration::from_secs(60),
             restart_on_failure: false,
             env_files: Vec::new(),
+            load_env_files: Vec::new(),
             database: None,
             db_template: None,
             redis: None,
@@ -119,6 +123,7 @@ impl Keys {
             "HEALTH_TIMEOUT" => self.health_timeout = seconds(&value)?,
             "RESTART" => self.restart_on_failure = choice(&value, "on-failure", &["", "no", "off", "never"])?,
             "ENV_FILES" => self.env_files = paths_inside(&value)?,
+            "LOAD_ENV_FILES" => self.load_env_files = paths_inside(&value)?,
             "DATABASE" => self.database = server(&value)?,
             "DB_TEMPLATE" => self.db_template = Some(value).filter(|name| !name.is_empty()),
             "REDIS" => self.redis = server(&value)?,

@@ -24,6 +24,9 @@ pub use keys::{Keys, PortSpec, Server, port_variable};
 
 pub const FOLDER: &str = ".ccam/profile";
 
+/// What the name of an env file's committed model ends in.
+pub const EXAMPLE_ENDINGS: [&str; 4] = ["example", "sample", "template", "dist"];
+
 pub type Variables = BTreeMap<String, String>;
 
 pub struct Profile {
@@ -79,6 +82,11 @@ impl Profile {
 
     pub fn script(&self, hook: Hook) -> Option<PathBuf> {
         Some(self.dir.join(format!("{hook}.sh"))).filter(|script| script.is_file())
+    }
+
+    /// A library's profile only installs and tests.
+    pub fn has_stack(&self) -> bool {
+        self.script(Hook::Boot).is_some() || !self.keys.ports.is_empty()
     }
 
     pub fn require_script(&self, hook: Hook) -> Result<PathBuf> {

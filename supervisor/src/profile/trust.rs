@@ -150,9 +150,8 @@ pub fn untrusted(consequence: &str, profile: &Profile, record: &Record) -> Strin
         return is_foreign(consequence, record);
     }
     let (dir, id) = (profile.dir.display(), record.lane.id);
-    let first = if profile.script(Hook::Boot).is_some() { "read it" } else { "read it, give it a boot.sh" };
     format!(
-        "{consequence}, since {dir} is new or has changed; {first}, then run `ccamctl up {id}`, which trusts it and \
+        "{consequence}, since {dir} is new or has changed; read it, then run `ccamctl up {id}`, which trusts it and \
          finishes the set-up"
     )
 }

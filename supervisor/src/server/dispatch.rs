@@ -1,6 +1,8 @@
 //! Which code answers which request. A read is answered here or on a thread; a change goes to the lane's actor.
 
-use ccam_protocol::{Code, Error, LaneId, Listed, Notice, Prepared, Reply, Request, StackState, request};
+use ccam_protocol::{
+    Code, Error, LaneId, Listed, Notice, Prepared, ProfileAction, Reply, Request, StackState, request,
+};
 
 use super::Server;
 use super::stream::Stream;
@@ -122,6 +124,9 @@ impl Dispatch {
                 )
             }
             Request::Trust(request) => self.trust(request).await?,
+            Request::Profile(request) if request.run && request.action == ProfileAction::Check => {
+                super::trial::run(self.server.host.clone(), lanes.clone(), self.requester.clone(), request).await?
+            }
             Request::Profile(request) => {
                 self.on_thread(|host, requester| verbs::profile::run(host, requester, request)).await?
             }
@@ -255,7 +260,7 @@ impl Dispatch {
             return self.perform(lane, Op::Undo(id, Some(request)), false).await;
         }
         let admission = self.on_thread(move |host, requester| {
-            verbs::undo::check_consent(host, requester, &request, &record)?;
+            verbs::undo::check_consent(host, requester, &request, &record, None)?;
             verbs::undo::admission(host, requester, &repositories, id)
         });
         let first = move |()| Some(Op::Undo(id, None));

@@ -5,6 +5,7 @@ mod codec;
 mod connection;
 mod dispatch;
 mod stream;
+mod trial;
 mod unread;
 
 use std::sync::Arc;

@@ -2,7 +2,7 @@
 
 use std::net::ToSocketAddrs;
 
-use ccam_protocol::{Hook, Kind, Ports, Runtime};
+use ccam_protocol::{Hook, Kind, Ports, Runtime, UndeclaredPort};
 
 use super::stop::{self, Stop};
 use super::{health_wait, ports, runtime};
@@ -25,7 +25,9 @@ pub fn boot(job: &Job, build: bool, after_checkout: Option<&mut Snapshot>) -> Re
     let lane = job.usable_lane()?;
     trust::check_not_foreign(&job.host, &job.record()?)?;
     let profile = Profile::require(&lane)?;
-    profile.require_script(Hook::Boot)?;
+    if profile.has_stack() {
+        profile.require_script(Hook::Boot)?;
+    }
     if build {
         profile.require_script(Hook::Build)?;
     }
@@ -52,13 +54,21 @@ pub fn boot(job: &Job, build: bool, after_checkout: Option<&mut Snapshot>) -> Re
     if build {
         setup::after_hook(job, &mut hooks, |hooks| hooks.run(Hook::Build, &[]))?;
     }
-    hooks.run(Hook::Boot, &[])?;
-    health_wait::wait(job, &hooks)?;
+    if hooks.profile.has_stack() {
+        hooks.run(Hook::Boot, &[])?;
+        health_wait::wait(job, &hooks)?;
+    } else {
+        job.note("the lane is set up, and its profile has no boot.sh, so there is nothing to start");
+    }
     // Other browsers resolve such a name themselves.
     if cfg!(target_os = "macos") && (hooks.lane.host.as_str(), 0).to_socket_addrs().is_err() {
         job.note(format!("Safari cannot open {} before macOS 26: use another browser, or 127.0.0.1", hooks.lane.host));
     }
-    runtime::observe(&job.host, &job.requester, job.lane)
+    let runtime = runtime::observe(&job.host, &job.requester, job.lane)?;
+    job.warn(runtime.undeclared_ports.iter().map(|UndeclaredPort { port, process, .. }| {
+        format!("{process} also listens on {port}, which no other lane can then have: give it a port from PORTS")
+    }));
+    Ok(runtime)
 }
 
 /// A bookmark or an open tab still has the old number.

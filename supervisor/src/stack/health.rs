@@ -4,10 +4,9 @@ use ccam_protocol::{Code, Hook, LastError, StackState};
 use ccam_state::StoredLane;
 use parking_lot::Mutex;
 
-use super::ports;
 use crate::host::{Host, SlotDir};
 use crate::lane::last_error;
-use crate::process::{Identity, Listener, Listening, Occupant, Service, Stack};
+use crate::process::{self, Identity, Listener, Listening, Occupant, Service, Stack};
 
 #[derive(Default)]
 pub struct AtRest {
@@ -98,8 +97,9 @@ impl PortCheck {
         let listeners = self.stack.listeners(&self.numbers)?;
         let was_refused = last_error::read(&self.dir).as_ref().is_some_and(is_from_waiting_for_health);
         // Docker is not asked, so what may be a container's port passes, unless `up` found otherwise.
-        let may_be_published =
-            |occupant: &Option<Occupant>| !was_refused && occupant.as_ref().is_none_or(ports::forwards_for_containers);
+        let may_be_published = |occupant: &Option<Occupant>| {
+            !was_refused && occupant.as_ref().is_none_or(process::forwards_for_containers)
+        };
         let serves = |listener: &Listener| is_served(listener, may_be_published);
         let state = if listeners.iter().all(serves) { StackState::Up } else { StackState::Unhealthy };
         if state == StackState::Up && was_refused {

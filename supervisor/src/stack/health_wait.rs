@@ -14,7 +14,7 @@ use crate::job::{Job, Step};
 use crate::lane::hooks::Hooks;
 use crate::lane::{last_error, log_tail};
 use crate::parallel;
-use crate::process::{Interrupt, Listener, Occupant, Readiness, Service};
+use crate::process::{self, Interrupt, Listener, Occupant, Readiness, Service};
 
 /// With no port and no health hook, staying alive this long is the only sign that a service started.
 const PROBATION: Duration = Duration::from_millis(300);
@@ -60,7 +60,7 @@ fn find_stranger(hooks: &Hooks) -> Result<Option<Error>> {
     let numbers: Vec<u16> = hooks.lane.ports.values().copied().collect();
     let listeners = hooks.stack.listeners(&numbers).to("check the lane's ports")?;
     Ok(numbers.into_iter().zip(listeners).find_map(|(port, listener)| match listener {
-        Listener::Stranger(Some(it)) if !ports::forwards_for_containers(&it) => {
+        Listener::Stranger(Some(it)) if !process::forwards_for_containers(&it) => {
             Some(taken(&hooks.lane, port, Some(&it)))
         }
         _ => None,
@@ -155,7 +155,7 @@ fn suspects(lane: &StoredLane, services: &[Service], silent: &[u16]) -> Vec<Stri
 /// No proof of a mistake: a debugger or a reloader may open a port of its own before the app opens the lane's.
 fn other_ports(hooks: &Hooks) -> Option<String> {
     let others = hooks.stack.other_ports(&Vec::from_iter(hooks.lane.ports.values().copied())).ok()?;
-    (!others.is_empty()).then(|| others.iter().map(u16::to_string).collect::<Vec<_>>().join(", "))
+    (!others.is_empty()).then(|| others.keys().map(u16::to_string).collect::<Vec<_>>().join(", "))
 }
 
 fn timed_out(hooks: &Hooks, silent: &[u16]) -> Error {
@@ -164,6 +164,9 @@ fn timed_out(hooks: &Hooks, silent: &[u16]) -> Error {
     let (cause, way_out) = match (services.iter().find(|it| !it.alive), other_ports(hooks)) {
         (Some(exited), _) => (format!(", and its service {} has exited", exited.name), "fix what made it exit"),
         (None, Some(ports)) => (format!(", but the lane listens on {ports}"), "fix any crash that the log shows"),
+        (None, None) if hooks.profile.script(Hook::Install).is_some() => {
+            (String::new(), "fix any crash that the log shows (`ccamctl hook install` installs again)")
+        }
         (None, None) => (String::new(), "fix any crash that the log shows (`ccamctl hook bootstrap` installs again)"),
     };
     let (silent, seconds) = (all_named(lane, silent), hooks.profile.keys.health_timeout.as_secs_f64());

@@ -77,24 +77,6 @@ pub fn describe(occupant: Option<&Occupant>) -> String {
     occupant.map_or("another user's process".into(), |it| format!("{} (pid {})", it.name, it.pid))
 }
 
-/// Docker, Podman, Colima and OrbStack publish a container's ports from processes that no lane starts.
-pub fn forwards_for_containers(occupant: &Occupant) -> bool {
-    const NAMES: [&str; 11] = [
-        "docker",
-        "com.docker",
-        "vpnkit",
-        "rootless",
-        "slirp4netns",
-        "pasta",
-        "conmon",
-        "gvproxy",
-        "limactl",
-        "ssh",
-        "OrbStack",
-    ];
-    NAMES.iter().any(|name| occupant.name.starts_with(name))
-}
-
 /// Binds as a server would, but never listens. That also finds a port that an outgoing connection has taken.
 pub fn is_free(port: u16) -> bool {
     let bind = |address: IpAddr| {

@@ -1,12 +1,12 @@
 //! What is alive and what is listening, observed now.
 
-use ccam_protocol::{Lane, LaneId, Owner, PortReport, Runtime, ServiceReport};
+use ccam_protocol::{Lane, LaneId, Owner, PortReport, Runtime, ServiceReport, UndeclaredPort};
 
 use super::{compose, health};
 use crate::failure::{Context, Result};
 use crate::host::{Host, view};
 use crate::lane::last_error;
-use crate::process::{Listener, Look, Service};
+use crate::process::{FIRST_PICKED_PORT, Listener, Look, Service};
 use crate::profile::Profile;
 use crate::requester::Requester;
 
@@ -20,13 +20,20 @@ pub fn observe(host: &Host, requester: &Requester, id: LaneId) -> Result<Runtime
         healthy: false,
         services: Vec::new(),
         ports: Vec::new(),
+        undeclared_ports: Vec::new(),
         last_error: None,
         notices: Vec::new(),
     };
     let Some(dir) = host.slot_dir(&lane) else { return Ok(runtime) };
     let numbers = Vec::from_iter(lane.ports.values().copied());
-    let Look { services, listeners, was_booted } =
-        host.stack_in(&dir, id).look(&numbers).to("look at the lane's stack")?;
+    let stack = host.stack_in(&dir, id);
+    let Look { services, listeners, was_booted } = stack.look(&numbers).to("look at the lane's stack")?;
+    if was_booted {
+        let others = stack.other_ports(&numbers).to("look at the lane's stack")?.into_iter();
+        let fixed = others.filter(|(port, _)| *port < FIRST_PICKED_PORT);
+        runtime.undeclared_ports =
+            fixed.map(|(port, it)| UndeclaredPort { port, pid: it.pid, process: it.name }).collect();
+    }
     let report = |service: Service| ServiceReport {
         log: dir.log(&service.name),
         exit_status: service.exit.map(|exit| exit.status()),

@@ -46,6 +46,8 @@ pub struct Work {
     /// The commit for which there was room when the lane was admitted.
     measured: Option<String>,
     precedence: Precedence,
+    /// A trial sets its lanes up itself.
+    pub is_for_trial: bool,
 }
 
 struct Names {
@@ -103,6 +105,7 @@ pub fn examine(host: &Host, requester: &Requester, request: request::Add) -> Res
         recipe,
         measured: None,
         precedence,
+        is_for_trial: false,
     };
     match work.base.clone().and_then(|base| work.start_among(&work.refs, &base, &work.choice.name(&work.slug))) {
         Err(error) if error.code == Code::BadBase && !work.request.fetch => Err(error),
@@ -184,8 +187,8 @@ impl Work {
                 status: Status::Provisioning,
                 ..new_lane(title, &slug, Kind::Managed, path)
             };
-            let record =
-                Record { lane, git_dir: Some(self.location.git_dir.clone()), owns_branch, setup: Default::default() };
+            let setup = Setup { is_for_trial: self.is_for_trial, ..Setup::default() };
+            let record = Record { lane, git_dir: Some(self.location.git_dir.clone()), owns_branch, setup };
             let id = host.store.write(|tables| {
                 let id = tables.insert_lane(None, &record)?;
                 tables.journal(id, &Entry { intent: self.intent(None, None), env })?;
@@ -339,6 +342,9 @@ pub fn run(job: &Job, work: Work) -> Result<Reply> {
         recipe.map_or(Ok(()), |recipe| spares::replenish(host, &recipe, &next, size))
     });
     drop(work.precedence);
+    if work.is_for_trial {
+        return Ok(Reply::Accepted { lane: job.lane });
+    }
     if let Some(dir) = Profile::locate(&record.lane) {
         if work.request.trust {
             trust::grant(&job.host, trust::repository_of(&record.lane), &dir)?;

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use bytesize::ByteSize;
 use ccam_protocol::words::count;
-use ccam_protocol::{Check, Code, Kind, ProfileAction, Reply, Status, Verdict, request};
+use ccam_protocol::{Check, Code, Kind, Reply, Status, Verdict};
 use ccam_state::{Record, UndoState};
 
 use super::profile::{self, Here};
@@ -67,9 +67,8 @@ fn settings(host: &Host) -> Result<Check> {
 
 fn profile_here(host: &Host, requester: &Requester) -> Vec<Check> {
     const SEE: &str = "`ccamctl profile check` lists them";
-    let request = request::Profile { action: ProfileAction::Check, dir: None, shared: Vec::new(), dry_run: false };
-    let (dir, trusted, problems) = match profile::run(host, requester, request) {
-        Ok(Reply::ProfileChecked(found)) => (found.dir, found.trusted, found.problems.len()),
+    let (dir, trusted, problems) = match profile::check(host, requester, None) {
+        Ok(found) => (found.dir, found.trusted, found.problems.len()),
         Err(error) if error.code == Code::BadProfile => {
             return vec![Check::found("profile", Verdict::Broken, error.message, SEE)];
         }

@@ -25,6 +25,7 @@ pub mod sessions;
 pub mod set;
 pub mod show;
 mod table;
+pub mod trial;
 pub mod trust;
 pub mod undo;
 pub mod up;

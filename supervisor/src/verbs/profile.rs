@@ -14,7 +14,7 @@ use crate::failure::{Context, Result, if_present};
 use crate::files;
 use crate::git::Git;
 use crate::host::Host;
-use crate::presets::{self, Project};
+use crate::presets::{self, Preset, Project};
 use crate::profile::check::{self, Surroundings};
 use crate::profile::{FOLDER, Profile, lane_env, trust};
 use crate::requester::Requester;
@@ -22,10 +22,10 @@ use crate::worktree::Checkout;
 
 /// The checkout that the caller names, or is in.
 pub struct Here {
-    top: PathBuf,
-    repository: PathBuf,
+    pub top: PathBuf,
+    pub repository: PathBuf,
     /// Any folder can be adopted, so one outside a repository can have a profile too.
-    git: Option<Git>,
+    pub git: Option<Git>,
 }
 
 impl Here {
@@ -60,27 +60,34 @@ impl Here {
 }
 
 pub fn run(host: &Host, requester: &Requester, request: request::Profile) -> Result<Reply> {
-    let here = Here::find(requester, request.dir.as_deref())?;
     match request.action {
         ProfileAction::Init => {
-            let project = Project { top: &here.top, git: here.git.as_ref(), plan: &here.plan(requester, None)? };
-            init(host, &project, &here.repository, &request).map(Reply::ProfileMade)
+            let here = Here::find(requester, request.dir.as_deref())?;
+            let plan = here.plan(requester, None)?;
+            let project = Project::read(&here.top, here.git.as_ref(), &plan)?;
+            init(host, requester, &project, &here.repository, &request).map(Reply::ProfileMade)
         }
-        ProfileAction::Check => examine(host, requester, &here),
+        ProfileAction::Check => check(host, requester, request.dir.as_deref()).map(Reply::ProfileChecked),
     }
 }
 
-fn init(host: &Host, project: &Project, source: &Path, request: &request::Profile) -> Result<ProfileMade> {
+fn init(
+    host: &Host,
+    requester: &Requester,
+    project: &Project,
+    source: &Path,
+    request: &request::Profile,
+) -> Result<ProfileMade> {
     let dir = project.top.join(FOLDER);
     // Adding to files that are there already would also trust them unread.
     if if_present(fs::read_dir(&dir)).at("read", &dir)?.is_some_and(|mut entries| entries.next().is_some()) {
         return Err(Error::new(Code::Exists, format!("{} already holds a profile", dir.display()))
             .hint("check it with `ccamctl profile check`, or move it aside to start again"));
     }
-    let mut draft = presets::detect(project);
+    let mut draft = presets::detect(project, request.preset.as_deref().map(Preset::named).transpose()?)?;
     let remote_keys = presets::note_servers(project, &request.shared, &mut draft)?;
     if draft.is_skeleton() {
-        draft.warn("found no app to start, so this profile is a skeleton: fill in profile.env and boot.sh".into());
+        draft.warn("found nothing to install or start, so this profile is a skeleton: fill in its files".into());
     }
     // Lanes look in their own folder and in the source, and never in each other.
     let is_linked = environment::checkout(source, project.top) != project.top;
@@ -91,12 +98,14 @@ fn init(host: &Host, project: &Project, source: &Path, request: &request::Profil
             source.join(FOLDER).display()
         ));
     }
-    let next = match (draft.is_skeleton(), is_linked) {
-        (true, _) => "ccamctl profile check",
-        (false, true) => "ccamctl up",
-        (false, false) => "ccamctl add \"A title\" --up",
-    };
     let texts = draft.files();
+    for (_, tool) in texts
+        .iter()
+        .filter(|(name, _)| name.ends_with(".sh"))
+        .flat_map(|(_, text)| check::tools::missing(text, &requester.env))
+    {
+        draft.warn(format!("the profile needs {tool}, which is not installed, or not on PATH"));
+    }
     if !request.dry_run {
         files::create_dirs_inside(project.top, FOLDER.as_ref())?;
         write_all(&dir, &texts)?;
@@ -109,7 +118,7 @@ fn init(host: &Host, project: &Project, source: &Path, request: &request::Profil
         inferred: draft.inferred,
         notices: draft.notices,
         remote_keys,
-        next: next.into(),
+        next: "ccamctl profile check --run".into(),
     })
 }
 
@@ -125,7 +134,8 @@ fn write_all(dir: &Path, texts: &std::collections::BTreeMap<String, String>) -> 
     outcome.inspect_err(|_| written.iter().for_each(|path| drop(fs::remove_file(path))))
 }
 
-fn examine(host: &Host, requester: &Requester, here: &Here) -> Result<Reply> {
+pub fn check(host: &Host, requester: &Requester, dir: Option<&Path>) -> Result<ProfileChecked> {
+    let here = &Here::find(requester, dir)?;
     let dir = Profile::folder_in("this checkout", &here.top, Some(&here.repository))?;
     let is_trusted = trust::is_granted(host, &here.repository, &dir)?;
     let profile = Profile::read_despite_mistakes(dir.clone());
@@ -137,11 +147,18 @@ fn examine(host: &Host, requester: &Requester, here: &Here) -> Result<Reply> {
         Surroundings { source: here.source(), git: here.git.as_ref(), env: &requester.env, is_trusted, lane_variables };
     let mut problems = check::run(&dir, &around)?;
     problems.extend(address_problems(requester, here, &profile, &plan, &around)?);
-    match problems.iter().filter(|problem| problem.error).count() {
-        0 => Ok(Reply::ProfileChecked(ProfileChecked { dir, trusted: is_trusted, problems })),
-        errors => Err(Error::new(Code::BadProfile, format!("{} has {}", dir.display(), count(errors, "error")))
-            .details(Details::Problems { problems })
-            .hint("fix them, and check again")),
+    passed(ProfileChecked { dir, trusted: is_trusted, problems, proven: Vec::new() }, "has")
+}
+
+/// The report, or the error that holds it. `verb` leads up to the number of errors.
+pub fn passed(checked: ProfileChecked, verb: &str) -> Result<ProfileChecked> {
+    match checked.problems.iter().filter(|problem| problem.error).count() {
+        0 => Ok(checked),
+        errors => {
+            Err(Error::new(Code::BadProfile, format!("{} {verb} {}", checked.dir.display(), count(errors, "error")))
+                .details(Details::Problems { problems: checked.problems })
+                .hint("fix them, and check again"))
+        }
     }
 }
 
@@ -177,9 +194,7 @@ fn address_problems(
     let skipped = skipped.map(|hook| {
         let message =
             "`add` will not run it, as lanes get no database: set DATABASE, or AUTO_MIGRATE=true if none is shared";
-        Problem { error: false, file: Some(hook.into()), line: None, message: message.into() }
+        Problem { error: false, file: Some(hook.into()), message: message.into(), ..Problem::default() }
     });
-    Ok(skipped
-        .chain(warnings.into_iter().map(|message| Problem { error: false, file: None, line: None, message }))
-        .collect())
+    Ok(skipped.chain(warnings.into_iter().map(|message| Problem { message, ..Problem::default() })).collect())
 }

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use ccam_protocol::{Code, Error, Reply, UndoId};
 use ccam_state::{Entry, Intent};
 
-use super::{remove, reset, undo};
+use super::{remove, reset, trial, undo};
 use crate::failure::{Context, Result};
 use crate::git::WORKS_FOR;
 use crate::job::{Job, Step};
@@ -20,6 +20,18 @@ const ORPHAN_PATIENCE: Duration = Duration::from_secs(60);
 const USUAL_WAIT: Duration = Duration::from_millis(500);
 
 pub fn run(job: &Job) -> Result<Reply> {
+    let was_on_trial = job.record()?.setup.is_for_trial;
+    finish_interrupted_work(job)?;
+    // Nobody is left to judge a trial.
+    if was_on_trial && job.record().is_ok() {
+        trial::discard(job)?;
+    } else if was_on_trial {
+        trial::drop_records(&job.host, &job.requester, job.lane)?;
+    }
+    Ok(Reply::Accepted { lane: job.lane })
+}
+
+fn finish_interrupted_work(job: &Job) -> Result<()> {
     if let Some(dir) = job.host.slot_dir(&job.record()?.lane) {
         // Nobody is left to time them out or to read their result.
         for hook in job.host.stack_in(&dir, job.lane).end_unfinished_hooks().to("end the lane's hooks")? {
@@ -44,7 +56,7 @@ pub fn run(job: &Job) -> Result<Reply> {
             tracing::info!(lane = %job.lane, "not set up: {failure}");
         }
     }
-    Ok(Reply::Accepted { lane: job.lane })
+    Ok(())
 }
 
 fn resume(job: &Job, intent: Intent) -> Result<()> {

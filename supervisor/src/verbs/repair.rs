@@ -160,7 +160,7 @@ fn remake(job: &Job) -> Result<()> {
     let source = lane.lane().source_repo.as_deref();
     job.warn(submodules::populate(&repo.at(top), source));
     source.map(|source| addresses::copy_included(job, source)).transpose()?;
-    job.host.update_setup(job.lane, |setup| setup.done.retain(|hook| *hook != ccam_protocol::Hook::Bootstrap))?;
+    job.host.update_setup(job.lane, |setup| setup.done.retain(|hook| !hook.prepares_files()))?;
     job.note(format!(
         "{} was made again from its commits; `ccamctl up {}` installs and starts it",
         label(lane.lane()),

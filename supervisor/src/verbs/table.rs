@@ -1,10 +1,15 @@
 //! The verbs that change a lane: what runs each, and how it gets on with the others.
 
-use ccam_protocol::{Hook, Reply, Runtime, StackState, UndoId, request};
+use std::sync::Arc;
 
-use super::{add, down, forget, hook, recover, remove, repair, reset, trust, undo, up};
+use ccam_protocol::{Hook, Reply, Runtime, StackState, UndoId, request};
+use parking_lot::Mutex;
+
+use super::{add, down, forget, hook, recover, remove, repair, reset, trial, trust, undo, up};
 use crate::failure::Result;
 use crate::job::Job;
+use crate::trial::Sheet;
+use crate::trial::steps::Step;
 
 #[derive(strum::EnumDiscriminants)]
 #[strum_discriminants(name(Verb), derive(strum::Display), strum(serialize_all = "snake_case"))]
@@ -27,6 +32,9 @@ pub enum Op {
     Undo(UndoId, Option<request::Undo>),
     Repair(Option<repair::Found>),
     Forget,
+    Trial(Step, Arc<Mutex<Sheet>>),
+    /// Ends a trial's lane.
+    Discard,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -82,13 +90,15 @@ impl Op {
                 Policy { mends_stack: true, stack_state: Some(StackState::Starting), ..plain(Cancelled) }
             }
             Self::Hook { hook, .. } => {
-                Policy { mends_stack: *hook == Hook::Bootstrap, leaves_stack_alone: true, ..plain(Cancelled) }
+                Policy { mends_stack: hook.prepares_files(), leaves_stack_alone: true, ..plain(Cancelled) }
             }
             Self::SetUp => plain(Cancelled),
             Self::Down => Policy { stack_state: Some(StackState::Stopping), changes_variables: false, ..stopping },
             Self::Reset(_) | Self::Remove(_) | Self::Undo(..) => Policy { leaves_records: true, ..plain(Interrupted) },
             Self::Repair(_) => Policy { leaves_stack_alone: true, ..plain(Interrupted) },
             Self::Forget => Policy { leaves_records: true, ..stopping },
+            Self::Trial(..) => plain(Cancelled),
+            Self::Discard => Policy { leaves_records: true, ..plain(Interrupted) },
         }
     }
 
@@ -106,6 +116,8 @@ impl Op {
             Self::Undo(record, request) => undo::run(job, record, request.as_ref()),
             Self::Repair(found) => repair::run(job, found.as_ref()),
             Self::Forget => forget::run(job),
+            Self::Trial(step, sheet) => trial::step(job, step, &sheet),
+            Self::Discard => trial::discard(job),
         }
     }
 }

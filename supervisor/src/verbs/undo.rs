@@ -4,9 +4,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use ccam_protocol::words::{count, short};
-use ccam_protocol::{
-    Blocker, Code, Details, Error, Force, Hook, Prepared, Reply, Slug, Status, UndoId, UndoRecord, request,
-};
+use ccam_protocol::{Blocker, Code, Details, Error, Force, Prepared, Reply, Slug, Status, UndoId, UndoRecord, request};
 use ccam_state::{Entry, Intent, Record, Rewind, StoredLane, UndoState};
 
 use crate::agents::{blocker, status};
@@ -19,7 +17,7 @@ use crate::git::worktrees::{self, Start, Worktrees};
 use crate::git::{Git, base};
 use crate::host::{Host, label};
 use crate::job::{Admission, Job, Need};
-use crate::lane::{select, setup};
+use crate::lane::{addresses, select, setup};
 use crate::repository::naming::{self, Taken};
 use crate::requester::Requester;
 use crate::stack::stop;
@@ -66,16 +64,21 @@ pub fn choose(host: &Host, name: Option<&str>) -> Result<UndoRecord> {
 }
 
 /// Whether the user must agree first, and if so, the refusal that says to what.
-pub fn check_consent(host: &Host, requester: &Requester, request: &request::Undo, record: &UndoRecord) -> Result<()> {
+/// `lane` is the record's, if it still exists.
+pub fn check_consent(
+    host: &Host,
+    requester: &Requester,
+    request: &request::Undo,
+    record: &UndoRecord,
+    lane: Option<&Destroyable>,
+) -> Result<()> {
     if request.confirm {
         return Ok(());
     }
     let here = select::lane(host, requester, None).ok().filter(|here| request.record.is_none() && *here != record.lane);
     let mut reasons = Vec::from_iter(here.map(|here| format!("you are in lane {here}")));
-    if let Ok(stored) = host.record(record.lane)
-        && let Ok(lane) = Destroyable::check(host, &Git::find(&requester.env)?, stored)
-    {
-        let displaced = displaced_commits(&lane, &Saved::open(&host.root, record.id)?.manifest)?;
+    if let Some(lane) = lane {
+        let displaced = displaced_commits(lane, &Saved::open(&host.root, record.id)?.manifest)?;
         reasons.extend((displaced > 0).then(|| format!("it would displace {}", count(displaced, "unpushed commit"))));
     }
     if reasons.is_empty() {
@@ -150,11 +153,12 @@ pub fn admission(
 /// `request` is absent for a lane that was removed, whose caller has been asked all there is to ask.
 pub fn run(job: &Job, id: UndoId, request: Option<&request::Undo>) -> Result<Reply> {
     let is_revived = job.record()?.lane.is_being_brought_back();
+    let guarded = request.and_then(|_| job.guard().ok()).filter(|_| !is_revived);
     let claim = || {
         let record = record::list(&job.host)?.into_iter().find(|record| record.id == id);
         if let Some((request, record)) = request.zip(record) {
             check_no_agent(job, &request.force)?;
-            check_consent(&job.host, &job.requester, request, &record)?;
+            check_consent(&job.host, &job.requester, request, &record, guarded.as_ref())?;
         }
         if job.write(|tables| tables.move_undo_record(id, UndoState::Saved, UndoState::Restoring))? {
             return Ok(());
@@ -164,8 +168,15 @@ pub fn run(job: &Job, id: UndoId, request: Option<&request::Undo>) -> Result<Rep
     let action = job.host.store.read(|tables| tables.undo_record(id))?.map(|(_, summary)| summary.action);
     let is_after_bootstrap = action.as_deref() == Some(AFTER_BOOTSTRAP);
     claim().inspect_err(|_| give_up(job, id, is_revived))?;
-    let (head, saved) = restore(job, id, is_revived, Snapshot::new(job, "undo"))?;
+    let (head, saved) = restore(job, id, is_revived, guarded, Snapshot::new(job, "undo"))?;
     let lane = job.record()?.lane;
+    // The lane's `teardown` deleted its containers' data.
+    if is_revived
+        && addresses::resolve_leniently(job)
+            .is_ok_and(|(it, _)| it.plan.is_some_and(|plan| plan.has_database_in_stack()))
+    {
+        job.host.update_setup(job.lane, |setup| setup.done.clear())?;
+    }
     let ready = if is_after_bootstrap { setup::without_hooks(job) } else { set_up(job) };
     ready.map_err(|error| setup::lane_stays(&lane, "the work is restored", error))?;
     let (lane, notices) = (job.host.shown(job.lane)?, job.take_notices());
@@ -177,9 +188,10 @@ fn restore(
     job: &Job,
     id: UndoId,
     is_revived: bool,
+    guarded: Option<Destroyable>,
     mut snapshot: Snapshot,
 ) -> Result<(Option<String>, Option<UndoId>)> {
-    let prepared = prepare(job, id, is_revived, &mut snapshot);
+    let prepared = prepare(job, id, is_revived, guarded, &mut snapshot);
     let (lane, survey, saved, plan) = snapshot.finish(prepared).inspect_err(|_| give_up(job, id, is_revived))?;
     fault::checkpoint("undo:journalled")?;
     let mut data = job.data();
@@ -192,14 +204,14 @@ fn restore(
     Ok((saved.manifest.head, plan.saved_in))
 }
 
-/// Caches were not saved, so `bootstrap` runs again. If that changes the restored work, it is restored once more.
+/// Caches were not saved, so the lane is installed again. If that changes the restored work, it is restored once more.
 fn set_up(job: &Job) -> Result<()> {
     let mut snapshot = Snapshot::new(job, "setup");
     let outcome = setup::unasked(job, &mut snapshot);
     let Some((id, change)) = snapshot.harm() else { return snapshot.finish(outcome) };
     job.write(|tables| tables.move_undo_record(id, UndoState::Held, UndoState::Restoring))?;
     let done = job.record()?.setup.done;
-    let (_, displaced) = restore(job, id, false, Snapshot::new(job, AFTER_BOOTSTRAP))?;
+    let (_, displaced) = restore(job, id, false, None, Snapshot::new(job, AFTER_BOOTSTRAP))?;
     job.host.update_setup(job.lane, |setup| setup.done.clone_from(&done))?;
     let other =
         displaced.map(|other| format!("; `ccamctl undo {other}` gives the changed version")).unwrap_or_default();
@@ -225,6 +237,7 @@ fn prepare(
     job: &Job,
     id: UndoId,
     is_revived: bool,
+    guarded: Option<Destroyable>,
     snapshot: &mut Snapshot,
 ) -> Result<(Destroyable, Survey, Saved, Rewind)> {
     let saved = Saved::open(&job.host.root, id)?;
@@ -232,7 +245,7 @@ fn prepare(
     if is_revived {
         register(job, &saved.manifest)?;
     }
-    let lane = job.guard()?;
+    let lane = guarded.map_or_else(|| job.guard(), Ok)?;
     rewind::admin_dir(&lane)?;
     lane.check_holds_no_other_lane(&job.host)?;
     let (names, owns_branch) = names(job, &lane, &saved.manifest)?;
@@ -327,10 +340,11 @@ fn act(job: &Job, lane: &Destroyable, survey: &Survey, saved: &Saved, plan: &Rew
     job.progress("restoring");
     job.warn(restore::restore(&*job.registry, lane, survey, saved, plan)?);
     let former = &saved.manifest.record.lane;
-    // Caches were not saved, so `bootstrap` is due again. The data is back as it was.
+    // Caches were not saved, so `install` and `bootstrap` are due again. The data is back as it was.
     let mut setup = saved.manifest.record.setup.clone();
-    setup.done.retain(|hook| *hook != Hook::Bootstrap);
+    setup.done.retain(|hook| !hook.prepares_files());
     setup.problem = None;
+    setup.is_for_trial = false;
     // An env file that stayed in place may have the keys of a newer `lane.env`.
     let newer = &lane.record().setup.lane_env;
     setup.lane_env.retain(|(key, _)| newer.iter().all(|(newer, _)| newer != key));

@@ -140,6 +140,16 @@ impl World {
         }
     }
 
+    /// Other tests run beside this one, so a profile from `init` must not keep its usual ports. `keys` are added.
+    pub fn move_profile_to_own_ports(&self, keys: &str) {
+        let (file, mut bases) = (self.repo.join(".ccam/profile/profile.env"), (self.port_base..).step_by(5));
+        let moved = |line: &str| match line.split_once('=').filter(|_| line.starts_with("PORT_BASE_")) {
+            Some((key, _)) => format!("{key}={}\n", bases.next().unwrap()),
+            None => format!("{line}\n"),
+        };
+        write(&file, read(&file).lines().map(moved).collect::<String>() + keys + "\n");
+    }
+
     /// A `PATH` on which the scripts in `~/bin` stand in for real programs.
     pub fn path_with_stand_ins(&self) -> String {
         format!("{}/bin:{}", self.home.display(), std::env::var("PATH").unwrap())

@@ -27,6 +27,7 @@ fn inspected(text: &str) -> State {
     let services = vec![service("web", None), service("jobs", Some(1))];
     let slug = Slug::from_title("Fix login");
     let runtime = Runtime {
+        undeclared_ports: Vec::new(),
         lane,
         slug,
         available: true,

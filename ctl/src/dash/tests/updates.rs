@@ -97,6 +97,7 @@ fn a_stack_that_has_started_shows_its_warnings() {
     let mut state = State::with(three_lanes());
     state.press("u");
     let runtime = Runtime {
+        undeclared_ports: Vec::new(),
         lane: LaneId(1),
         slug: Slug::from_title("Fix login"),
         available: true,

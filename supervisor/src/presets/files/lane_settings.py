@@ -11,7 +11,7 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 if "LANE_DIR" not in os.environ:
     raise SystemExit("without the lane's variables this could reach your own database: use `ccamctl run -- COMMAND`")
 
-_project = vars(import_module("@SETTINGS@"))
+_project = vars(import_module("@MATCH@"))
 _settings: dict[str, Any] = {name: value for name, value in _project.items() if name.isupper()}
 _databases = _settings.get("DATABASES", {})
 _default = _databases.get("default", {})

@@ -17,7 +17,8 @@ def _load() -> None:
 
     try:
         command = ["ccamctl", "env", "--json", str(lane)]
-        asked = subprocess.run(command, env={**os.environ, "LANES_ROOT": str(lane.parent)}, capture_output=True)
+        env = {**os.environ, "LANES_ROOT": str(lane.parent)}
+        asked = subprocess.run(command, env=env, capture_output=True, check=False)
         os.environ.update(json.loads(asked.stdout)["data"])
     except (OSError, ValueError, KeyError):
         message = "without the lane's variables this could reach your own database: use `ccamctl run -- COMMAND`"

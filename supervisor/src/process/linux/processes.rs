@@ -59,6 +59,17 @@ pub fn cwd(pid: i32) -> Option<PathBuf> {
     fs::read_link(format!("/proc/{pid}/cwd")).ok()
 }
 
+/// Each with whether it is open for writing, which the mode of its link tells. The program itself is one of them.
+pub fn open_files(pid: i32) -> Vec<(PathBuf, bool)> {
+    let open = |link: io::Result<fs::DirEntry>| {
+        let link = link.ok()?;
+        let path = fs::read_link(link.path()).ok().filter(|path| path.is_absolute() && path.is_file())?;
+        Some((path, !link.metadata().ok()?.permissions().readonly()))
+    };
+    let program = fs::read_link(format!("/proc/{pid}/exe")).map(|path| (path, false));
+    fs::read_dir(format!("/proc/{pid}/fd")).into_iter().flatten().filter_map(open).chain(program).collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -9,7 +9,7 @@ use nix::errno::Errno;
 use nix::libc;
 use nix::sys::socket::{AddressFamily, MsgFlags, SockFlag, SockProtocol, SockType, recv, send, socket};
 
-use crate::process::entry::Socket;
+use crate::process::entry::{Connection, Socket};
 
 const SOCK_DIAG_BY_FAMILY: u16 = 20;
 const TCP_LISTEN: u32 = 10;
@@ -85,15 +85,34 @@ fn field<const N: usize>(bytes: &[u8], at: usize) -> io::Result<[u8; N]> {
 }
 
 fn from_proc() -> io::Result<Vec<Socket>> {
+    let listening = table()?.into_iter().filter(|row| row.state == TCP_LISTEN);
+    Ok(listening.map(|row| Socket { port: row.ends.from, id: row.ends.id }).collect())
+}
+
+pub fn local_connections() -> io::Result<Vec<Connection>> {
+    Ok(table()?.into_iter().filter(|row| row.state != TCP_LISTEN && row.is_local).map(|row| row.ends).collect())
+}
+
+struct Row {
+    ends: Connection,
+    state: u32,
+    /// Both ends have one address.
+    is_local: bool,
+}
+
+fn table() -> io::Result<Vec<Row>> {
     // The second table is missing where IPv6 is turned off.
     let tables = fs::read_to_string("/proc/net/tcp")? + &fs::read_to_string("/proc/net/tcp6").unwrap_or_default();
-    let listener = |line: &str| {
+    let row = |line: &str| {
         let mut columns = line.split_ascii_whitespace();
-        let port = u16::from_str_radix(columns.nth(1)?.rsplit_once(':')?.1, 16).ok()?;
-        columns.nth(1).filter(|&state| state == "0A")?;
-        Some(Socket { port, id: columns.nth(5)?.parse().ok()? })
+        let (near, from) = columns.nth(1)?.rsplit_once(':')?;
+        let (far, to) = columns.next()?.rsplit_once(':')?;
+        let state = u32::from_str_radix(columns.next()?, 16).ok()?;
+        let port = |digits| u16::from_str_radix(digits, 16).ok();
+        let ends = Connection { from: port(from)?, to: port(to)?, id: columns.nth(5)?.parse().ok()? };
+        Some(Row { ends, state, is_local: near == far })
     };
-    Ok(tables.lines().filter_map(listener).collect())
+    Ok(tables.lines().filter_map(row).collect())
 }
 
 #[cfg(test)]

@@ -118,3 +118,13 @@ pub fn flush_disk(path: &Path) -> io::Result<()> {
     // That only hands the data to the drive. This makes the drive write it.
     fs::File::open(path)?.sync_all()
 }
+
+/// Not read on macOS, so a trial there sees only working directories and arguments.
+pub fn open_files(_pid: i32) -> Vec<(std::path::PathBuf, bool)> {
+    Vec::new()
+}
+
+/// Not read on macOS.
+pub fn local_connections() -> io::Result<Vec<super::entry::Connection>> {
+    Ok(Vec::new())
+}

@@ -1,4 +1,4 @@
-//! Checks the names and the text of the hooks.
+//! Checks the names of the hooks, and those mistakes that show in one line. What they do is for a trial to judge.
 
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
@@ -10,18 +10,18 @@ use ccam_protocol::Hook;
 use strum::IntoEnumIterator;
 
 use super::report::{Report, SETTINGS, Surroundings};
-use super::shell::Script;
+use super::tools;
 use crate::failure::{Context, Result};
 use crate::process;
 use crate::profile::lane_env;
+use crate::profile::text::pattern;
 
 const BOOT: &str = "boot.sh";
-const OTHER_NAMES: [(&str, &str); 6] = [
+const OTHER_NAMES: [(&str, &str); 5] = [
     ("start.sh", BOOT),
     ("up.sh", BOOT),
     ("down.sh", "stop.sh"),
     ("setup.sh", "bootstrap.sh"),
-    ("install.sh", "bootstrap.sh"),
     ("healthcheck.sh", "health.sh"),
 ];
 
@@ -29,9 +29,10 @@ fn hook_files() -> impl Iterator<Item = String> {
     Hook::iter().map(|hook| format!("{hook}.sh"))
 }
 
-pub fn check_names(names: &BTreeSet<String>, report: &mut Report) {
-    if !names.contains(BOOT) {
-        report.error((BOOT, 0), "missing: `up` needs it, with a line such as `harness_spawn web npm run dev`");
+pub fn check_names(names: &BTreeSet<String>, declares_ports: bool, report: &mut Report) {
+    if declares_ports && !names.contains(BOOT) {
+        let way_out = "write it, with a line such as `harness_spawn web npm run dev`";
+        report.error((BOOT, 0), format!("missing, though PORTS declares a port: {way_out}"));
     }
     let ours: Vec<_> = hook_files().chain([SETTINGS, lane_env::FILE].map(String::from)).collect();
     for name in names.iter().filter(|name| !ours.contains(name)) {
@@ -56,8 +57,7 @@ pub fn check_scripts(
     has_ports: bool,
     report: &mut Report,
 ) -> Result<()> {
-    let find = |program: &str| process::find(program, around.env);
-    let Some(bash) = find("bash") else {
+    let Some(bash) = process::find("bash", around.env) else {
         report.error(("", 0), "bash is not on PATH, and every hook needs it");
         return Ok(());
     };
@@ -69,67 +69,58 @@ pub fn check_scripts(
             report.error((name, 0), format!("bash cannot read CRLF line ends or a byte-order mark: {way_out}"));
         }
         let text = text.trim_start_matches('\u{feff}').replace('\r', "");
-        let is_sound = check_syntax(&bash, name, &text, report)?;
-        scripts.push((name, Script::read(&text), is_sound));
+        check_syntax(&bash, name, &text, report)?;
+        scripts.push((name, text));
     }
-    // A hook may source another file.
-    let defined: BTreeSet<_> = scripts.iter().flat_map(|(_, script, _)| &script.defined).collect();
-    let builtins = ask(&bash, &["-c", "compgen -b -k"], "")?.stdout;
-    let builtins: Vec<_> = str::from_utf8(&builtins).unwrap_or_default().lines().collect();
-
-    for (name, script, is_sound) in &scripts {
-        for (line, variable) in script.variables.iter().filter(|(_, variable)| has_ports && variable.ends_with("_PORT"))
-        {
-            if !known.contains(variable) && !defined.contains(variable) {
-                let port = variable.trim_end_matches("_PORT").to_lowercase();
-                let is_certain = !script.sources && !around.env.contains_key(OsStr::new(variable));
-                report.add(is_certain, (name, *line), format!("${variable} is not declared: add {port} to PORTS"));
+    let is_anywhere =
+        |words: &str| scripts.iter().any(|(_, text)| code_lines(text).any(|(_, line)| line.contains(words)));
+    let (port, misplaced) = (pattern(r"\$\{?(\w+_PORT)(?:$|[^\w:-])"), pattern(r"^\s*harness_spawn\s+\S+\s+\w+="));
+    for (name, text) in &scripts {
+        let may_source =
+            code_lines(text).any(|(_, line)| matches!(line.split_whitespace().next(), Some("source" | ".")));
+        for (number, line) in code_lines(text) {
+            for variable in port.captures_iter(line).filter(|_| has_ports).map(|found| found[1].to_owned()) {
+                if !known.contains(&variable) && !is_anywhere(&format!("{variable}=")) {
+                    let port = variable.trim_end_matches("_PORT").to_lowercase();
+                    // Within single quotes, it is for another shell to expand.
+                    let is_certain =
+                        !may_source && !line.contains('\'') && !around.env.contains_key(OsStr::new(&variable));
+                    report.add(is_certain, (name, number), format!("${variable} is not declared: add {port} to PORTS"));
+                }
+            }
+            if misplaced.is_match(line) {
+                let way_out = "write `harness_spawn NAME env KEY=value COMMAND`";
+                report.error((name, number), format!("harness_spawn takes a program: {way_out}"));
             }
         }
-        for line in &script.misplaced {
-            report.error(
-                (name, *line),
-                "harness_spawn takes a program: write `harness_spawn NAME env KEY=value COMMAND`",
-            );
-        }
-        if !is_sound || script.sources || defined.contains(&"PATH".to_owned()) || known.contains("PATH") {
-            continue;
-        }
-        let mut seen = BTreeSet::new();
-        for (line, program) in script.programs.iter().filter(|(_, program)| seen.insert(program)) {
-            if !builtins.contains(&program.as_str()) && !defined.contains(program) && find(program).is_none() {
-                // It may be on a branch that is never taken, or be installed by an earlier step.
-                let is_certain = *name == BOOT && !script.has_branches;
-                report.add(
-                    is_certain,
-                    (name, *line),
-                    format!("{program} is not on PATH: install it, or give its path"),
-                );
+        if !may_source && !known.contains("PATH") {
+            for (number, tool) in tools::missing(text, around.env) {
+                report.error((name, number), format!("{tool} is not installed, or not on PATH: install it"));
             }
         }
     }
-    if let Some((_, boot, _)) = scripts.iter().find(|(name, ..)| *name == BOOT)
-        && !scripts.iter().any(|(_, script, _)| script.spawns)
-    {
+    if names.contains(BOOT) && !is_anywhere("harness_spawn") {
         let message = "it never calls harness_spawn: start each server with `harness_spawn NAME COMMAND…`, since one \
                        that is run directly would keep `up` waiting";
-        report.add(boot.programs.is_empty() && !boot.sources && !boot.runs_unknown, (BOOT, 0), message.into());
+        report.warn((BOOT, 0), message);
     }
     Ok(())
 }
 
-/// With no environment, bash reads no start-up file and speaks English.
-fn ask(bash: &Path, args: &[&str], input: &str) -> Result<std::process::Output> {
-    process::run(Command::new(bash).env_clear().args(args), input.as_bytes(), Some(Duration::from_secs(10)))
-        .at("run", bash)
+/// Each with its number.
+fn code_lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    (1..).zip(text.lines()).filter(|(_, line)| !line.trim_start().starts_with('#'))
 }
 
-fn check_syntax(bash: &Path, name: &str, text: &str, report: &mut Report) -> Result<bool> {
-    let output = ask(bash, &["-O", "extglob", "-n"], text)?;
+fn check_syntax(bash: &Path, name: &str, text: &str, report: &mut Report) -> Result<()> {
+    // With no environment, bash reads no start-up file and speaks English.
+    let mut command = Command::new(bash);
+    command.env_clear().args(["-O", "extglob", "-n"]);
+    let output = process::run(&mut command, text.as_bytes(), Some(Duration::from_secs(10))).at("run", bash)?;
     let complaint = String::from_utf8_lossy(&output.stderr);
     let first = complaint.lines().next().and_then(|line| line.split_once(": line ")?.1.split_once(": "));
     if let Some((line, words)) = first {
         report.add(!output.status.success(), (name, line.parse().unwrap_or(0)), format!("bash says: {words}"));
     }
-    Ok(output.status.success())
+    Ok(())
 }

@@ -3,7 +3,7 @@
 mod hooks;
 mod report;
 mod settings;
-mod shell;
+pub mod tools;
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -25,7 +25,7 @@ pub fn run(dir: &Path, around: &Surroundings) -> Result<Vec<Problem>> {
     let settings = settings::read(dir, around, &mut report);
     let mut known = settings::lane_env(dir, &settings, around, &mut report);
     known.extend(settings.keys.others.keys().cloned());
-    hooks::check_names(&names, &mut report);
+    hooks::check_names(&names, !settings.keys.ports.is_empty(), &mut report);
     hooks::check_scripts(dir, &names, around, &known, settings.has_ports, &mut report)?;
 
     let texts: Vec<_> = names.iter().filter_map(|name| read_text(&dir.join(name)).ok().flatten()).collect();

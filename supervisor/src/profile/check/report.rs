@@ -15,7 +15,13 @@ impl Report {
         let file = Some(file.to_owned()).filter(|file| !file.is_empty());
         // One mistake that is repeated down a file is reported once.
         if !self.0.iter().any(|known| known.file == file && known.message == message && message.contains('$')) {
-            self.0.push(Problem { error, file, line: u32::try_from(line).ok().filter(|line| *line > 0), message });
+            self.0.push(Problem {
+                error,
+                file,
+                line: u32::try_from(line).ok().filter(|line| *line > 0),
+                message,
+                ..Problem::default()
+            });
         }
     }
 

@@ -8,7 +8,7 @@ use super::report::{Place, Report, SETTINGS, Surroundings};
 use crate::git::paths;
 use crate::profile::dotenv::{self, Assignment};
 use crate::profile::text::pattern;
-use crate::profile::{Keys, Server, lane_env, password, port_variable};
+use crate::profile::{EXAMPLE_ENDINGS, Keys, Server, lane_env, password, port_variable};
 
 pub struct Settings {
     pub keys: Keys,
@@ -73,7 +73,9 @@ fn env_file(file: &Path, place: Place, around: &Surroundings, report: &mut Repor
             .error(place, format!("{name} is tracked, and a tracked file is never changed: list one that git ignores"));
     } else if !paths::is_ignored(git, file).unwrap_or(false) {
         report.error(place, format!("{name} is not ignored by git, so it is never seeded: add it to .gitignore"));
-    } else if ["", ".example"].iter().all(|ending| !around.source.join(format!("{name}{ending}")).is_file()) {
+    } else if !around.source.join(file).is_file()
+        && EXAMPLE_ENDINGS.iter().all(|ending| !around.source.join(file).with_added_extension(ending).is_file())
+    {
         report.warn(place, format!("the source checkout has neither {name} nor {name}.example to seed it from"));
     }
 }

@@ -1,0 +1,7 @@
+//! Docker Compose, with each lane as a project of its own.
+
+mod file;
+pub mod hooks;
+mod lane_file;
+
+pub use file::{Compose, find};

@@ -1,0 +1,136 @@
+//! The shape of `stacks.toml`, in which each stack is a few lines.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use regex_lite::Regex;
+use serde::{Deserialize, Deserializer};
+
+use super::sign::Sign;
+use crate::profile::pattern;
+
+pub static TABLE: LazyLock<Table> =
+    LazyLock::new(|| toml::from_str(include_str!("stacks.toml")).expect("a valid table of stacks"));
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Table {
+    pub installer: Vec<Row>,
+    pub tests: Vec<Row>,
+    pub server: Vec<Row>,
+    pub migrator: Vec<Row>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Row {
+    /// A server's is what `--preset` takes.
+    pub name: String,
+    title: Option<String>,
+    pub language: String,
+    /// All of these hold in a folder that has the stack.
+    pub when: Many<Sign>,
+    /// The project names this installer, which settles it among several lock files.
+    pub chosen: Option<Sign>,
+    /// The installer serves the folders below this one too.
+    pub workspace: Option<Sign>,
+    /// What `{name}` stands for in a command.
+    pub words: BTreeMap<String, Steps>,
+
+    pub install: Steps,
+    /// Every one of these that fits is taken, as with `env`, `keys`, `variables` and `doubts`.
+    pub bootstrap: Steps,
+    pub status: Steps,
+    pub migrate: Steps,
+    pub seed: Steps,
+    pub test: Steps,
+
+    /// How the server is started in a command of the project's own.
+    #[serde(deserialize_with = "program")]
+    pub program: Option<Regex>,
+    /// The command, for a project that has none.
+    pub serve: Steps,
+    /// What makes it listen on `"$PORT"`. A server without any gets the variables `PORT` and `HOST`.
+    pub flags: Option<String>,
+    /// `NAME=value` words for the service.
+    pub env: Steps,
+    /// The port that it usually has.
+    pub port: u16,
+    /// Captures the port that the project has chosen instead.
+    pub port_from: Option<Sign>,
+    pub port_name: Option<String>,
+    /// Set for a front end: how the name of a variable must start to reach the browser.
+    pub public_prefix: Option<String>,
+    /// A front end in its folder only serves its assets.
+    pub has_assets: bool,
+    pub reads_no_env_file: bool,
+
+    /// Paragraphs of `profile.env`.
+    pub keys: Steps,
+    /// Lines of `lane.env`.
+    pub variables: Steps,
+    /// What `init` must say that it is unsure of.
+    pub doubts: Steps,
+}
+
+impl Row {
+    pub fn title(&self) -> &str {
+        self.title.as_deref().unwrap_or(&self.name)
+    }
+}
+
+pub type Steps = Many<Step>;
+
+#[derive(Deserialize)]
+#[serde(untagged)]
+pub enum Step {
+    Always(String),
+    If(Conditional),
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Conditional {
+    #[serde(default)]
+    pub when: Many<Sign>,
+    /// Matches `name = text` of a script in `package.json`, whose name is then `{script}`.
+    pub script: Option<String>,
+    /// A script that matches this does not count.
+    pub unless: Option<String>,
+    /// A file of ours to put in the profile.
+    pub file: Option<String>,
+    /// One more port to declare, and its base.
+    pub port: Option<(String, u16)>,
+    pub run: String,
+}
+
+/// A list, which may be written as its one item.
+pub struct Many<T>(pub Vec<T>);
+
+impl<T> Default for Many<T> {
+    fn default() -> Self {
+        Self(Vec::new())
+    }
+}
+
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for Many<T> {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        #[derive(Deserialize)]
+        #[serde(untagged)]
+        enum Written<T> {
+            List(Vec<T>),
+            One(T),
+        }
+        Ok(Self(match Written::deserialize(from)? {
+            Written::List(items) => items,
+            Written::One(item) => vec![item],
+        }))
+    }
+}
+
+/// The first group is the program with its subcommand. Only an option, an address or the command's end may follow, so
+/// that `vite build` is not taken for `vite`.
+fn program<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Regex>, D::Error> {
+    let written = String::deserialize(from)?;
+    Ok(Some(pattern(&format!(r#"(?:^|[\s/])({written})(?:\s*$|\s+(?:[-.&|;>$"\[\d]|localhost))"#))))
+}
