@@ -7,9 +7,9 @@ use super::compose::{self, Compose};
 use super::declared::{self, Declared};
 use super::draft::Draft;
 use super::project::Project;
-use super::service::{self, Service};
+use super::service::Service;
 use super::table::{Row, TABLE};
-use super::{apps, data, procfile, setup};
+use super::{apps, boot, data, procfile, setup};
 use crate::failure::Result;
 use crate::profile::pattern;
 
@@ -64,7 +64,7 @@ pub fn detect(project: &Project, preset: Option<Preset>) -> Result<Draft> {
         }
         return Ok(draft);
     }
-    service::start(project, services.clone(), &mut draft);
+    boot::start(project, services.clone(), &mut draft);
     data::unnamed_servers(project, &folders, &mut draft);
     compose.iter().for_each(|compose| compose::hooks::run_databases(compose, project, &folders, &mut draft));
     Ok(draft)

@@ -3,6 +3,7 @@
 //! What is known of each language and framework is in `stacks.toml`.
 
 mod apps;
+mod boot;
 mod command;
 mod compose;
 mod data;
