@@ -28,6 +28,9 @@ const DEVELOPMENT_SCRIPTS: [&str; 5] = ["dev", "start:dev", "develop", "devstart
 /// Folders that hold a project's own site, and not the project.
 const SIDE_SHOWS: [&str; 6] = ["website", "www", "site", "demo", "storybook", "documentation"];
 
+/// Among a workspace's many packages, the search ends once it has found this many.
+const MAX_UNLIKELY_APPS: usize = 3;
+
 /// The services of one folder and one language.
 struct App {
     services: Vec<Service>,
@@ -60,7 +63,14 @@ pub fn find(project: &Project, only: Option<&'static Row>, draft: &mut Draft) ->
         !is_started && may_be_an_app && (has_usual_name(folder) || !Package::read(project, folder).is_library())
     });
     folders.sort_by_key(|folder| (!has_usual_name(folder), !folder.starts_with("apps/")));
-    let below: Vec<App> = folders.iter().flat_map(|folder| in_folder(project, folder, only)).collect();
+    let is_likely = |folder: &&String| {
+        has_usual_name(folder) || folder.split_once('/').is_none_or(|(group, _)| ["apps", "services"].contains(&group))
+    };
+    let (likely, others): (Vec<_>, Vec<_>) = folders.iter().partition(is_likely);
+    let mut below: Vec<App> = likely.into_iter().flat_map(|folder| in_folder(project, folder, only)).collect();
+    if below.is_empty() {
+        below.extend(others.into_iter().flat_map(|folder| in_folder(project, folder, only)).take(MAX_UNLIKELY_APPS));
+    }
     // At the top of a workspace, a plain script only drives its packages.
     let is_plain =
         |app: &App| app.services.iter().all(|it| it.folder.is_empty() && it.stack.is_none_or(|it| it.name == "node"));

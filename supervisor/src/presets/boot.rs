@@ -52,7 +52,7 @@ fn lines(project: &Project, service: &Service, draft: &mut Draft) -> String {
     let (mut env, mut before) = (service.env.clone(), String::new());
     let what = stack.map_or("a service", Row::title);
     draft.infer(format!("{name} is {what}"), &service.from);
-    if service.reads_port {
+    if service.reads_port && !command.starts_with("env PORT=") {
         env.insert(0, format!("PORT={PORT} HOST=127.0.0.1"));
     }
     if let Some((stack, place)) = stack.zip(service.place(project)) {

@@ -1,8 +1,9 @@
 //! One language in one folder: what installs it, and the commands that a row of the table gives there.
 
 use std::path::Path;
+use std::sync::LazyLock;
 
-use regex_lite::Captures;
+use regex_lite::{Captures, Regex};
 
 use super::draft::{Draft, quote};
 use super::package::{self, Package};
@@ -11,6 +12,8 @@ use super::sign::{self, Found};
 use super::table::{Conditional, Row, Step, Steps, TABLE};
 use super::{python, script};
 use crate::profile::pattern;
+
+static WORD: LazyLock<Regex> = LazyLock::new(|| pattern(r"\{([a-z_]+)\}"));
 
 const FILES: [(&str, &str); 2] = [
     ("lane_settings.py", include_str!("files/lane_settings.py")),
@@ -151,7 +154,7 @@ impl<'a> Place<'a> {
 
     fn fill(&self, row: &Row, text: &str, found: &Found) -> Option<String> {
         let mut is_whole = true;
-        let filled = pattern(r"\{([a-z_]+)\}").replace_all(text, |name: &Captures| {
+        let filled = WORD.replace_all(text, |name: &Captures| {
             let word = self.word(row, &name[1], found);
             is_whole &= word.is_some();
             word.unwrap_or_default()

@@ -2,11 +2,10 @@
 
 use std::sync::OnceLock;
 
-use regex_lite::Regex;
+use regex::bytes::{Regex, RegexBuilder};
 use serde::Deserialize;
 
 use super::project::{Project, join};
-use crate::profile::pattern;
 
 #[derive(Deserialize)]
 #[serde(from = "String")]
@@ -38,8 +37,9 @@ impl From<String> for Sign {
 }
 
 impl Sign {
-    pub fn pattern(&self) -> Option<&Regex> {
-        self.content.as_ref().map(|content| self.compiled.get_or_init(|| pattern(content)))
+    fn pattern(&self) -> Option<&Regex> {
+        let compile = |content| RegexBuilder::new(content).unicode(false).build().expect("a valid pattern");
+        self.content.as_deref().map(|content| self.compiled.get_or_init(|| compile(content)))
     }
 
     pub fn find(&self, project: &Project, folder: &str) -> Option<Found> {
@@ -50,7 +50,8 @@ impl Sign {
         let found = files.find_map(|file| {
             let Some(pattern) = self.pattern() else { return Some(Found { file, captured: String::new() }) };
             let text = project.text(&file);
-            let captured = pattern.captures(&text)?.get(1).map_or("", |group| group.as_str()).into();
+            let captured = pattern.captures(text.as_bytes())?.get(1).map_or(&[][..], |group| group.as_bytes());
+            let captured = String::from_utf8_lossy(captured).into();
             Some(Found { file, captured })
         });
         if self.is_negated { found.is_none().then(Found::default) } else { found }
