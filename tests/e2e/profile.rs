@@ -399,3 +399,49 @@ fn install_reaches_neither_the_lanes_database_nor_the_users() {
     let seen = read(world.home.join("seen"));
     assert!(seen.matches(".ccam.invalid").count() == 2 && !seen.contains(&world.variable("a", "DB_NAME")), "{seen}");
 }
+
+#[test]
+fn a_front_end_that_would_reach_the_users_back_end_is_wired_or_warned_of() {
+    let back =
+        [("api/package.json", r#"{"scripts":{"dev":"node ."}}"#), ("api/index.js", "app.listen(process.env.PORT)")];
+    let proxied =
+        ("web/package.json", r#"{"proxy": "http://localhost:5000", "scripts":{"start":"react-scripts start"}}"#);
+    assert_mentions(&init(&project(&[back[0], back[1], proxied]))["notices"], "web/package.json names port 5000");
+
+    let launch = r#"{"configurations": [{"runtimeExecutable": "npx", "runtimeArgs": ["vite"], "cwd": "CWD"}]}"#;
+    for cwd in ["web", "."] {
+        let (front, launch) = (("web/main.ts", r#"required("VITE_API_BASE_URL")"#), launch.replace("CWD", cwd));
+        let world = project(&[back[0], back[1], front, ("web/package.json", VITE), (".claude/launch.json", &launch)]);
+        assert_mentions(&init(&world)["notices"], "VITE_API_BASE_URL, which is a guess");
+        let boot = generated(&world, "boot.sh");
+        assert!(
+            boot.contains("/web\nharness_spawn web env VITE_API_BASE_URL=") && boot.contains("spawn api"),
+            "{boot}"
+        );
+    }
+}
+
+#[test]
+fn compose_runs_when_the_project_says_so_or_it_has_more_apps_and_never_from_a_script() {
+    let two = "services: {a: {build: a, ports: ['80:80'], volumes: ['./a:/app']}, b: {build: b}}";
+    let says_so = ("conductor.json", r#"{"scripts": {"run": "docker compose up --build"}}"#);
+    for files in [
+        &[("compose.yml", two), ("a/package.json", VITE)][..],
+        &[("compose.yml", "services: {a: {build: ., ports: ['80:80']}}"), ("package.json", VITE), says_so],
+    ] {
+        assert_mentions(&init(&project(files))["files"], "compose.lane.yaml");
+    }
+    let world = project(&[("package.json", r#"{"scripts":{"dev":"docker compose up -d && vite"}}"#)]);
+    init(&world);
+    assert!(generated(&world, "boot.sh").contains("  vite --host"));
+}
+
+#[test]
+fn an_apps_own_address_is_moved_and_a_private_file_that_lanes_lack_is_named() {
+    let settings = r#"SITE_ROOT = os.getenv("SITE_ROOT", "http://localhost:8000")"#;
+    let private = [(".gitignore", "config.json"), ("config.json.example", "{}")];
+    let world =
+        project(&[("manage.py", MANAGE), ("shop/settings.py", settings), ("uv.lock", ""), private[0], private[1]]);
+    assert_mentions(&init(&world)["notices"], "lanes will have no config.json");
+    assert!(generated(&world, "boot.sh").contains(r#"SITE_ROOT=http:"//$LANE_HOST:$WEB_PORT""#));
+}

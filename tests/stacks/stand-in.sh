@@ -11,9 +11,9 @@ case $call in
     cp "$0" .venv/bin/python
     exit
     ;;
-  "tsc --watch") exec sleep 600 ;;
+  "tsc --watch" | *queue:listen*) exec sleep 600 ;;
   "vite dev") port=$VITE_RUBY_PORT ;;
-  *) port=${SERVER_PORT:-${PORT-}} ;;
+  *) port=${SERVER_PORT:-${STREAMLIT_SERVER_PORT:-${PORT-}}} ;;
 esac
 [[ $call =~ (--port[ =]|runserver\ 127.0.0.1:|http.server\ )([0-9]+) ]] && port=${BASH_REMATCH[2]}
 [[ -z $port ]] || exec "$REAL_PYTHON" -m http.server "$port" --bind 127.0.0.1

@@ -41,7 +41,13 @@ pub fn start(project: &Project, mut services: Vec<Service>, draft: &mut Draft) {
     {
         wiring::connect(project, front, back, draft);
     }
-    for service in &services {
+    for service in &mut services {
+        if service.port.is_some() {
+            wiring::tell_own_address(project, service, draft);
+        }
+        if service.is_front_end() {
+            wiring::warn_of_fixed_ports(project, service, draft);
+        }
         let lines = lines(project, service, draft);
         draft.step(Hook::Boot, &service.folder, &lines);
     }

@@ -73,6 +73,11 @@ impl Command {
         {
             return deeper(Self { folder, ..self.with(found[2].into()) });
         }
+        if script::is_compose(&self.text) {
+            return Vec::new();
+        } else if let Some((_, rest)) = self.text.split_once("&&").filter(|(first, _)| script::is_compose(first)) {
+            return deeper(self.with(rest.trim().into()));
+        }
         let package = Package::read(project, &self.folder);
         let whole = self.text.contains(" & ").then(|| script::parallel_parts(&self.text, &package)).flatten();
         let parts = whole.map(|parts| ("", parts)).or_else(|| Some((before, script::parallel_parts(last, &package)?)));

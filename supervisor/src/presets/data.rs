@@ -62,6 +62,20 @@ pub fn env_files(project: &Project, folders: &[&str], draft: &mut Draft) {
     }
 }
 
+/// An ignored file with a committed model is one that each developer makes, and that a lane will lack.
+pub fn other_private_files(project: &Project, draft: &mut Draft) {
+    const MOST: usize = 20;
+    let is_handled =
+        |name: &str| name.ends_with("config/database.yml") || ENV_FILES.iter().any(|it| name.ends_with(it));
+    for (example, name) in project.examples().filter(|(_, name)| !is_handled(name)).take(MOST) {
+        if project.ignores(name) && !project.text(".worktreeinclude").contains(name) {
+            draft.warn(format!(
+                "lanes will have no {name}: if they need it, make it from {example} and list it in .worktreeinclude"
+            ));
+        }
+    }
+}
+
 /// Names each server that the project's files do. Returns the keys of those on another machine.
 pub fn note_servers(project: &Project, shared: &[String], draft: &mut Draft) -> Result<Vec<String>> {
     if let Some(word) = shared.iter().find(|word| !word.chars().all(|c| c.is_alphanumeric() || "_-./".contains(c))) {

@@ -2,16 +2,14 @@
 
 use ccam_protocol::{Code, Error, Hook};
 
-use super::command::Command;
 use super::compose::{self, Compose};
 use super::declared::{self, Declared};
 use super::draft::Draft;
 use super::project::Project;
 use super::service::Service;
 use super::table::{Row, TABLE};
-use super::{apps, boot, data, procfile, setup};
+use super::{apps, boot, data, own_word, procfile, setup};
 use crate::failure::Result;
-use crate::profile::pattern;
 
 #[derive(Clone, Copy)]
 pub enum Preset {
@@ -57,6 +55,7 @@ pub fn detect(project: &Project, preset: Option<Preset>) -> Result<Draft> {
     folders.sort_unstable();
     folders.dedup();
     data::env_files(project, &folders, &mut draft);
+    data::other_private_files(project, &mut draft);
     setup::add(project, &services, &declared, &mut draft);
     if services.is_empty() {
         if draft.has(Hook::Install) {
@@ -64,7 +63,8 @@ pub fn detect(project: &Project, preset: Option<Preset>) -> Result<Draft> {
         }
         return Ok(draft);
     }
-    boot::start(project, services.clone(), &mut draft);
+    let workers = services.iter().flat_map(|service| service.workers(project));
+    boot::start(project, services.iter().cloned().chain(workers).collect(), &mut draft);
     data::unnamed_servers(project, &folders, &mut draft);
     compose.iter().for_each(|compose| compose::hooks::run_databases(compose, project, &folders, &mut draft));
     Ok(draft)
@@ -92,14 +92,20 @@ fn as_asked(project: &Project, preset: Preset, compose: Option<&Compose>, draft:
 /// source. What is made for production comes last.
 fn by_evidence(project: &Project, declared: &[Declared], compose: Option<&Compose>, draft: &mut Draft) -> Start {
     let has_procfile = project.has(procfile::FOR_PRODUCTION);
-    let mut services = by_own_word(project, declared, compose, draft);
-    let mut is_for_development = !services.is_empty();
-    if services.is_empty() {
-        let found = apps::find(project, None, draft);
-        (services, is_for_development) = (found.services, found.have_development_server);
-    }
-    if !is_for_development && compose.is_some_and(Compose::mounts_the_source) {
+    if own_word::runs_compose(declared) && compose.is_some_and(Compose::serves_an_app) {
         return Start::Containers;
+    }
+    let mut services = own_word::services(project, declared, draft);
+    if services.is_empty() {
+        let mut aside = Draft::default();
+        let found = apps::find(project, None, &mut aside);
+        let is_whole =
+            |compose: &Compose| found.have_development_server && compose.apps_built() <= found.services.len();
+        if compose.is_some_and(|compose| compose.mounts_the_source() && !is_whole(compose)) {
+            return Start::Containers;
+        }
+        draft.notices.extend(aside.notices);
+        services = found.services;
     }
     if !services.is_empty() {
         if has_procfile {
@@ -120,62 +126,4 @@ fn by_evidence(project: &Project, declared: &[Declared], compose: Option<&Compos
         compose.file
     ));
     Start::Containers
-}
-
-fn by_own_word(project: &Project, declared: &[Declared], compose: Option<&Compose>, draft: &mut Draft) -> Vec<Service> {
-    let runs_procfile = pattern(r"^(?:\./)?bin/dev$|\b(?:foreman|honcho|overmind) s(?:tart)?\b|^hivemind\b");
-    let has_procfile = project.has(procfile::FOR_DEVELOPMENT);
-    for Declared { file, run, .. } in declared.iter().filter(|it| !it.run.is_empty()) {
-        if run
-            .iter()
-            .any(|command| runs_procfile.is_match(&command.text) && (has_procfile || command.text.ends_with("bin/dev")))
-        {
-            break;
-        }
-        let mut services: Vec<Service> = Vec::new();
-        // Compose is started with our own file laid over it, or not at all.
-        for command in run.iter().filter(|command| !command.text.contains("compose") || compose.is_none()) {
-            let is_known = |new: &Service| {
-                new.stack.is_some()
-                    && services
-                        .iter()
-                        .any(|it| it.folder == new.folder && it.stack.map(Row::title) == new.stack.map(Row::title))
-            };
-            let found = command.services(project);
-            if !found.iter().any(is_known)
-                && (command.folder.is_empty() || project.has(&format!("{}/", command.folder)))
-            {
-                services.extend(found);
-            }
-        }
-        if services.iter().any(|service| service.port.is_some()) {
-            doubt_unknown_servers(&services, draft);
-            return services;
-        }
-        draft.note(format!("{file} is passed over, since nothing in it is known to start a server"));
-    }
-    let script = project.text("bin/dev");
-    let services = if has_procfile {
-        procfile::services(project, procfile::FOR_DEVELOPMENT, draft)
-    } else if project.has("bin/dev")
-        && !(script.contains("rails") || script.contains("compose") || script.contains("oclif"))
-    {
-        Command { text: "bin/dev".into(), port: Some(3000), from: "bin/dev".into(), ..Command::default() }
-            .services(project)
-    } else {
-        // Rails writes one that only starts its server, which the table does better.
-        Vec::new()
-    };
-    doubt_unknown_servers(&services, draft);
-    services
-}
-
-fn doubt_unknown_servers(services: &[Service], draft: &mut Draft) {
-    for service in services.iter().filter(|it| it.port.is_some() && it.stack.is_none() && !it.command.contains("$PORT"))
-    {
-        draft.warn(format!(
-            "a command from {} gets PORT and HOST: if it does not read them, pass them in boot.sh",
-            service.from
-        ));
-    }
 }

@@ -10,6 +10,7 @@ mod data;
 mod declared;
 mod detect;
 mod draft;
+mod own_word;
 mod package;
 mod place;
 mod procfile;

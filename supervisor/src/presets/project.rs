@@ -11,7 +11,7 @@ use crate::environment::Plan;
 use crate::failure::Result;
 use crate::files;
 use crate::git::{self, Git, paths};
-use crate::profile::dotenv;
+use crate::profile::{EXAMPLE_ENDINGS, dotenv};
 
 /// Folders whose code is not the project's own program.
 const NOT_SOURCE: [&str; 20] = [
@@ -129,6 +129,13 @@ impl<'a> Project<'a> {
     fn under(&self, folder: &str) -> impl Iterator<Item = &str> {
         let prefix = join(folder, "");
         self.files.range(prefix.clone()..).map_while(move |file| file.strip_prefix(&prefix))
+    }
+
+    /// The files that are models for one of another name, each with that name.
+    pub fn examples(&self) -> impl Iterator<Item = (&str, &str)> {
+        let named =
+            self.files.iter().filter(|file| is_source(file)).filter_map(|file| Some((&**file, file.rsplit_once('.')?)));
+        named.filter(|(_, (_, ending))| EXAMPLE_ENDINGS.contains(ending)).map(|(example, (name, _))| (example, name))
     }
 
     /// The folders that hold a file of one of those names, at most `depth` below the top, nearest first.

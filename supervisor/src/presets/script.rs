@@ -29,6 +29,12 @@ pub fn split_last(text: &str) -> (&str, &str) {
     (&text[..text.len() - last.len()], last.trim_end())
 }
 
+/// It would start the project's containers on their fixed ports, without the lane's file laid over.
+pub fn is_compose(text: &str) -> bool {
+    ["docker compose ", "docker-compose "].iter().any(|start| text.trim_start().starts_with(start))
+        && split_last(text).0.is_empty()
+}
+
 /// The commands that this one runs side by side, if it does.
 pub fn parallel_parts(text: &str, package: &Package) -> Option<Vec<String>> {
     let words = shlex::split(text)?;
@@ -87,4 +93,27 @@ pub fn call(text: &str) -> Option<Call> {
     }
     let (script, arguments) = rest.split_first()?;
     Some(Call { package, script: script.clone(), arguments: arguments.into() })
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+    use crate::presets::draft::quote;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn a_quoted_word_never_divides_a_command(words in prop::collection::vec("[a &'\";é-]{0,8}", 1..4)) {
+            let last = words.iter().fold("serve".to_owned(), |text, word| format!("{text} {}", quote(word)));
+            let whole = format!("{last} && {last}");
+            let before = format!("{last} && ");
+            prop_assert_eq!(split_last(&whole), (&*before, &*last));
+            let call = call(&format!("npm run dev -- {last}")).unwrap();
+            prop_assert_eq!(&call.arguments[1..], &words[..]);
+        }
+    }
 }

@@ -43,6 +43,13 @@ impl Service {
         FRONT_NAMES.contains(&name) || stack.public_prefix.is_some() && !BACK_NAMES.contains(&name)
     }
 
+    /// What its stack runs beside it, unless a Procfile says what runs.
+    pub fn workers(&self, project: &Project) -> Option<Self> {
+        let stack = self.stack.filter(|_| !self.from.starts_with("Procfile"))?;
+        let command = self.place(project)?.first(stack, &stack.worker)?;
+        Some(Self { command, folder: self.folder.clone(), from: self.from.clone(), ..Self::default() })
+    }
+
     pub fn place<'a>(&self, project: &'a Project) -> Option<Place<'a>> {
         Place::find(project, &self.folder, &self.stack?.language)
     }

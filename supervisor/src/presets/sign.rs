@@ -37,7 +37,7 @@ impl From<String> for Sign {
 }
 
 impl Sign {
-    fn pattern(&self) -> Option<&Regex> {
+    pub(super) fn pattern(&self) -> Option<&Regex> {
         let compile = |content| RegexBuilder::new(content).unicode(false).build().expect("a valid pattern");
         self.content.as_deref().map(|content| self.compiled.get_or_init(|| compile(content)))
     }

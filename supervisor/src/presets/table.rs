@@ -50,6 +50,8 @@ pub struct Row {
     pub program: Option<Regex>,
     /// The command, for a project that has none.
     pub serve: Steps,
+    /// A service to run beside it.
+    pub worker: Steps,
     /// What makes it listen on `"$PORT"`. A server without any gets the variables `PORT` and `HOST`.
     pub flags: Option<String>,
     /// `NAME=value` words for the service.
@@ -133,4 +135,40 @@ impl<'de, T: Deserialize<'de>> Deserialize<'de> for Many<T> {
 fn program<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Regex>, D::Error> {
     let written = String::deserialize(from)?;
     Ok(Some(pattern(&format!(r#"(?:^|[\s/])({written})(?:\s*$|\s+(?:[-.&|;>$"\[\d]|localhost))"#))))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Patterns are compiled when they are first tried, which for most is on someone else's project.
+    #[test]
+    fn every_pattern_compiles() {
+        let mut compiled = 0;
+        for row in [&TABLE.installer, &TABLE.tests, &TABLE.server, &TABLE.migrator].into_iter().flatten() {
+            let Row { install, bootstrap, status, migrate, seed, test, serve, env, keys, variables, doubts, .. } = row;
+            let lists =
+                [install, bootstrap, status, migrate, seed, test, serve, env, keys, variables, doubts, &row.worker];
+            let mut signs =
+                Vec::from_iter(row.when.0.iter().chain(&row.chosen).chain(&row.workspace).chain(&row.port_from));
+            for step in lists.into_iter().chain(row.words.values()).flat_map(|steps| &steps.0) {
+                let Step::If(step) = step else { continue };
+                signs.extend(&step.when.0);
+                compiled += step.script.iter().chain(&step.unless).map(|text| pattern(text)).count();
+            }
+            compiled += signs.into_iter().filter_map(Sign::pattern).count();
+        }
+        assert!(compiled > 50);
+    }
+
+    #[test]
+    fn a_program_is_told_from_its_other_commands() {
+        let vite = TABLE.server.iter().find(|row| row.name == "vite").and_then(|row| row.program.as_ref()).unwrap();
+        for command in ["vite", "tsc -b && vite --open", "cross-env A=1 vite dev", "vite & node api.js"] {
+            assert!(vite.is_match(command), "{command}");
+        }
+        for command in ["vitest", "vite build --watch", "vite preview", "invite", ""] {
+            assert!(!vite.is_match(command), "{command}");
+        }
+    }
 }

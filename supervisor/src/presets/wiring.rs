@@ -8,10 +8,10 @@ use std::sync::LazyLock;
 use regex_lite::Regex;
 
 use super::draft::{Draft, port_word, quote};
-
-use super::project::Project;
+use super::project::{Project, join};
 use super::service::Service;
 use crate::environment::address::is_for_a_browser;
+use crate::files::named;
 use crate::profile::{pattern, port_variable};
 
 /// A variable that code reads, with a local URL as its default further along the line.
@@ -32,17 +32,91 @@ const SOURCES: [&str; 8] = [".ts", ".tsx", ".js", ".jsx", ".mjs", ".vue", ".svel
 
 pub fn connect(project: &Project, front: &mut Service, back: &mut Service, draft: &mut Draft) {
     let usual = format!("{}API_URL", front.stack.and_then(|stack| stack.public_prefix.as_deref()).unwrap_or_default());
+    move_proxy(project, front, &back.name, draft);
     front.env.extend(addresses(project, front, &FOR_BACK_END, &usual, &back.name, draft));
     back.env.extend(addresses(project, back, &FOR_FRONT_END, "FRONTEND_URL", &front.name, draft));
-    move_proxy(project, front, &back.name, draft);
+}
 
-    for file in project.sources(&front.folder, &SOURCES) {
-        let is_handled = file.contains("vite.config.") || file.contains(".test.") || file.contains("playwright");
-        let is_fixed = |line: &&str| !line.contains("env") && !line.trim_start().starts_with(['/', '*', '#']);
-        if !is_handled && let Some(port) = project.text(&file).lines().filter(is_fixed).find_map(fixed_port) {
-            draft.warn(format!("{file} names port {port}, which is no lane's: have it read {usual}"));
+/// Whatever a front end's code sends to a fixed port goes to a server of the user's, from every lane.
+pub fn warn_of_fixed_ports(project: &Project, front: &Service, draft: &mut Draft) {
+    let settings = ["package.json", "proxy.conf.json", "src/proxy.conf.json"].map(|name| join(&front.folder, name));
+    let (moved, mut places) = (front.env.concat(), Vec::new());
+    for file in project.sources(&front.folder, &SOURCES).into_iter().chain(settings) {
+        let is_moved_proxy = file.contains("vite.config.") && moved.contains("PROXY_FROM");
+        if is_moved_proxy || [".test.", ".spec.", "playwright", "cypress"].iter().any(|it| file.contains(it)) {
+            continue;
+        }
+        let text = project.text(&file);
+        let is_fixed = |line: &&str| {
+            let is_overridden = DEFAULTED.captures(line).is_some_and(|read| moved.contains(&format!("{}=", &read[1])));
+            let is_code = if file.ends_with("package.json") {
+                line.contains("\"proxy\"")
+            } else {
+                !line.trim_start().starts_with(['/', '*', '#'])
+            };
+            is_code && !is_overridden
+        };
+        let port = text.lines().filter(|line| has_local_address(line)).filter(is_fixed).find_map(fixed_port);
+        places.extend(port.map(|port| format!("{file} names port {port}")));
+    }
+    if !places.is_empty() {
+        let places = named(places.iter());
+        draft.warn(format!(
+            "{places}, which is no lane's: have the app read that address from a variable, and set it in boot.sh"
+        ));
+    }
+}
+
+/// An app's own address, where its code has that as a variable's default.
+pub fn tell_own_address(project: &Project, app: &mut Service, draft: &mut Draft) {
+    let mut words = BTreeMap::new();
+    for (name, value, file) in defaults_in_code(project, &app.folder) {
+        if fixed_port(&value) == app.port
+            && !value.contains(['@', '?'])
+            && !app.env.concat().contains(&format!("{name}="))
+        {
+            draft.infer(format!("{name} points at the lane's {}", app.name), &file);
+            words.insert(name, moved(&value, &format!("//$LANE_HOST:${}", port_variable(&app.name))));
         }
     }
+    // What the user has set is moved where it stands.
+    project.settings(&app.folder).iter().for_each(|(_, set)| drop(words.remove(&set.key)));
+    app.env.extend(words.into_iter().map(|(name, word)| format!("{name}={word}")));
+}
+
+/// Far quicker than the patterns.
+fn has_local_address(text: &str) -> bool {
+    text.contains("//localhost:") || text.contains("//127.0.0.1:")
+}
+
+/// Each variable that has a URL as its default, with that URL and its file.
+fn defaults_in_code(project: &Project, folder: &str) -> Vec<(String, String, String)> {
+    let mut found = Vec::new();
+    for file in project.sources(folder, &SOURCES) {
+        let text = project.text(&file);
+        for line in text.lines().filter(|line| has_local_address(line)) {
+            let read = DEFAULTED
+                .captures(line)
+                .or_else(|| SETTINGS_FIELD.captures(line).filter(|_| text.contains("BaseSettings")));
+            found.extend(read.and_then(|read| Some((read[1].into(), read.get(2)?.as_str().into(), file.clone()))));
+        }
+    }
+    found
+}
+
+/// The name that the app's code has for the other's address, where it gives no default.
+fn name_in_code(project: &Project, app: &Service, marks: &[&str]) -> Option<String> {
+    let prefix = app.stack?.public_prefix.as_deref().filter(|prefix| !prefix.is_empty())?;
+    let name = pattern(&format!(r"\b{prefix}\w*(?:{})\w*(?:URL|URI|BASE|ORIGIN|ENDPOINT)\b", marks.join("|")));
+    let files = project.sources(&app.folder, &SOURCES);
+    let in_file = |file: &String| {
+        project
+            .text(file)
+            .lines()
+            .filter(|it| it.contains(prefix))
+            .find_map(|it| Some(name.find(it)?.as_str().to_owned()))
+    };
+    files.iter().find_map(in_file)
 }
 
 /// The first port on this machine that the text names in a URL.
@@ -72,13 +146,7 @@ fn addresses(
 ) -> Vec<String> {
     let mut found: Vec<(String, String, String)> =
         project.settings(&app.folder).into_iter().map(|(file, set)| (set.key, set.value, file)).collect();
-    for file in project.sources(&app.folder, &SOURCES) {
-        let text = project.text(&file);
-        let fields = SETTINGS_FIELD.captures_iter(&text).filter(|_| text.contains("BaseSettings"));
-        for read in DEFAULTED.captures_iter(&text).chain(fields) {
-            found.extend(read.get(2).map(|default| (read[1].into(), default.as_str().into(), file.clone())));
-        }
-    }
+    found.extend(defaults_in_code(project, &app.folder));
     let port = port_variable(to);
     let mut words = BTreeMap::new();
     for (name, value, file) in found {
@@ -91,9 +159,16 @@ fn addresses(
         }
     }
     // The user's own setting, such as a relative path, stays.
-    let is_set = project.settings(&app.folder).iter().any(|(_, set)| set.key == usual);
-    if words.is_empty() && !is_set {
-        draft.note(format!("the app in ./{} gets the address of {to} as {usual}", app.folder));
+    let usual = &name_in_code(project, app, marks).unwrap_or(usual.into());
+    let is_set = project.settings(&app.folder).iter().any(|(_, set)| set.key == *usual);
+    if words.is_empty() && !is_set && !app.env.concat().contains("PROXY_FROM") {
+        let guess =
+            format!("./{} gets the address of {to} as {usual}, which is a guess: check it in boot.sh", app.folder);
+        if app.is_front_end() {
+            draft.warn(guess)
+        } else {
+            draft.note(guess)
+        }
         let host = if is_for_a_browser(usual) { "$LANE_HOST" } else { "127.0.0.1" };
         words.insert(usual.into(), format!("\"http://{host}:${port}\""));
     }

@@ -52,7 +52,11 @@ impl Trial {
         self.add_lane().await?;
         self.say("setting up two throwaway lanes");
         self.in_both(Step::SetUp(self.source.profile.dir.clone())).await?;
-        if self.source.profile.script(Hook::Boot).is_none() {
+        let has = |hook| self.source.profile.script(hook).is_some();
+        if !has(Hook::Boot) && !has(Hook::Test) {
+            self.say("the profile has neither boot.sh nor test.sh, so only its set-up was tried");
+            return Ok(());
+        } else if !has(Hook::Boot) {
             self.say("running the tests in both");
             return self.in_both(Step::Test).await;
         }

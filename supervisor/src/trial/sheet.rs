@@ -80,7 +80,7 @@ impl Sheet {
             failure.hint.as_deref().filter(|hint| !hint.contains("ccamctl logs") && !hint.contains("its log is"));
         let fix = match (hint, failure.code) {
             (Some(hint), _) => without_lane(hint),
-            (None, Code::Unhealthy) => {
+            (None, Code::Unhealthy) if failure.message.contains("nothing listens") => {
                 "mend what the log shows; each service must listen on its port's variable within HEALTH_TIMEOUT".into()
             }
             (None, _) => "mend what the log shows".into(),

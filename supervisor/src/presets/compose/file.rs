@@ -1,6 +1,6 @@
 //! A project's Compose file, with its override.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_yaml_ng::Value;
 
@@ -69,6 +69,13 @@ impl Compose {
 
     pub fn serves_an_app(&self) -> bool {
         self.section("services").values().any(|parts| !is_supporting(parts) && has(parts, "ports"))
+    }
+
+    /// How many different folders it builds.
+    pub fn apps_built(&self) -> usize {
+        let builds =
+            self.section("services").into_values().flatten().map(|part| &part["build"]).filter(|it| !it.is_null());
+        builds.map(|it| it.as_str().or(it["context"].as_str()).unwrap_or(".")).collect::<BTreeSet<_>>().len()
     }
 
     pub fn mounts_the_source(&self) -> bool {

@@ -62,11 +62,12 @@ pub fn run_databases(compose: &Compose, project: &Project, folders: &[&str], dra
         }
     }
     if wanted.is_empty() {
+        let way_out = match holds_only_those {
+            true => "keep one copy running of those that the app needs",
+            false => "keep those that the app needs running on this machine's ports, or use --preset compose",
+        };
         if services.values().any(|parts| is_supporting(parts)) {
-            draft.note(format!(
-                "lanes do not start the servers in {}: keep one copy running of those that the app needs",
-                compose.file
-            ));
+            draft.note(format!("lanes do not start the servers in {}: {way_out}", compose.file));
         }
         return;
     }
