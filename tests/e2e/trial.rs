@@ -204,3 +204,11 @@ fn someone_elses_branch_is_not_tried_until_the_user_agrees() {
     assert_eq!(world.json(&["profile", "check", "--run", &lane]).stdout.matches("EUNTRUSTED").count(), 1);
     assert!(!world.home.join("ran").exists());
 }
+
+#[test]
+fn a_server_that_says_it_is_still_starting_is_asked_again() {
+    let world = World::new();
+    app(&world, "statuses = iter([503, 503])", "status = next(statuses, 200)");
+    world.profile("", &[BOOT]);
+    assert_mentions(&trial(&world).data()["proven"], "web answers with status 200");
+}

@@ -119,6 +119,8 @@ fn connections(source: &Source, sheet: &Sheet, other: &Sheet) -> Vec<Problem> {
         let is_database =
             DATABASE_PORTS.contains(&port) || program.as_deref().is_some_and(|it| DATABASE_PROGRAMS.contains(&it));
         let base_of = source.profile.keys.ports.iter().find(|declared| declared.base == port);
+        // A listener on a port that the system picked may have come and gone between two looks.
+        let is_lasting = port < process::FIRST_PICKED_PORT || program.is_some();
         let place = program.map_or(format!("port {port}"), |program| format!("{program} on port {port}"));
         if is_database && sheet.shared.is_empty() {
             let fact = format!("a lane connected to {place}, where it has no database of its own");
@@ -132,7 +134,7 @@ fn connections(source: &Source, sheet: &Sheet, other: &Sheet) -> Vec<Problem> {
                 fact,
                 format!("have the app take that address from {variable}"),
             ));
-        } else if !is_database && sheet.seen.reached_by_app.contains(&port) {
+        } else if !is_database && is_lasting && sheet.seen.reached_by_app.contains(&port) {
             let fix = "if it holds data, start one for each lane in boot.sh";
             problems.push(warning(ProblemKind::SharedPort, format!("every lane uses {place}"), fix));
         }

@@ -43,13 +43,17 @@ pub fn look(job: &Job, sheet: &mut Sheet) -> Result<()> {
         let patience = if is_an_app { profile.keys.health_timeout * PAGE_PATIENCE } else { SIDE_PATIENCE };
         let deadline = Instant::now() + profile.keys.health_timeout;
         let ask = || loop {
-            match page::first(&lane, *port, patience) {
-                // A container's port is open before the server in it is.
-                Answer::NoHttp(_) if must_answer && Instant::now() < deadline && has_died().is_none() => {
-                    std::thread::sleep(RETRY)
-                }
-                answer => break answer,
+            let answer = page::first(&lane, *port, patience);
+            // A container's port is open before the server in it is, and Nuxt says 503 while it starts.
+            let may_be_starting = match answer {
+                Answer::NoHttp(_) => must_answer,
+                Answer::Page { status, .. } => (502..=504).contains(&status),
+                Answer::Elsewhere(_) => false,
+            };
+            if !may_be_starting || Instant::now() > deadline || has_died().is_some() {
+                break answer;
             }
+            std::thread::sleep(RETRY);
         };
         let answer = watch::during(job, Phase::Running, &mut sheet.seen, ask);
         let services = stack.services().unwrap_or_default();
