@@ -51,12 +51,9 @@ app_drizzle() {
   npm ci && npx drizzle-kit generate
 }
 app_prisma() {
-  package vite vite prisma @prisma/client dotenv && put index.html Hello && npm ci
-  npx prisma init --datasource-provider sqlite
-  echo 'model Item {
-  id Int @id
-}' >>prisma/schema.prisma
-  npx prisma migrate dev --name first
+  package vite vite prisma && put index.html Hello && npm ci
+  npx prisma orm init --target postgres --authoring psl --yes && npx prisma migration plan --name first
+  put .env "DATABASE_URL=${POSTGRES_FOR_TESTS:?the URL of a PostgreSQL database on this machine}"
 }
 app_django() { uvx --from django django-admin startproject shop . && put requirements.txt django; }
 app_fastapi() {
@@ -69,7 +66,12 @@ app_flask() {
   poetry init --no-interaction --name blog --dependency flask && poetry lock
   put app.py 'from flask import Flask' 'app = Flask(__name__)' 'app.get("/")(lambda: "Hello")'
 }
-app_rails() { rails new . --minimal --skip-bundle --skip-javascript --skip-system-test && bundle install --local; }
+app_rails() {
+  rails new . --api --minimal --skip-bundle --skip-bootsnap --skip-listen
+  sed -i.old -E "/^ *gem /{/rails.,|sqlite3|puma/!d;}" Gemfile && bundle install --local
+  put config/routes.rb 'Rails.application.routes.draw { root to: proc { [200, {}, ["Hello"]] } }'
+  bin/rails generate model Item name:string && bin/rails db:migrate
+}
 app_go() {
   go mod init shop
   put main.go 'package main' 'import ("net/http"; "os")' \

@@ -1,5 +1,8 @@
 //! The Compose preset against a real engine, which `.ci/with-docker` starts. Its one image is `busybox`.
 
+use std::io::{Read, Write};
+use std::net::TcpStream;
+
 use serde_json::Value;
 
 use crate::support::*;
@@ -40,15 +43,16 @@ impl Engine {
     fn page(&self, lane: &str, path: &str) -> String {
         let port = self.0.port(lane, "web");
         let mut page = String::new();
-        eventually("the page is served", || {
-            let got = Outcome::of(self.0.program("busybox").args([
-                "wget",
-                "-qO-",
-                &format!("http://127.0.0.1:{port}{path}"),
-            ]));
-            page = got.stdout.trim().into();
-            !page.is_empty()
-        });
+        // The engine takes connections before the container does.
+        let mut ask = || {
+            let (mut line, mut answer) = (TcpStream::connect(("127.0.0.1", port)).ok()?, String::new());
+            line.write_all(format!("GET {path} HTTP/1.0\r\n\r\n").as_bytes())
+                .and_then(|()| line.read_to_string(&mut answer))
+                .ok()?;
+            page = answer.split_once("\r\n\r\n").filter(|(head, _)| head.contains(" 200 "))?.1.trim().into();
+            (!page.is_empty()).then_some(())
+        };
+        eventually("the page is served", || ask().is_some());
         page
     }
 }
@@ -59,14 +63,14 @@ services:
     build: .
     image: shop:latest
     container_name: shop-web
-    init: true
+    stop_signal: SIGKILL
     command: httpd -f -h /site
     ports: ["8080:80"]
     volumes: [".:/site", "data:/site/data"]
     networks: {inner: {ipv4_address: 172.29.7.10}}
   worker:
     image: shop
-    init: true
+    stop_signal: SIGKILL
     command: sh -c 'until wget -qO /data/fetched http://shop-web/name; do sleep 0.1; done; cp /built /data; exec sleep 600'
     volumes: ["data:/data"]
     networks: [inner]
@@ -126,7 +130,7 @@ fn its_trial_passes_and_leaves_no_container() {
 #[test]
 #[ignore = "needs .ci/with-docker"]
 fn a_file_of_databases_serves_the_app_that_runs_outside_it() {
-    let compose = "services:\n  db:\n    image: postgres\n    init: true\n    ports: ['5432:5432']\n    volumes: ['rows:/rows']\n    \
+    let compose = "services:\n  db:\n    image: postgres\n    stop_signal: SIGKILL\n    ports: ['5432:5432']\n    volumes: ['rows:/rows']\n    \
                    command: sh -c 'date +%s%N$$HOSTNAME >>/rows/index.html; exec httpd -f -p 5432 -h /rows'\n    \
                    healthcheck: {test: 'wget -qO- 127.0.0.1:5432', interval: 100ms}\nvolumes: {rows: {}}\n";
     let ask = "fetch(`http://127.0.0.1:${new URL(url).port}`).then((answer) => answer.text())";

@@ -30,6 +30,10 @@ fn steady(key: &str, value: &mut Value) {
         ("pid", Value::Number(_)) => *value = json!(4242),
         ("process", Value::String(_)) => *value = json!("python3"),
         ("fingerprint", Value::String(_)) => *value = json!("5d1c0b7e9a3f4c21"),
+        ("digest", Value::String(_)) => {
+            *value = json!("94bf365f8f21078cbc2c6e42b31cee4394c8fd407c8f6db2f8d80121d31072a5")
+        }
+        ("text", Value::String(line)) if line.starts_with("PORT_BASE_") => *value = json!("PORT_BASE_web=3000"),
         ("COMPOSE_PROJECT_NAME", Value::String(_)) => *value = json!("ccam-3fa2b1-1"),
         (_, Value::Number(_)) if key.ends_with("_at") => *value = json!(1_800_000_000),
         (_, Value::Number(_)) if key.contains("bytes") => *value = json!(4096),

@@ -68,9 +68,14 @@ fn names(compose: &Compose, name: &str, parts: &[&Value], draft: &mut Draft) -> 
     let container = parts.iter().rev().find_map(|part| part["container_name"].as_str());
     lines.extend(container.map(|_| "container_name: !reset null".into()));
     // The name of an image is the whole engine's, so the last lane to build would replace it for all.
-    if let Some(builder) = compose.builder_of(parts) {
-        lines.push(format!("image: {}", for_this_lane(&builder.to_lowercase())));
-        lines.extend((!has(parts, "build")).then(|| "pull_policy: never".into()));
+    match compose.builder_of(parts) {
+        // Compose then names it after the project and the service, and deletes it with them.
+        Some(_) if has(parts, "build") => lines.push("image: !reset null".into()),
+        Some(builder) => {
+            lines.push(format!("image: {}", json!(format!("${{COMPOSE_PROJECT_NAME}}-{}", builder.to_lowercase()))));
+            lines.push("pull_policy: never".into());
+        }
+        None => {}
     }
     let mut networks = Vec::new();
     for (network, settings) in networks_of(parts) {
