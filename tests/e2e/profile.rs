@@ -438,10 +438,12 @@ fn compose_runs_when_the_project_says_so_or_it_has_more_apps_and_never_from_a_sc
 
 #[test]
 fn an_apps_own_address_is_moved_and_a_private_file_that_lanes_lack_is_named() {
-    let settings = r#"SITE_ROOT = os.getenv("SITE_ROOT", "http://localhost:8000")"#;
+    let settings = r#"SITE_ROOT = os.getenv("SITE_ROOT", "http://localhost:8000")
+                      OTHER = os.getenv("MODE") == "dev" and "http://localhost:8000""#;
     let private = [(".gitignore", "config.json"), ("config.json.example", "{}")];
     let world =
         project(&[("manage.py", MANAGE), ("shop/settings.py", settings), ("uv.lock", ""), private[0], private[1]]);
     assert_mentions(&init(&world)["notices"], "lanes will have no config.json");
     assert!(generated(&world, "boot.sh").contains(r#"SITE_ROOT=http:"//$LANE_HOST:$WEB_PORT""#));
+    assert!(!generated(&world, "boot.sh").contains("MODE"));
 }

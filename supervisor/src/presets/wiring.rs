@@ -14,9 +14,11 @@ use crate::environment::address::is_for_a_browser;
 use crate::files::named;
 use crate::profile::{pattern, port_variable};
 
-/// A variable that code reads, with a local URL as its default further along the line.
+/// A variable that code reads, and the URL that is its default, if it has one.
 static DEFAULTED: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r#"(?:env\.|env(?:iron)?(?:\.get)?[(\[]["'])([A-Z_][A-Z0-9_]*)(?:.*?["'`](\w+://[^"'`]*)["'`])?"#)
+    pattern(
+        r#"(?:env\.|env(?:iron)?(?:\.get)?[(\[]["'])([A-Z_][A-Z0-9_]*)(?:["'\])]*(?: as \w+\)?)?\s*(?:\|\||\?\?|or|,)\s*(?:default\s*=\s*)?["'`](\w+://[^"'`]*)["'`])?"#,
+    )
 });
 
 /// A field of pydantic's settings, which the variable of its name overrides.
