@@ -212,3 +212,14 @@ fn a_server_that_says_it_is_still_starting_is_asked_again() {
     world.profile("", &[BOOT]);
     assert_mentions(&trial(&world).data()["proven"], "web answers with status 200");
 }
+
+#[test]
+fn a_second_server_that_fails_is_an_error_unless_its_health_page_works() {
+    let world = World::new();
+    let boot = format!("{}\nharness_spawn api python3 app.py \"$API_PORT\" api", BOOT.1);
+    world.profile(&format!("PORTS='web api'\nPORT_BASE_api={}", world.port_base + 5), &[("boot", &boot)]);
+    app(&world, "", "status = 500 if 'api' in sys.argv else 200");
+    assert_finds(&world, "not_serving", "api answers / with status 500");
+    app(&world, "", "status = 500 if 'api' in sys.argv and self.path == '/' else 200");
+    assert_mentions(&trial(&world).data()["problems"], "though /health works");
+}

@@ -154,7 +154,7 @@ mod tests {
             for step in lists.into_iter().chain(row.words.values()).flat_map(|steps| &steps.0) {
                 let Step::If(step) = step else { continue };
                 signs.extend(&step.when.0);
-                compiled += step.script.iter().chain(&step.unless).map(|text| pattern(text)).count();
+                step.script.iter().chain(&step.unless).for_each(|text| drop(pattern(text)));
             }
             compiled += signs.into_iter().filter_map(Sign::pattern).count();
         }

@@ -1,4 +1,4 @@
-//! Asks a lane for its first page, as a browser would. It connects only to the lane's own ports, on loopback.
+//! Asks a lane for a page, as a browser would. It connects only to the lane's own ports, on loopback.
 
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, TcpStream};
 use std::time::Duration;
@@ -18,10 +18,10 @@ pub enum Answer {
     NoHttp(String),
 }
 
-pub fn first(lane: &StoredLane, mut port: u16, patience: Duration) -> Answer {
+pub fn get(lane: &StoredLane, mut port: u16, path: &str, patience: Duration) -> Answer {
     let config = ureq::Agent::config_builder().proxy(None).max_redirects(0).http_status_as_error(false);
     let agent: ureq::Agent = config.timeout_global(Some(patience)).build().into();
-    let mut path = String::from("/");
+    let mut path = String::from(path);
     let mut redirects = 0..MAX_REDIRECTS;
     loop {
         let request = agent.get(format!("http://{}{path}", loopback(port)));

@@ -18,6 +18,7 @@ use crate::profile::{Profile, pattern};
 const PAGE_PATIENCE: u32 = 3;
 /// For the ports after the first, which need not speak HTTP.
 const SIDE_PATIENCE: Duration = Duration::from_secs(3);
+const API_PAGES: [&str; 2] = ["/health", "/docs"];
 const RETRY: Duration = Duration::from_millis(200);
 
 static PORT_IN_USE: LazyLock<Regex> =
@@ -43,7 +44,7 @@ pub fn look(job: &Job, sheet: &mut Sheet) -> Result<()> {
         let patience = if is_an_app { profile.keys.health_timeout * PAGE_PATIENCE } else { SIDE_PATIENCE };
         let deadline = Instant::now() + profile.keys.health_timeout;
         let ask = || loop {
-            let answer = page::first(&lane, *port, patience);
+            let answer = page::get(&lane, *port, "/", patience);
             // A container's port is open before the server in it is, and Nuxt says 503 while it starts.
             let may_be_starting = match answer {
                 Answer::NoHttp(_) => must_answer,
@@ -62,7 +63,18 @@ pub fn look(job: &Job, sheet: &mut Sheet) -> Result<()> {
         if let Answer::Page { status, .. } = answer {
             sheet.pages.push((name.clone(), status));
         }
-        sheet.problems.extend(judge_page(name, answer, must_answer).map(|problem| Problem { log, ..problem }));
+        let Some(mut problem) = judge_page(name, answer, must_answer) else { continue };
+        // Behind a front end, nobody opens an API's `/`, and some keep it for a build of that front end.
+        let answers =
+            |path: &&&str| matches!(page::get(&lane, *port, path, patience), Answer::Page { status: 200, .. });
+        if place > 0
+            && problem.kind == Some(ProblemKind::NotServing)
+            && let Some(path) = API_PAGES.iter().find(answers)
+        {
+            problem.error = false;
+            problem.message += &format!(", though {path} works");
+        }
+        sheet.problems.push(Problem { log, ..problem });
     }
     if let Some(dead) = has_died() {
         let problem =
