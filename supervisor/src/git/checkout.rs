@@ -68,8 +68,8 @@ pub fn outdate_racy_entries(index: &Path) -> Result<()> {
 pub fn refresh_later(git: &Git, admin_dir: &Path) -> Result<impl FnOnce() -> Result<()> + Send + use<>> {
     const SECOND: i64 = 1_000_000_000;
     let (git, path, checked_out_at) = (git.clone(), admin_dir.join("index"), stamped_at(admin_dir)?);
-    let (admin_dir, index) = (admin_dir.to_owned(), File::open(&path).at("read", &path)?);
-    let next_second = (files::modified_ns(&index.metadata().at("read", &path)?) / SECOND + 1) * SECOND;
+    let (admin_dir, given) = (admin_dir.to_owned(), path.metadata().at("read", &path)?);
+    let next_second = (files::modified_ns(&given) / SECOND + 1) * SECOND;
     Ok(move || {
         let then = SystemTime::UNIX_EPOCH + Duration::from_nanos(next_second.try_into().unwrap_or(0));
         let wait = then.duration_since(SystemTime::now()).unwrap_or_default().min(Duration::from_secs(1));
@@ -79,6 +79,11 @@ pub fn refresh_later(git: &Git, admin_dir: &Path) -> Result<impl FnOnce() -> Res
             found.is_ok_and(|file| !file.is_dir() && (checked_out_at..next_second).contains(&files::changed_ns(&file)))
         };
         if !git.dir().exists() || Index::read(&git, &admin_dir)?.entries().any(is_doubtful) {
+            return Ok(());
+        }
+        // It is not held open meanwhile, since on NFS and FUSE that would keep git from deleting its folder.
+        let index = File::open(&path).at("read", &path)?;
+        if files::Version::of(&index.metadata().at("read", &path)?) != files::Version::of(&given) {
             return Ok(());
         }
         index.set_modified(SystemTime::now()).at("write", &path)
