@@ -175,7 +175,7 @@ mod tests {
             ("lsit", "list"),
         ] {
             let error = parse(&format!("ccamctl {line}")).unwrap_err();
-            assert!(usage::to_error(&error).hint.unwrap().contains(tip), "{error}");
+            assert!(usage::to_error(&error).hint.unwrap().to_string().contains(tip), "{error}");
             assert!(!error.to_string().contains("'reset'"), "{error}");
         }
     }

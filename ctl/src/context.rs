@@ -71,7 +71,7 @@ impl Context {
         let call = self.prepare(request);
         let (site, err) = (self.site()?, &mut self.ui.err);
         let mut connection = client::send_or_else(&site, &call, &mut |silence| {
-            err.lines(message::warning(&format!("{silence}; {}", silence.hint.as_deref().unwrap_or_default())));
+            err.lines(message::warning(&silence.in_one_line()));
             err.flush();
             Ok(())
         })?;
@@ -83,8 +83,9 @@ impl Context {
         client::watch(&mut client::send_or_else(&self.site()?, &self.prepare(request), &mut Err)?, drop)
     }
 
-    pub fn call_quietly(&self, request: Request) -> Result<Reply> {
-        client::call_quietly(&self.site()?, &self.prepare(request))
+    /// Starts no daemon, and prints nothing.
+    pub fn ask_quietly<A>(&self, ask: Ask<A>) -> Result<A> {
+        ask.answer(client::call_quietly(&self.site()?, &self.prepare(ask.request.clone()))?)
     }
 
     /// The reply, and the events that follow it. They end only in an error.

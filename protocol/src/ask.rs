@@ -7,7 +7,7 @@ use crate::request::{self, Empty, Target};
 use crate::{
     Check, Code, Collected, DaemonStatus, Discarded, Error, HookRan, Lane, LaneId, Launch, Listed, Logs, Notice, Plan,
     Preflight, Prepared, ProfileChecked, ProfileMade, PurgePreflight, Purged, Reply, Request, Runtime, Session,
-    Stopped, Trusted, UndoRecord, Vacuumed,
+    Stopped, Trusted, UndoRecord, Vacuumed, Verb, advice,
 };
 
 /// A request that is answered with an `A`.
@@ -21,7 +21,7 @@ impl<A> Ask<A> {
     pub fn answer(&self, reply: Reply) -> Result<A, Error> {
         (self.read)(reply).ok_or_else(|| {
             Error::new(Code::Protocol, format!("the daemon's reply does not fit `{}`", <&str>::from(&self.request)))
-                .hint("install ccamd and ccamctl together, and run `ccamctl daemon restart`")
+                .hint(advice!["install ccamd and ccamctl together, and run ", Verb::DaemonRestart])
         })
     }
 }

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::Advice;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -26,7 +28,7 @@ impl Check {
         Self { name: name.into(), verdict: Verdict::Ok, message: message.into(), fix: None }
     }
 
-    pub fn found(name: &str, verdict: Verdict, message: impl Into<String>, fix: impl Into<String>) -> Self {
-        Self { name: name.into(), verdict, message: message.into(), fix: Some(fix.into()) }
+    pub fn found(name: &str, verdict: Verdict, message: impl Into<String>, fix: impl Into<Advice>) -> Self {
+        Self { name: name.into(), verdict, message: message.into(), fix: Some(fix.into().to_string()) }
     }
 }

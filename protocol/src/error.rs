@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::code::Code;
-use crate::{BadSlug, Lane, Notice, Preflight, Problem, PurgePreflight, Slug, UndoRecord};
+use crate::{Advice, BadSlug, Lane, Notice, Preflight, Problem, PurgePreflight, Slug, UndoRecord};
 
 /// Facts for a program to act on, and for `ccamctl` to show under the message.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -43,7 +43,7 @@ pub enum Details {
 pub struct Error {
     pub code: Code,
     pub message: String,
-    pub hint: Option<String>,
+    pub hint: Option<Advice>,
     pub details: Option<Box<Details>>,
     /// What the verb had to say before it failed.
     pub notices: Vec<Notice>,
@@ -54,8 +54,13 @@ impl Error {
         Self { code, message: message.into(), hint: None, details: None, notices: Vec::new() }
     }
 
-    pub fn hint(self, hint: impl Into<String>) -> Self {
+    pub fn hint(self, hint: impl Into<Advice>) -> Self {
         Self { hint: Some(hint.into()), ..self }
+    }
+
+    /// The fact and the way out on one line, for a warning.
+    pub fn in_one_line(&self) -> String {
+        self.hint.iter().fold(self.message.clone(), |fact, hint| format!("{fact}; {hint}"))
     }
 
     pub fn details(self, details: Details) -> Self {

@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 use strum::VariantNames;
 
-use crate::{Call, Caller, Code, Error, Event, Force, Reply, Request};
+use crate::{Advice, Call, Caller, Code, Error, Event, Force, Reply, Request};
 
 /// Where one of these holds an object, its fields take its place.
 const INLINED: [&str; 4] = ["lane", "counts", "git", "holdings"];
@@ -32,7 +32,12 @@ pub fn success(data: Value) -> Value {
 pub fn failure(error: &Error) -> Value {
     let Error { code, message, hint, details, notices } = error;
     let details = details.as_ref().map(|details| flat(untag(details).1));
+    let steps = Vec::from_iter(hint.iter().flat_map(Advice::steps));
+    let hint = hint.as_ref().map(Advice::to_string);
     let mut error = json!({ "code": code, "message": message, "hint": hint, "details": details });
+    if !steps.is_empty() {
+        error["steps"] = json!(steps);
+    }
     if !notices.is_empty() {
         error["notices"] = json!(notices);
     }

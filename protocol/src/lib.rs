@@ -3,6 +3,7 @@
 //! The same types travel as bincode and as JSON. Bincode does not describe itself, so no type here may use serde's
 //! `flatten`, `tag`, `untagged` or `skip`; [`json`] gives the flat shapes that scripts see.
 
+mod advice;
 mod agent;
 pub mod ask;
 mod code;
@@ -24,6 +25,7 @@ mod spool;
 pub mod wire;
 pub mod words;
 
+pub use advice::{Advice, Step, Verb};
 pub use agent::*;
 pub use code::Code;
 pub use doctor::{Check, Verdict};

@@ -199,7 +199,8 @@ pub struct Trusted {
 
 impl Check {
     pub fn broken(name: &str, error: Error) -> Self {
-        Self { name: name.into(), verdict: Verdict::Broken, message: error.message, fix: error.hint }
+        let fix = error.hint.map(|hint| hint.to_string());
+        Self { name: name.into(), verdict: Verdict::Broken, message: error.message, fix }
     }
 
     /// The checks, or an error that carries them if any found something broken.

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use ccam_protocol::{Code, Error};
+use ccam_protocol::{Code, Error, Verb, advice};
 use parking_lot::Mutex;
 use rusqlite::{Connection, ErrorCode, OptionalExtension, Params, Row};
 use rusqlite_migration::{M, Migrations};
@@ -35,16 +35,22 @@ pub enum StoreError {
 impl From<StoreError> for Error {
     fn from(error: StoreError) -> Self {
         let (code, hint) = match &error {
-            StoreError::Newer(_) => (Code::State, "upgrade ccam; the file was not changed, and stacks keep running"),
+            StoreError::Newer(_) => {
+                (Code::State, "upgrade ccam; the file was not changed, and stacks keep running".into())
+            }
             StoreError::Damaged { .. } => (
                 Code::State,
-                "restore the file from a backup, or move it aside and `ccamctl adopt` each lane's folder; \
-                 no lane, undo record or running stack was touched",
+                advice![
+                    "restore the file from a backup, or move it aside and ",
+                    Verb::Adopt,
+                    " each lane's folder; \
+                 no lane, undo record or running stack was touched"
+                ],
             ),
             StoreError::Sqlite(cause) if cause.sqlite_error_code() == Some(ErrorCode::DiskFull) => {
-                (Code::NoSpace, "free some space on the disk that holds LANES_ROOT, and try again")
+                (Code::NoSpace, "free some space on the disk that holds LANES_ROOT, and try again".into())
             }
-            _ => (Code::State, "check that the disk that holds LANES_ROOT is writable and not full"),
+            _ => (Code::State, "check that the disk that holds LANES_ROOT is writable and not full".into()),
         };
         Error::new(code, error.to_string()).hint(hint)
     }

@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 use std::time::Duration;
 
-use ccam_protocol::{Blocker, Code, Details, Error, Force, Preflight};
+use ccam_protocol::{Advice, Blocker, Code, Details, Error, Force, Preflight, Verb, advice};
 use ccam_state::StoredLane;
 
 use crate::failure::Result;
@@ -119,15 +119,15 @@ fn objection(report: &Preflight, consent: &Consent) -> Option<Error> {
             report.findings.iter().filter(|it| names.contains(&it.name)).map(|it| it.message.as_str()).collect();
         let all: Vec<_> = report.blocked.iter().map(Blocker::to_string).collect();
         let forcing = if first.is_final() {
-            String::new()
+            Advice::default()
         } else {
-            format!(", or add --force={} to go ahead; the work is saved for `ccamctl undo`", all.join(","))
+            advice![format!(", or add --force={} to go ahead; the work is saved for ", all.join(",")), Verb::Undo]
         };
         Error::new(
             if first == Blocker::UnpushedCommits { Code::Unpushed } else { Code::Blocked },
             format!("{attempt}: {}", facts.join("; ")),
         )
-        .hint(format!("{}{forcing}", way_out(first)))
+        .hint(advice![way_out(first), forcing])
     } else if !consent.confirm {
         unconfirmed(&attempt)
     } else {
@@ -145,10 +145,10 @@ pub fn unconfirmed(attempt: &str) -> Error {
     Error::new(Code::Confirm, format!("{attempt} without confirmation")).hint(HOW_TO_CONFIRM)
 }
 
-fn way_out(blocker: Blocker) -> &'static str {
-    match blocker {
-        Blocker::Adopted => "`ccamctl forget` drops the lane and touches no file",
-        Blocker::Missing => "`ccamctl repair` makes the folder again",
+fn way_out(blocker: Blocker) -> Advice {
+    let first = match blocker {
+        Blocker::Adopted => return advice![Verb::Forget, " drops the lane and touches no file"],
+        Blocker::Missing => return advice![Verb::Repair, " makes the folder again"],
         Blocker::UnpushedCommits => "push or merge first",
         Blocker::OperationInProgress => "finish or abort it first",
         Blocker::NestedRepository => "move it out of the lane first",
@@ -158,5 +158,6 @@ fn way_out(blocker: Blocker) -> &'static str {
         Blocker::RedisUnreachable => "fix that first (forcing leaves the keys on the server, unsaved)",
         Blocker::SkipTeardown => "fix the hook first",
         Blocker::BorrowedBranch => "start on a new branch with --slug",
-    }
+    };
+    first.into()
 }

@@ -72,7 +72,7 @@ async fn serve(host: Arc<Host>, settings: &Settings, on_ready: impl FnOnce()) ->
     let stop = stop_signal().to("handle signals")?;
     let listener = listen(&host, settings)?;
     let server = Server { lanes: Lanes::start(host.clone()), host: host.clone() };
-    tracing::info!(pid = std::process::id(), socket = %host.socket.display(), "serving");
+    tracing::info!(pid = std::process::id(), socket = %host.daemon.socket.display(), "serving");
     on_ready();
     tokio::spawn(crate::agents::watch::run(host.clone()));
     tokio::spawn(shrink_after_work());
@@ -80,7 +80,7 @@ async fn serve(host: Arc<Host>, settings: &Settings, on_ready: impl FnOnce()) ->
         never = server.serve(listener) => never,
         _ = stop.readable() => tracing::info!("stopping"),
     }
-    let _ = tokio::time::timeout(DRAIN, host.drained()).await;
+    let _ = tokio::time::timeout(DRAIN, host.daemon.shutdown.drain()).await;
     Ok(())
 }
 
@@ -142,7 +142,7 @@ fn claim_private_dir(dir: &Path) -> Result<()> {
 }
 
 fn listen(host: &Host, settings: &Settings) -> Result<Listener> {
-    let (socket, dir) = (&host.socket, host.socket.parent().unwrap_or(&host.socket));
+    let (socket, dir) = (&host.daemon.socket, host.daemon.socket.parent().unwrap_or(&host.daemon.socket));
     if settings.names_socket() {
         files::create_private_dir(dir)?;
     } else {

@@ -3,7 +3,7 @@
 use std::io::{self, ErrorKind};
 use std::path::Path;
 
-use ccam_protocol::{Code, Error};
+use ccam_protocol::{Code, Error, Verb, advice};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -34,7 +34,11 @@ fn io_error(attempt: &str, cause: io::Error) -> Error {
 }
 
 pub fn no_space(message: String) -> Error {
-    Error::new(Code::NoSpace, message).hint("free some disk space and try again; `ccamctl gc` drops what has expired")
+    Error::new(Code::NoSpace, message).hint(advice![
+        "free some disk space and try again; ",
+        Verb::Gc,
+        " drops what has expired"
+    ])
 }
 
 pub fn internal(what: impl std::fmt::Display) -> Error {

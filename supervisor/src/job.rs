@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ccam_protocol::{Code, Environment, Error, Event, Hook, LaneId, Notice, Ports, Status};
+use ccam_protocol::{Code, Environment, Error, Event, Hook, LaneId, Notice, Ports, Status, Verb, advice};
 use ccam_state::{Entry, Intent, Record, StoreError, StoredLane, Tables};
 use parking_lot::Mutex;
 
@@ -41,6 +41,15 @@ pub enum Step {
     WaitingForGit,
 }
 
+/// What a warning is about, where a trial has a finding of its own for that.
+#[derive(Clone, PartialEq)]
+pub enum Flaw {
+    SidePort,
+    EmptyDatabase,
+    /// That hook was not run, for this reason.
+    NotMigrated(Hook, Error),
+}
+
 pub type Chore = Box<dyn FnOnce(&Host) -> Result<()> + Send>;
 
 pub struct Job {
@@ -53,7 +62,7 @@ pub struct Job {
     pub follows_interrupt: bool,
     pub registry: Arc<dyn Registry>,
     pub report: Arc<dyn Fn(Step) + Send + Sync>,
-    pub notices: Mutex<Vec<Notice>>,
+    pub notices: Mutex<Vec<(Notice, Option<Flaw>)>>,
     /// What is done once the reply has gone, outside the lane's mutex.
     pub chores: Arc<Mutex<Vec<Chore>>>,
 }
@@ -120,7 +129,7 @@ impl Job {
 
     pub fn emit(&self, event: Event) {
         self.requester.tell(event.clone());
-        self.host.publish(event);
+        self.host.events.publish(event);
     }
 
     pub fn progress(&self, message: impl Into<String>) {
@@ -128,17 +137,21 @@ impl Job {
     }
 
     pub fn note(&self, message: impl Into<String>) {
-        self.tell_once(Notice { warning: false, message: message.into() });
+        self.tell_once(Notice { warning: false, message: message.into() }, None);
     }
 
     pub fn warn(&self, messages: impl IntoIterator<Item = String>) {
-        messages.into_iter().for_each(|message| self.tell_once(Notice { warning: true, message }));
+        messages.into_iter().for_each(|message| self.tell_once(Notice { warning: true, message }, None));
     }
 
-    fn tell_once(&self, notice: Notice) {
+    pub fn warn_of(&self, message: String, flaw: Flaw) {
+        self.tell_once(Notice { warning: true, message }, Some(flaw));
+    }
+
+    fn tell_once(&self, notice: Notice, flaw: Option<Flaw>) {
         let mut notices = self.notices.lock();
-        if !notices.contains(&notice) {
-            notices.push(notice);
+        if notices.iter().all(|(told, _)| *told != notice) {
+            notices.push((notice, flaw));
         }
     }
 
@@ -154,17 +167,17 @@ impl Job {
     }
 
     pub fn take_notices(&self) -> Vec<Notice> {
-        std::mem::take(&mut self.notices.lock())
+        self.notices.lock().drain(..).map(|(notice, _)| notice).collect()
     }
 }
 
 pub fn usable(record: Record) -> Result<StoredLane> {
     let lane = observed(record);
-    let clear = format!("clear it with `ccamctl {} {}`", way_to_drop(&lane), lane.id);
-    let repair = "`ccamctl repair` finds it, or makes it again from the lane's commits";
+    let clear = advice!["clear it with ", way_to_drop(&lane)];
+    let repair = advice![Verb::Repair, " finds it, or makes it again from the lane's commits"];
     let (fact, hint) = match lane.status {
         Status::Failed => (format!("could not be made: {}", lane.notes.as_deref().unwrap_or("see its notes")), clear),
-        Status::Missing => (format!("has lost its folder, {}", lane.cwd.display()), format!("{repair}, or {clear}")),
+        Status::Missing => (format!("has lost its folder, {}", lane.cwd.display()), advice![repair, ", or ", clear]),
         Status::Provisioning => ("is still being made".into(), "try again in a moment".into()),
         Status::Idle | Status::Running | Status::Waiting => return Ok(lane),
     };

@@ -32,7 +32,7 @@ mod worktree;
 use std::io::Write;
 use std::process::ExitCode;
 
-use ccam_protocol::Error;
+use ccam_protocol::{Error, Verb};
 use daemon::Outcome;
 use failure::Context;
 
@@ -77,7 +77,7 @@ fn in_foreground(is_service: bool) -> ExitCode {
     match daemon::run(env, is_service, || drop(sd_notify::notify(&[sd_notify::NotifyState::Ready]))) {
         Ok(Outcome::Stopped) => return ExitCode::SUCCESS,
         Ok(Outcome::AnotherIsServing) => {
-            eprintln!("error: a daemon already serves this root\nhint: stop it with `ccamctl daemon stop`")
+            eprintln!("error: a daemon already serves this root\nhint: stop it with {}", Verb::DaemonStop.step())
         }
         Err(Error { message, hint, .. }) => {
             eprintln!("error: {message}{}", hint.map(|hint| format!("\nhint: {hint}")).unwrap_or_default())

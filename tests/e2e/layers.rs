@@ -123,3 +123,12 @@ fn no_files_import_each_other_in_a_circle() {
         assert!(left.is_empty(), "{:?}", Vec::from_iter(left.iter().map(|(file, uses)| (file.join("/"), among(uses)))));
     }
 }
+
+#[test]
+fn the_daemon_names_verbs_and_leaves_their_spelling_to_the_protocol() {
+    // These two write files, whose text no client words.
+    let writes_files = |route: &Route| [["undo", "objects"], ["presets", "draft"]].iter().any(|it| route == it);
+    let files = Crate::read("supervisor").0;
+    let spelling = files.iter().filter(|(route, code)| code.contains("`ccamctl ") && !writes_files(route));
+    assert_eq!(Vec::from_iter(spelling.map(|(route, _)| route.join("/"))), [""; 0]);
+}

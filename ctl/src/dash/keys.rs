@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use ccam_protocol::{Action, Kind, Request, Status};
+use ccam_protocol::{Action, Kind, LaneId, Request, Status, Step};
 use ratatui::crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
 use tui_input::InputRequest;
 use tui_input::backend::crossterm::EventHandler;
@@ -60,6 +60,15 @@ pub const OTHER_KEYS: [(&str, &str); 10] = [
     ("ctrl-z", "suspend"),
     ("q", "quit; stacks and running verbs go on"),
 ];
+
+/// A step that a key does is named by that key, and any other by its command.
+pub fn wording(step: &Step, selected: Option<LaneId>) -> String {
+    let is_selected = selected.is_some() && step.lane == selected;
+    match VERBS.iter().find(|verb| verb.name == step.verb.to_string()) {
+        Some(Verb { key, name, .. }) if is_selected && step.arguments.is_empty() => format!("{name} (key {key})"),
+        _ => step.to_string(),
+    }
+}
 
 impl Verb {
     /// Why it is not offered, if it is not.

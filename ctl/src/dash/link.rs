@@ -8,7 +8,7 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use ccam_protocol::wire::Frame;
-use ccam_protocol::{Call, Code, Error, Event, LaneId, Listed, Reply, Request, request};
+use ccam_protocol::{Call, Code, Error, Event, LaneId, Listed, Logs, Request, Runtime, Session, ask, request};
 
 use super::detail::LOG_LINES;
 use super::inbox::Outbox;
@@ -28,27 +28,27 @@ pub struct Link<'a> {
     cx: &'a Context,
     site: Arc<Site>,
     outbox: Outbox,
-    counter: Sender<Call>,
-    inspector: Sender<(LaneId, [Call; 3])>,
-    follower: Sender<(LaneId, Call)>,
+    counter: Sender<Question<Vec<Listed>>>,
+    inspector: Sender<Inquiry>,
+    follower: Sender<(LaneId, Question<Logs>)>,
 }
 
 impl<'a> Link<'a> {
     pub fn open(cx: &'a Context, outbox: &Outbox) -> Result<Self> {
         let site = Arc::new(cx.site()?);
         let events = cx.prepare(Request::Events(request::Events { lane: None, git: true }));
-        let (list, there) = (cx.prepare(Request::List(request::List { git: false })), site.clone());
+        let (list, there) = (Question::new(cx, ask::list(request::List { git: false })), site.clone());
         outbox.spawn(move |outbox| subscribe(&there, outbox, &events, &list));
         let mut following = None;
         Ok(Self {
-            counter: worker(&site, outbox, COUNT_PAUSE, |site, outbox, call| {
-                outbox.tell(Message::Counted(lanes(site, &call)));
+            counter: worker(&site, outbox, COUNT_PAUSE, |site, outbox, list: Question<_>| {
+                outbox.tell(Message::Counted(list.answer(site)));
             }),
             inspector: worker(&site, outbox, SELECTION_PAUSE, inspect),
-            follower: worker(&site, outbox, SELECTION_PAUSE, move |site, outbox, (lane, call)| {
+            follower: worker(&site, outbox, SELECTION_PAUSE, move |site, outbox, (lane, logs)| {
                 following.take().into_iter().for_each(Following::stop);
                 // A lane that has never run anything has no logs. It is asked again when its stack changes.
-                following = Following::start(site, outbox, lane, &call);
+                following = Following::start(site, outbox, lane, &logs);
             }),
             cx,
             site,
@@ -59,14 +59,15 @@ impl<'a> Link<'a> {
     /// A worker is gone only after a panic, which is already on its way to the loop.
     pub fn ask(&self, ask: Ask) {
         match ask {
-            Ask::Count => drop(self.counter.send(self.cx.prepare(Request::List(request::List { git: true })))),
+            Ask::Count => drop(self.counter.send(Question::new(self.cx, ask::list(request::List { git: true })))),
             Ask::Inspect(lane) => {
-                let about =
-                    |request: fn(_) -> _| self.cx.prepare(request(request::Target { lane: Some(lane.to_string()) }));
-                drop(
-                    self.inspector
-                        .send((lane, [about(Request::Runtime), about(Request::Sessions), about(Request::Show)])),
-                );
+                let target = || request::Target { lane: Some(lane.to_string()) };
+                drop(self.inspector.send(Inquiry {
+                    lane,
+                    runtime: Question::new(self.cx, ask::runtime(target())),
+                    sessions: Question::new(self.cx, ask::sessions(target())),
+                    shown: Question::new(self.cx, ask::show(target())),
+                }));
             }
             Ask::Follow(id) => {
                 let logs = request::Logs {
@@ -75,7 +76,7 @@ impl<'a> Link<'a> {
                     tail: Some(LOG_LINES as u32),
                     follow: true,
                 };
-                drop(self.follower.send((id, self.cx.prepare(Request::Logs(logs)))));
+                drop(self.follower.send((id, Question::new(self.cx, ask::logs(logs)))));
             }
             Ask::Send(ticket, request) => {
                 let (site, call) = (self.site.clone(), self.cx.prepare(request));
@@ -115,18 +116,18 @@ fn worker<T: Send + 'static>(
     sender
 }
 
-fn subscribe(site: &Site, outbox: &Outbox, events: &Call, list: &Call) {
+fn subscribe(site: &Site, outbox: &Outbox, events: &Call, list: &Question<Vec<Listed>>) {
     let mut told = None;
     loop {
         // Listed on this thread and after subscribing, so that no change is missed or undone by an older list.
         let mut relay = || -> Result<std::convert::Infallible> {
             let mut connection = client::send_if_running(site, events)?;
             client::watch(&mut connection, drop)?;
-            outbox.tell(Message::Listed(lanes(site, list)?));
+            outbox.tell(Message::Listed(list.answer(site)?));
             told = None;
             loop {
                 outbox.tell(match client::event(&mut connection)? {
-                    Event::Lagged { .. } => Message::Listed(lanes(site, list)?),
+                    Event::Lagged { .. } => Message::Listed(list.answer(site)?),
                     event => Message::Event(event),
                 });
             }
@@ -141,23 +142,36 @@ fn subscribe(site: &Site, outbox: &Outbox, events: &Call, list: &Call) {
     }
 }
 
-fn lanes(site: &Site, list: &Call) -> Result<Vec<Listed>> {
-    let Reply::List(lanes) = client::call_if_running(site, list)? else { return Err(unexpected()) };
-    Ok(lanes)
+/// A request with the caller's surroundings, which a thread can send and read the answer to.
+struct Question<A> {
+    ask: ask::Ask<A>,
+    call: Call,
 }
 
-fn inspect(site: &Site, outbox: &Outbox, (lane, calls): (LaneId, [Call; 3])) {
-    let [runtime, sessions, shown] = calls.map(|call| client::call_if_running(site, &call));
+impl<A> Question<A> {
+    fn new(cx: &Context, ask: ask::Ask<A>) -> Self {
+        Self { call: cx.prepare(ask.request.clone()), ask }
+    }
+
+    fn answer(&self, site: &Site) -> Result<A> {
+        self.ask.answer(client::call_if_running(site, &self.call)?)
+    }
+}
+
+struct Inquiry {
+    lane: LaneId,
+    runtime: Question<Runtime>,
+    sessions: Question<Vec<Session>>,
+    shown: Question<Listed>,
+}
+
+fn inspect(site: &Site, outbox: &Outbox, inquiry: Inquiry) {
     let inspection = Inspection {
-        runtime: runtime.and_then(|reply| if let Reply::Runtime(it) = reply { Ok(*it) } else { Err(unexpected()) }),
-        sessions: if let Ok(Reply::Sessions(sessions)) = sessions { sessions } else { Vec::new() },
-        stages: if let Ok(Reply::Show(shown)) = shown { shown.stages.unwrap_or_default() } else { Vec::new() },
+        runtime: inquiry.runtime.answer(site),
+        sessions: inquiry.sessions.answer(site).unwrap_or_default(),
+        stages: inquiry.shown.answer(site).ok().and_then(|shown| shown.stages).unwrap_or_default(),
     };
-    outbox.tell(Message::Inspected(lane, inspection.into()));
-}
-
-fn unexpected() -> Error {
-    Error::new(Code::Protocol, "the daemon answered another question").hint("run `ccamctl daemon restart`")
+    outbox.tell(Message::Inspected(inquiry.lane, inspection.into()));
 }
 
 struct Following {
@@ -166,10 +180,10 @@ struct Following {
 }
 
 impl Following {
-    fn start(site: &Site, outbox: &Outbox, lane: LaneId, call: &Call) -> Option<Self> {
-        let mut connection = client::send_if_running(site, call).ok()?;
+    fn start(site: &Site, outbox: &Outbox, lane: LaneId, question: &Question<Logs>) -> Option<Self> {
+        let mut connection = client::send_if_running(site, &question.call).ok()?;
         let socket = connection.socket().ok()?;
-        let Reply::Logs(logs) = client::watch(&mut connection, drop).ok()? else { return None };
+        let logs = question.ask.answer(client::watch(&mut connection, drop).ok()?).ok()?;
         outbox.tell(Message::Tail(lane, logs));
         let reader = outbox.spawn(move |outbox| {
             while let Ok(Some(Frame::Event(event @ Event::Log { .. }))) = connection.frame() {

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use ccam_protocol::{Action, Blocker, Event, Force, LaneId, Notice, Reply, Request, request};
+use ccam_protocol::{
+    Action, Blocker, Code, Error, Event, Force, LaneId, Notice, Reply, Request, Verb, advice, request,
+};
 
 use super::confirm::{Confirm, Facts};
 use super::dialog::{AddForm, Choice, Dialog, UndoForm};
@@ -135,7 +137,11 @@ impl State {
                 (Some(facts), Dialog::Confirm(confirm)) => confirm.facts = facts,
                 (_, dialog) => *dialog = Dialog::failure("Nothing was changed".into(), error),
             },
-            (Ok(_), _) => {}
+            (Ok(_), dialog) => {
+                let error = Error::new(Code::Protocol, "the daemon answered another question");
+                *dialog =
+                    Dialog::failure("Nothing was changed".into(), error.hint(advice!["run ", Verb::DaemonRestart]));
+            }
         }
     }
 

@@ -15,11 +15,11 @@ pub fn error(error: &Error, width: Option<usize>, now: Timestamp) -> Vec<Line> {
     lines.extend(error.details.iter().flat_map(|facts| details(facts, width, now)).map(|line| line.indented(INDENT)));
     // The last line of a log's details is its path.
     if let (Some(Details::Log { log, .. }), Some(hint)) = (error.details.as_deref(), &error.hint)
-        && hint.contains(&*log.to_string_lossy())
+        && hint.named_log() == Some(log)
     {
         lines.pop();
     }
-    lines.extend(error.hint.iter().flat_map(|hint| labelled(Tone::Accent, "hint", hint)));
+    lines.extend(error.hint.iter().flat_map(|hint| labelled(Tone::Accent, "hint", &hint.to_string())));
     lines
 }
 

@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
 
-use ccam_protocol::{Hook, Reply, Request, request};
+use ccam_protocol::ask::{self, Ask, Undone};
+use ccam_protocol::{Hook, request};
 use clap::{Arg, Command};
 use clap_complete::engine::{PathCompleter, ValueCompleter};
 use clap_complete::env::Shells;
@@ -52,8 +53,8 @@ fn with_candidates(command: Command) -> Command {
 }
 
 /// A failure is no candidates: there is nowhere to show an error.
-fn ask(request: Request) -> Option<Reply> {
-    Context::new(std::env::vars_os().collect(), true).call_quietly(request).ok()
+fn answer<A>(ask: Ask<A>) -> Option<A> {
+    Context::new(std::env::vars_os().collect(), true).ask_quietly(ask).ok()
 }
 
 fn described(name: impl Into<OsString>, help: &str) -> CompletionCandidate {
@@ -61,7 +62,7 @@ fn described(name: impl Into<OsString>, help: &str) -> CompletionCandidate {
 }
 
 fn lanes() -> Vec<CompletionCandidate> {
-    let Some(Reply::List(all)) = ask(Request::List(Default::default())) else { return Vec::new() };
+    let Some(all) = answer(ask::list(Default::default())) else { return Vec::new() };
     // Lanes of two repositories can share a slug, and then only the id tells them apart.
     let is_shared = |slug: &ccam_protocol::Slug| all.iter().filter(|other| other.lane.slug == *slug).count() > 1;
     let name =
@@ -103,7 +104,7 @@ fn command_word(current: &OsStr) -> Vec<CompletionCandidate> {
         return BTreeSet::from_iter(names.filter(|it| is_plain(it))).into_iter().map(Into::into).collect();
     }
     let lane = ours.iter().find(|word| !word.starts_with('-')).cloned();
-    let Some(Reply::Path { path }) = ask(Request::Path(request::Target { lane })) else { return Vec::new() };
+    let Some(path) = answer(ask::path(request::Target { lane })) else { return Vec::new() };
     let files = PathCompleter::any().current_dir(path).complete(current);
     files.into_iter().filter(|it| is_plain(it.get_value())).collect()
 }
@@ -125,16 +126,14 @@ fn logs() -> Vec<CompletionCandidate> {
     let words =
         std::env::args_os().filter_map(|word| word.into_string().ok()).skip_while(|word| word != "logs").skip(1);
     let named = words.filter(|word| !word.is_empty() && !word.starts_with('-')).map(Some).chain([None]);
-    let services = |lane| match ask(Request::Logs(request::Logs { lane, tail: Some(0), ..Default::default() })) {
-        Some(Reply::Logs(logs)) => Some(logs.available),
-        _ => None,
-    };
+    let services =
+        |lane| Some(answer(ask::logs(request::Logs { lane, tail: Some(0), ..Default::default() }))?.available);
     let names = named.filter_map(services).next().unwrap_or_default().into_iter();
     names.filter(|name| is_plain(name.as_ref())).map(CompletionCandidate::new).collect()
 }
 
 fn records() -> Vec<CompletionCandidate> {
-    let Some(Reply::Records(all)) = ask(Request::Undo(request::Undo { list: true, ..Default::default() })) else {
+    let Some(Undone::List(all)) = answer(ask::undo(request::Undo { list: true, ..Default::default() })) else {
         return Vec::new();
     };
     all.iter().map(|it| described(it.id.to_string(), &format!("{} of {}", it.action, it.slug))).collect()

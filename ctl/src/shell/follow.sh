@@ -34,8 +34,8 @@ _ccam_follow() {
   fi
   _ccam_restore='' _ccam_lane_dir=$found
   if [[ -n $found ]]; then
-    # The warnings are shown once, on entering.
-    eval "$({ command ccamctl env --shell bash 2>&"$errors"; } 3>/dev/null)"
+    # The warnings are shown once, on entering. `exec` saves a second fork, but in zsh it would run our function.
+    eval "$(unset -f ccamctl 2>/dev/null || :; exec ccamctl env --shell bash 3>/dev/null 2>&"$errors")"
     _ccam_state="$stamp ${DIRENV_DIFF-} ${__MISE_DIFF-}"
   fi
   return "$code"

@@ -5,7 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::Duration;
 
-use ccam_protocol::{Code, Error, Event, LaneId, Reply};
+use ccam_protocol::{Code, Error, Event, LaneId, Reply, advice};
 use kameo::Actor;
 use kameo::actor::{ActorRef, WeakActorRef};
 use kameo::error::ActorStopReason;
@@ -158,7 +158,7 @@ impl LaneActor {
         }
         let actor = me.clone();
         let report = Arc::new(move |step: Step| actor.tell(step).try_send().unwrap_or_default());
-        let in_flight = host.in_flight();
+        let in_flight = host.daemon.shutdown.in_flight();
         tokio::task::spawn_blocking(move || {
             let chores = Arc::<Mutex<Vec<_>>>::default();
             let result = interrupt.and_then(|interrupt| {
@@ -225,8 +225,11 @@ fn refused(lane: LaneId, refusal: Refusal) -> Error {
             Error::new(Code::Interrupted, format!("lane {lane} was told to go down before this could start"))
         }
         Refusal::QueueFull => {
-            Error::new(Code::Busy, format!("{MAX_QUEUE} operations are already waiting for lane {lane}"))
-                .hint(format!("wait, or run `ccamctl down {lane}` if a hook hangs"))
+            Error::new(Code::Busy, format!("{MAX_QUEUE} operations are already waiting for lane {lane}")).hint(advice![
+                "wait, or run ",
+                ccam_protocol::Verb::Down.of(lane),
+                " if a hook hangs"
+            ])
         }
         Refusal::Reentrant(verb) => {
             Error::new(Code::Busy, format!("lane {lane} is busy with {verb}, so its own hook cannot change it"))

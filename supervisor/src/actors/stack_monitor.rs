@@ -138,7 +138,11 @@ impl StackMonitor {
                 self.look_again_after(async move { process.exited().await });
             } else if !service.alive && self.watched.remove(identity) {
                 let exit_status = service.exit.map(|exit| exit.status());
-                self.host.publish(Event::ServiceExit { lane: self.id, service: service.name.clone(), exit_status });
+                self.host.events.publish(Event::ServiceExit {
+                    lane: self.id,
+                    service: service.name.clone(),
+                    exit_status,
+                });
             }
         }
         self.watched.retain(|watched| services.iter().any(|service| service.identity.as_ref() == Some(watched)));
@@ -184,7 +188,7 @@ impl StackMonitor {
 
     fn announce(&mut self, stack: StackState) {
         if std::mem::replace(&mut self.status.state, stack) != stack {
-            self.host.publish(Event::LaneStack { lane: self.id, stack });
+            self.host.events.publish(Event::LaneStack { lane: self.id, stack });
         }
     }
 }
@@ -203,7 +207,8 @@ async fn watch_ports(ports: Arc<Ports>, services: HashSet<Identity>, host: Arc<H
         }
         // A process's other threads may hold its socket for a moment after its exit.
         let may_change = std::mem::take(&mut has_lost_holder) || state != Some(StackState::Up);
-        let pause = pauses.next().filter(|_| may_change && host.has_subscribers()).copied().map(Duration::from_millis);
+        let pause =
+            pauses.next().filter(|_| may_change && host.events.has_subscribers()).copied().map(Duration::from_millis);
         tokio::select! {
             () = tokio::time::sleep(pause.unwrap_or_default()), if pause.is_some() => continue,
             () = ports.wake.notified() => {}

@@ -1,6 +1,6 @@
 //! Gives a lane the databases that its project names and that it lacks.
 
-use ccam_protocol::{Error, Slug};
+use ccam_protocol::{Error, Slug, Verb, advice};
 use ccam_state::{Database, Place, Position};
 
 use super::server::Refusal;
@@ -77,14 +77,14 @@ impl LaneData<'_> {
         if let Some(Wanted { named_by, is_chosen: false, .. }) = wanted {
             error.message = format!("{named_by} cannot connect in this lane: {error}");
             error.hint = error.hint.map(|hint| {
-                format!("{hint} (the lane reads its own copy of that file); or list that key in SHARED, in profile.env")
+                advice![hint, " (the lane reads its own copy of that file); or list that key in SHARED, in profile.env"]
             });
         }
         if wanted.is_none_or(|wanted| wanted.is_chosen || wanted.role.is_main() && has_answered) {
             provided.failure.get_or_insert(error);
         } else {
             let (hint, lane) = (error.hint.unwrap_or_default(), self.lane);
-            (self.warn)(format!("{}; {hint}; `ccamctl up {lane}` then tries again", error.message));
+            (self.warn)(format!("{}; {hint}; {} then tries again", error.message, Verb::Up.of(lane)));
         }
     }
 
@@ -94,11 +94,13 @@ impl LaneData<'_> {
             return Ok(());
         }
         let moving = match wanted.kind {
-            ServerKey::Database => "`ccamctl reset` starts afresh on the server that DATABASE names",
-            ServerKey::Redis => "`ccamctl remove`, then `ccamctl undo`, moves it to the server that REDIS names",
+            ServerKey::Database => advice![Verb::Reset, " starts afresh on the server that DATABASE names"],
+            ServerKey::Redis => {
+                advice![Verb::Remove, ", then ", Verb::Undo, ", moves it to the server that REDIS names"]
+            }
         };
         let current = servers::url_at(place, self.sessions.env()).map_err(|error| {
-            let hint = format!("{}, or {moving}", error.hint.as_deref().unwrap_or_default());
+            let hint = advice![error.hint.clone().unwrap_or_default(), ", or ", moving.clone()];
             if wanted.server.is_ok() { error.hint(hint) } else { error }
         })?;
         if wanted.server.as_ref().is_ok_and(|(url, _)| !url.has_same_login(&current)) {

@@ -1,6 +1,6 @@
 //! Drops the databases and frees the Redis numbers that nobody holds.
 
-use ccam_protocol::Error;
+use ccam_protocol::{Error, Verb};
 
 use super::undo::free;
 use super::{Copied, Sessions, shelf};
@@ -30,7 +30,11 @@ pub fn drop_spent_databases(host: &Host, sessions: &mut Sessions) -> Result<Vec<
         if let Err(error) = shelf::drop_spent(host, sessions, &spent).map_err(Error::from) {
             let since = host.store.write(|tables| tables.note_failed_drop(database, now()))?;
             let is_hopeless = now() - since > PATIENCE_DAYS * 24 * 3600;
-            let outcome = if is_hopeless { "is left for you to drop" } else { "waits for a later `ccamctl gc`" };
+            let outcome = if is_hopeless {
+                "is left for you to drop".into()
+            } else {
+                format!("waits for a later {}", Verb::Gc.step())
+            };
             let name = if database.position == ccam_state::Position::InUse { &database.name } else { &database.shelf };
             failures.push(Error { message: format!("database {name} {outcome}: {error}"), ..error });
             if !is_hopeless {

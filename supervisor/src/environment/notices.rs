@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use ccam_protocol::Error;
+use ccam_protocol::{Error, LaneId, Verb};
 use ccam_state::{Role, StoredLane};
 
 use super::address::blocked::Reason;
@@ -15,16 +15,21 @@ use crate::files::named;
 /// The places that are blocked for each reason, each with its key.
 pub type Blocked = BTreeMap<Reason, Vec<(String, String)>>;
 
-pub fn words(blocked: &Blocked, id: impl std::fmt::Display, has_profile: bool) -> Vec<String> {
+pub fn words(blocked: &Blocked, lane: Option<LaneId>, has_profile: bool) -> Vec<String> {
+    let in_lane = |verb: Verb| lane.map_or_else(|| verb.with("LANE"), |lane| verb.of(lane));
     let say = |(reason, places): (&Reason, &Vec<(String, String)>)| {
         let mut keys: Vec<_> = places.iter().map(|(_, key)| key.as_str()).collect();
         keys.dedup();
         let share = format!("to share it, add SHARED=\"{}\" to profile.env", keys.join(" "));
         let why = match reason {
             Reason::Untrusted if has_profile => format!(
-                "the profile is not trusted; `ccamctl trust {id}`, then `ccamctl up {id}`, gives the lane its own database"
+                "the profile is not trusted; {}, then {}, gives the lane its own database",
+                in_lane(Verb::Trust),
+                in_lane(Verb::Up)
             ),
-            Reason::Untrusted => "the project has no profile; after `ccamctl profile init`, lanes get their own".into(),
+            Reason::Untrusted => {
+                format!("the project has no profile; after {}, lanes get their own", Verb::ProfileInit.step())
+            }
             Reason::Remote => format!(
                 "its server is on another machine; DATABASE or REDIS in profile.env names a server for lanes, or {share}"
             ),
@@ -34,7 +39,7 @@ pub fn words(blocked: &Blocked, id: impl std::fmt::Display, has_profile: bool) -
             Reason::NotInProject => {
                 format!("no file of the project names that database; name it in an env file, or {share}")
             }
-            Reason::NotReady => format!("the lane's own database is not ready; `ccamctl up {id}` sets it up"),
+            Reason::NotReady => format!("the lane's own database is not ready; {} sets it up", in_lane(Verb::Up)),
             Reason::Malformed => format!("it is no well-formed URL; {}", servers::HOW_TO_WRITE_A_URL),
         };
         format!("{} cannot connect in a lane, since {why}", named(places.iter().map(|(label, _)| label)))
@@ -85,19 +90,19 @@ impl Plan {
     pub fn warnings_for_checkout(&self) -> Vec<String> {
         let mut blocked = self.blocked_in_project();
         blocked.remove(&Reason::NotReady);
-        words(&blocked, "LANE", true)
+        words(&blocked, None, true)
     }
 
     /// A main database that the profile asks for, and that the lane's variables cannot give.
     pub fn missing_servers(&self, lane: &StoredLane) -> Vec<String> {
         let missing = |kind: ServerKey| {
             let cause = match (self.held(kind, &Role::Main(None)), self.chosen(kind)) {
-                (Some(held), _) if held.is_ready => {
-                    in_words(servers::is_chosen(&held.place).then(|| servers::url_at(&held.place, &self.env).err())??)
-                }
-                (_, Some(Err(error))) => in_words(error.clone()),
+                (Some(held), _) if held.is_ready => servers::is_chosen(&held.place)
+                    .then(|| servers::url_at(&held.place, &self.env).err())??
+                    .in_one_line(),
+                (_, Some(Err(error))) => error.clone().in_one_line(),
                 (_, Some(Ok(_))) if self.named(kind).next().is_none() => {
-                    format!("the lane's database is not ready; `ccamctl up {}` sets it up", lane.id)
+                    format!("the lane's database is not ready; {} sets it up", Verb::Up.of(lane.id))
                 }
                 _ => return None,
             };
@@ -145,8 +150,4 @@ impl Plan {
         };
         self.named(ServerKey::Redis).filter(lacks_number).map(note).collect()
     }
-}
-
-fn in_words(Error { message, hint, .. }: Error) -> String {
-    hint.iter().fold(message, |message, hint| format!("{message}; {hint}"))
 }

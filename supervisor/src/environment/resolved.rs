@@ -229,19 +229,19 @@ impl Resolved {
     /// About the project's own keys.
     pub fn warnings(&self, lane: &StoredLane, has_profile: bool) -> Vec<String> {
         let Some(plan) = &self.plan else { return Vec::new() };
-        [notices::words(&plan.blocked_in_project(), lane.id, has_profile), plan.missing_servers(lane)].concat()
+        [notices::words(&plan.blocked_in_project(), Some(lane.id), has_profile), plan.missing_servers(lane)].concat()
     }
 
     /// The same, without what the set-up says in its own words.
     pub fn warnings_after_set_up(&self, lane: &StoredLane, has_profile: bool, has_failed: bool) -> Vec<String> {
         let mut blocked = self.plan.as_ref().map(Plan::blocked_in_project).unwrap_or_default();
         blocked.retain(|reason, _| *reason != Reason::Malformed && !(has_failed && *reason == Reason::NotReady));
-        notices::words(&blocked, lane.id, has_profile)
+        notices::words(&blocked, Some(lane.id), has_profile)
     }
 
     /// About the caller's variables, which the project may have no use for.
     pub fn notes(&self, lane: &StoredLane) -> Vec<String> {
-        notices::words(&self.blocked_for_caller, lane.id, true)
+        notices::words(&self.blocked_for_caller, Some(lane.id), true)
     }
 }
 

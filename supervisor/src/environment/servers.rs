@@ -16,7 +16,7 @@ use crate::failure::Result;
 use crate::profile::{Keys, Profile, Server};
 
 /// No error made here holds a password.
-pub fn error(message: impl Into<String>, hint: impl Into<String>) -> Error {
+pub fn error(message: impl Into<String>, hint: impl Into<ccam_protocol::Advice>) -> Error {
     Error::new(Code::Data, message).hint(hint)
 }
 

@@ -2,27 +2,29 @@
 
 mod agents;
 mod counts;
+mod events;
 mod observe;
 pub mod ours;
 mod room;
 mod setup;
 mod shells;
+mod shutdown;
 mod slot;
 mod spares;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use ccam_protocol::settings::Settings;
-use ccam_protocol::{Code, Environment, Error, Event, Kind, Lane, LaneId, Root, Timestamp};
+use ccam_protocol::{Code, Environment, Error, Event, Kind, Lane, LaneId, Root, Step, Timestamp, Verb, advice};
 use ccam_state::{Record, Store, StoredLane};
-use tokio::sync::{Notify, broadcast, watch};
+use tokio::sync::Notify;
 
 use self::agents::Agents;
 use self::counts::Counts;
+use self::events::Events;
+use self::shutdown::Shutdown;
 use self::spares::Spares;
 use crate::failure::Result;
 use crate::process::Stack;
@@ -35,25 +37,26 @@ pub use self::room::release_room_if_full;
 pub use self::slot::SlotDir;
 pub use self::spares::Precedence;
 
-/// How far a subscriber may fall behind before it is told that it lagged.
-const EVENT_BACKLOG: usize = 1024;
+/// The running daemon itself.
+pub struct Instance {
+    pub program: PathBuf,
+    pub socket: PathBuf,
+    pub started_at: Timestamp,
+    pub shutdown: Shutdown,
+}
 
 pub struct Host {
     pub root: Root,
     pub store: Store,
-    pub agents: Agents,
     pub env: Arc<Environment>,
-    pub socket: PathBuf,
-    pub started_at: Timestamp,
-    /// Rung when the next undo record or spare to expire may be another.
-    pub stock_changed: Notify,
+    pub daemon: Instance,
+    pub events: Events,
+    pub agents: Agents,
     pub spares: Spares,
     pub counts: Counts,
     pub watcher: Watcher,
-    is_stopping: AtomicBool,
-    program: PathBuf,
-    in_flight: watch::Sender<()>,
-    events: broadcast::Sender<Arc<Event>>,
+    /// Tells the janitor that the next undo record or spare to expire may be another.
+    pub expiry_changed: Notify,
 }
 
 impl Host {
@@ -63,16 +66,12 @@ impl Host {
             root,
             store,
             env: env.into(),
-            socket,
-            started_at: now(),
-            stock_changed: Notify::new(),
+            daemon: Instance { program, socket, started_at: now(), shutdown: Shutdown::default() },
+            events: Events::default(),
             spares: Spares::default(),
             counts: Counts::default(),
             watcher: Watcher::default(),
-            is_stopping: false.into(),
-            program,
-            in_flight: watch::Sender::new(()),
-            events: broadcast::Sender::new(EVENT_BACKLOG),
+            expiry_changed: Notify::new(),
         }
     }
 
@@ -89,20 +88,6 @@ impl Host {
     /// For what the daemon does unasked.
     pub fn own_requester(&self) -> Requester {
         Requester::new((*self.env).clone(), None, None)
-    }
-
-    /// A daemon that is told to stop waits, for a while, until every one of these is dropped.
-    pub fn in_flight(&self) -> impl Send + use<> {
-        self.in_flight.subscribe()
-    }
-
-    pub fn is_stopping(&self) -> bool {
-        self.is_stopping.load(Relaxed)
-    }
-
-    pub async fn drained(&self) {
-        self.is_stopping.store(true, Relaxed);
-        self.in_flight.closed().await;
     }
 
     pub fn record(&self, id: LaneId) -> Result<Record> {
@@ -132,7 +117,7 @@ impl Host {
     }
 
     pub fn stack_in(&self, dir: &SlotDir, lane: LaneId) -> Stack {
-        Stack::new(dir.run(), dir.logs(), self.program.clone(), self.owner(lane))
+        Stack::new(dir.run(), dir.logs(), self.daemon.program.clone(), self.owner(lane))
     }
 
     /// Names the lane among those of every root.
@@ -140,22 +125,10 @@ impl Host {
         format!("{}{lane}", self.root.mark_prefix())
     }
 
-    pub fn subscribe(&self) -> broadcast::Receiver<Arc<Event>> {
-        self.events.subscribe()
-    }
-
-    pub fn has_subscribers(&self) -> bool {
-        self.events.receiver_count() > 0
-    }
-
-    pub fn publish(&self, event: Event) {
-        let _ = self.events.send(event.into());
-    }
-
     /// Tells subscribers how the lane now stands, and returns the same.
     pub fn publish_lane(&self, id: LaneId) -> Result<Lane> {
         let lane = self.shown(id)?;
-        self.publish(Event::LaneUpdate { lane: lane.clone().into() });
+        self.events.publish(Event::LaneUpdate { lane: lane.clone().into() });
         Ok(lane)
     }
 }
@@ -165,13 +138,13 @@ pub fn holding<'a>(lanes: impl Iterator<Item = (LaneId, &'a Path)>, path: &Path)
     lanes.filter(|(_, cwd)| path.starts_with(cwd)).max_by_key(|(_, cwd)| cwd.as_os_str().len()).map(|(id, _)| id)
 }
 
-/// The verb that takes a lane of this kind off the list.
-pub fn way_to_drop(lane: &StoredLane) -> &'static str {
-    if lane.kind == Kind::Managed { "remove" } else { "forget" }
+/// What takes a lane of this kind off the list.
+pub fn way_to_drop(lane: &StoredLane) -> Step {
+    if lane.kind == Kind::Managed { Verb::Remove } else { Verb::Forget }.of(lane.id)
 }
 
 pub fn no_such_lane(id: LaneId) -> Error {
-    Error::new(Code::NoLane, format!("lane {id} no longer exists")).hint("`ccamctl list` shows the lanes")
+    Error::new(Code::NoLane, format!("lane {id} no longer exists")).hint(advice![Verb::List, " shows the lanes"])
 }
 
 /// How errors name a lane.

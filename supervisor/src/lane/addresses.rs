@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
-use ccam_protocol::{Error, Kind};
+use ccam_protocol::{Error, Kind, Verb};
 
 use crate::environment::catalog::Uncommitted;
 use crate::environment::{self, Resolved, include, sync, tools};
@@ -72,9 +72,11 @@ pub fn apply(job: &Job, profile: Option<&Profile>, resolved: &mut Resolved, anno
     let has_shell_functions = job.requester.dropped.iter().any(|name| name == ccam_protocol::settings::CD_FILE);
     if let Some(named) = plan.in_tracked_files().next().filter(|_| !has_shell_functions && !announces) {
         job.note(format!(
-            "git tracks {}, so only the lane's variables keep programs from the database in it: work in the lane through \
-             `ccamctl run`, or in a shell with `ccamctl shell-init`",
-            named.file
+            "git tracks {}, so only the lane's variables keep programs from the database in it: work \
+             in the lane through {}, or in a shell with {}",
+            named.file,
+            Verb::Run.step(),
+            Verb::ShellInit.step()
         ));
     }
     job.warn(plan.reread_by_tools().filter(|_| !announces));

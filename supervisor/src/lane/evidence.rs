@@ -84,10 +84,10 @@ impl Findings {
 }
 
 /// `None` if there is evidence enough.
-pub fn reason_not_to_migrate(job: &Job, hooks: &Hooks, findings: &Findings) -> Result<Option<String>> {
+pub fn reason_not_to_migrate(job: &Job, hooks: &Hooks, findings: &Findings) -> Result<Option<Error>> {
     let Some(plan) = &hooks.resolved.plan else { return Ok(None) };
-    if let Some(Error { message, hint, .. }) = findings.sharing() {
-        return Ok(Some(format!("{message}; {}", hint.unwrap_or_default())));
+    if let Some(sharing) = findings.sharing() {
+        return Ok(Some(sharing));
     } else if hooks.profile.keys.auto_migrate {
         return Ok(None);
     }
@@ -95,7 +95,7 @@ pub fn reason_not_to_migrate(job: &Job, hooks: &Hooks, findings: &Findings) -> R
         None => doubt(job, hooks, plan, findings)?,
         found => found,
     };
-    Ok(doubt.map(|doubt| format!("{doubt}; AUTO_MIGRATE=true in profile.env runs it anyway")))
+    Ok(doubt.map(|doubt| Error::new(Code::Data, doubt).hint("AUTO_MIGRATE=true in profile.env runs it anyway")))
 }
 
 fn doubt(job: &Job, hooks: &Hooks, plan: &Plan, findings: &Findings) -> Result<Option<String>> {

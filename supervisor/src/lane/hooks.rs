@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
-use ccam_protocol::{Code, Environment, Error, Event, Hook};
+use ccam_protocol::{Code, Environment, Error, Event, Hook, Verb, advice};
 use ccam_state::StoredLane;
 
 use super::allocate::{self, Allocated};
@@ -73,7 +73,7 @@ impl<'a> Hooks<'a> {
         };
         let mut relay = |line: &str| job.emit(Event::LaneHookOutput { lane: job.lane, hook, line: line.into() });
         let failed = if hook == Hook::Health { Code::Unhealthy } else { Code::Hook };
-        let see_log = format!("`ccamctl logs {} --service {name}` shows its output", job.lane);
+        let see_log = advice![Verb::Logs.of(job.lane).with("--service").with(hook), " shows its output"];
         let (code, how, hint) = match self.stack.run_hook(run, &self.interrupt, &mut relay).at("run", &script)? {
             HookEnd::Exited(exit) if exit.success() => {
                 if last_error::read(&self.dir).is_some_and(|last| last.hook == Some(hook)) {

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use ccam_protocol::{Error, Status};
+use ccam_protocol::{Error, Status, Verb, advice};
 use ccam_state::{Intent, Record};
 
 use super::{addresses, checkout_hook};
@@ -123,7 +123,7 @@ pub fn conclude<T>(job: &Job, made: Result<T>) -> Result<T> {
     job.host.publish_lane(job.lane)?;
     made.map_err(|error| {
         let hint = error.hint.clone().unwrap_or_else(|| "fix the cause".into());
-        error.hint(format!("{hint}, clear the failed lane with `ccamctl remove {}`, and add it again", job.lane))
+        error.hint(advice![hint, ", clear the failed lane with ", Verb::Remove.of(job.lane), ", and add it again"])
     })
 }
 

@@ -25,7 +25,7 @@ pub fn drop_lane(job: &Job, lane: &StoredLane, also: impl FnOnce(&Tables) -> Res
         );
     }
     job.write(|tables| also(tables).and_then(|_| tables.delete_lane(lane.id)))?;
-    job.host.publish(Event::LaneRemoved { lane: lane.id });
+    job.host.events.publish(Event::LaneRemoved { lane: lane.id });
     job.host.counts.forget(lane.id);
     job.host.watcher.forget(&Tree::Lane(lane.id));
     Ok(())

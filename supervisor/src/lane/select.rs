@@ -1,13 +1,15 @@
 //! Which lane a name means.
 
-use ccam_protocol::{Code, Details, Error, Lane, LaneId};
+use ccam_protocol::{Advice, Code, Details, Error, Lane, LaneId, Verb, advice};
 use ccam_state::Record;
 
 use crate::failure::Result;
 use crate::host::{Host, holding, observed, shown, view};
 use crate::requester::Requester;
 
-const SEE_LIST: &str = "`ccamctl list` shows the lanes";
+fn see_list() -> Advice {
+    advice![Verb::List, " shows the lanes"]
+}
 
 /// An id, slug, `repo/slug`, branch or path; without a name, the lane that holds the caller's directory.
 pub fn lane(host: &Host, requester: &Requester, name: Option<&str>) -> Result<LaneId> {
@@ -18,7 +20,7 @@ pub fn lane(host: &Host, requester: &Requester, name: Option<&str>) -> Result<La
         return here.and_then(|here| holding(lanes, &here)).ok_or_else(|| {
             let place = requester.cwd().map_or("the request".into(), |cwd| cwd.display().to_string());
             Error::new(Code::NoLane, format!("no lane was named, and {place} is not in one"))
-                .hint(format!("name it by id, slug, branch or path; {SEE_LIST}"))
+                .hint(advice!["name it by id, slug, branch or path; ", see_list()])
         });
     };
     // A lane answers to its own branch too, as while a rebase has detached HEAD.
@@ -35,8 +37,9 @@ pub fn lane(host: &Host, requester: &Requester, name: Option<&str>) -> Result<La
     let fits = |lane: &&Lane| is_called(lane, name) || owners.contains(&lane.id) || at_path == Some(lane.id);
     match lanes.iter().filter(fits).collect::<Vec<_>>()[..] {
         [only] => Ok(only.id),
-        [] => Err(Error::new(Code::NoLane, format!("no lane is called '{name}'"))
-            .hint(nearest(&lanes, name).map_or(SEE_LIST.into(), |slug| format!("did you mean {slug}? {SEE_LIST}")))),
+        [] => Err(Error::new(Code::NoLane, format!("no lane is called '{name}'")).hint(
+            nearest(&lanes, name).map_or(see_list(), |slug| advice![format!("did you mean {slug}? "), see_list()]),
+        )),
         ref several => Err(ambiguous(name, several, &lanes)),
     }
 }

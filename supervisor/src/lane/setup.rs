@@ -1,6 +1,6 @@
 //! What makes a managed lane ready to run: its files, its data, and the hooks that have not yet succeeded in it.
 
-use ccam_protocol::{Error, Hook, Kind};
+use ccam_protocol::{Advice, Error, Hook, Kind, Verb, advice};
 use ccam_state::StoredLane;
 
 use super::addresses::{self, resolve, watching_files};
@@ -8,7 +8,7 @@ use super::evidence::{self, Findings};
 use super::hooks::Hooks;
 use super::last_error;
 use crate::failure::Result;
-use crate::job::Job;
+use crate::job::{Flaw, Job};
 use crate::profile::trust::{self, Unasked, is_foreign, untrusted};
 use crate::profile::{Keys, Profile, Server, lane_env};
 use crate::undo::snapshot::Snapshot;
@@ -48,9 +48,7 @@ fn run(job: &Job, steps: &[Hook], snapshot: &mut Snapshot) -> Result<()> {
     if findings.is_none() && has_databases && hooks.resolved.is_trusted && !steps.is_empty() {
         let findings = Findings::gather(job, &hooks, false)?;
         job.warn(findings.overriding());
-        job.warn(
-            findings.sharing().map(|Error { message, hint, .. }| format!("{message}; {}", hint.unwrap_or_default())),
-        );
+        job.warn(findings.sharing().as_ref().map(Error::in_one_line));
     }
     Ok(())
 }
@@ -122,14 +120,19 @@ fn advance<'a>(
             }
             let findings = findings.insert(Findings::gather(job, &hooks, true)?);
             if let Some(reason) = evidence::reason_not_to_migrate(job, &hooks, findings)? {
-                job.warn([format!("{hook} was not run, since {reason}")]);
+                let refusal = Error { message: format!("{hook} was not run, since {}", reason.message), ..reason };
+                job.warn_of(refusal.in_one_line(), Flaw::NotMigrated(hook, refusal));
                 break;
             }
         }
         copy_work()?;
         after_hook(job, &mut hooks, |hooks| hooks.run(hook, &[]))?;
         succeeded(job, hook)?;
-        job.warn((hook == Hook::Migrate).then(|| evidence::left_empty(job)).flatten());
+        if hook == Hook::Migrate
+            && let Some(warning) = evidence::left_empty(job)
+        {
+            job.warn_of(warning, Flaw::EmptyDatabase);
+        }
     }
     Ok((hooks, findings))
 }
@@ -152,9 +155,9 @@ pub fn trusted_for(job: &Job, lane: &StoredLane, hook: Hook) -> Result<Option<Pr
 }
 
 /// For a failure after the verb's own work is done.
-pub fn lane_stays(lane: &StoredLane, what_is_done: &str, error: Error) -> Error {
-    let hint = error.hint.clone().map_or(String::new(), |hint| hint + "; ");
-    error.hint(format!("{hint}{what_is_done}, and `ccamctl up {}` tries the rest again", lane.id))
+pub fn lane_stays(lane: &StoredLane, what_is_done: impl Into<Advice>, error: Error) -> Error {
+    let hint = error.hint.clone().map(|hint| advice![hint, "; "]).unwrap_or_default();
+    error.hint(advice![hint, what_is_done.into(), ", and ", Verb::Up.of(lane.id), " tries the rest again"])
 }
 
 /// Runs a set-up hook, and moves the addresses in the files that it wrote, even if it failed.

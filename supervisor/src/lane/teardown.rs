@@ -1,6 +1,6 @@
 //! A removal's `teardown` hook.
 
-use ccam_protocol::{Blocker, Code, Error, Force, Hook};
+use ccam_protocol::{Blocker, Code, Error, Force, Hook, Verb, advice};
 use ccam_state::StoredLane;
 
 use super::hooks::Hooks;
@@ -28,9 +28,6 @@ fn offer_to_skip(error: Error, lane: &StoredLane, force: &Force) -> Error {
         return error;
     }
     let names: Vec<_> = force.0.iter().chain([&Blocker::SkipTeardown]).map(Blocker::to_string).collect();
-    error.hint(format!(
-        "the lane stays; fix the hook and remove it again, or run `ccamctl remove {} --force={}`",
-        lane.id,
-        names.join(",")
-    ))
+    let forced = Verb::Remove.of(lane.id).with(format!("--force={}", names.join(",")));
+    error.hint(advice!["the lane stays; fix the hook and remove it again, or run ", forced])
 }

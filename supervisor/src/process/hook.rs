@@ -6,6 +6,8 @@ use std::os::unix::fs::DirBuilderExt;
 use std::process::Stdio;
 use std::time::{Duration, Instant};
 
+use ccam_protocol::Verb;
+
 use super::keeper::launch::HookRun;
 use super::pipe::{self, Source};
 use super::record::{self, Kind, Record};
@@ -89,7 +91,10 @@ impl Stack {
                 let message = if self.keeper_program.exists() {
                     format!("cannot run {program} in {cwd}: {error}")
                 } else {
-                    format!("{program} was moved or deleted since the daemon started; run `ccamctl daemon restart`")
+                    format!(
+                        "{program} was moved or deleted since the daemon started; run {}",
+                        Verb::DaemonRestart.step()
+                    )
                 };
                 io::Error::new(error.kind(), message)
             })?;

@@ -11,7 +11,7 @@ pub mod trust;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use ccam_protocol::{Code, Error, Hook};
+use ccam_protocol::{Code, Error, Hook, Verb, advice};
 use ccam_state::StoredLane;
 use text::bad_line;
 
@@ -65,7 +65,7 @@ impl Profile {
         places(top, source).find(|dir| dir.is_dir()).ok_or_else(|| {
             let places: Vec<_> = places(top, source).map(|dir| dir.display().to_string()).collect();
             Error::new(Code::NoProfile, format!("{what} has no profile: looked in {}", places.join(" and ")))
-                .hint("run `ccamctl profile init` in the repository")
+                .hint(advice!["run ", Verb::ProfileInit, " in the repository"])
         })
     }
 

@@ -4,7 +4,7 @@
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use ccam_protocol::{Code, Details, Error, Hook, NewLine, Review};
+use ccam_protocol::{Code, Details, Error, Hook, NewLine, Review, Verb, advice};
 use ccam_state::{Record, StoredLane};
 use sha2::{Digest, Sha256};
 use walkdir::WalkDir;
@@ -92,7 +92,7 @@ pub fn check_not_foreign(host: &Host, record: &Record) -> Result<()> {
         Code::Untrusted,
         format!("{} is on someone else's commits, so none of its code is run", label(&record.lane)),
     )
-    .hint(format!("read them, then agree with `ccamctl trust {}`", record.lane.id))
+    .hint(advice!["read them, then agree with ", Verb::Trust.of(record.lane.id)])
     .details(Details::Review(review)))
 }
 
@@ -141,7 +141,8 @@ pub fn digest(dir: &Path) -> Result<String> {
 pub fn is_foreign(consequence: &str, record: &Record) -> String {
     let id = record.lane.id;
     format!(
-        "{consequence}, since the lane is on someone else's commits; read them, then agree with `ccamctl trust {id}`"
+        "{consequence}, since the lane is on someone else's commits; read them, then agree with {}",
+        Verb::Trust.of(id)
     )
 }
 
@@ -151,7 +152,8 @@ pub fn untrusted(consequence: &str, profile: &Profile, record: &Record) -> Strin
     }
     let (dir, id) = (profile.dir.display(), record.lane.id);
     format!(
-        "{consequence}, since {dir} is new or has changed; read it, then run `ccamctl up {id}`, which trusts it and \
-         finishes the set-up"
+        "{consequence}, since {dir} is new or has changed; read it, then run {}, which trusts it \
+             and finishes the set-up",
+        Verb::Up.of(id)
     )
 }

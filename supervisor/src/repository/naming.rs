@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use ccam_protocol::{Code, Error, Kind, LaneId, Root, Slug, Status, repository_name};
+use ccam_protocol::{Code, Error, Kind, LaneId, Root, Slug, Status, Verb, repository_name};
 use ccam_state::Record;
 
 use crate::failure::Result;
@@ -112,8 +112,9 @@ pub fn on_remotes(prefix: &str, slug: &Slug) -> String {
 pub fn shadowing(refs: &Refs, branch: &str) -> Option<String> {
     refs.remote_with(branch).map(|remote| {
         format!(
-            "{branch} is a new branch, although {remote} has one of that name; \
-             `ccamctl add --branch {branch}` is the way to continue {remote}'s"
+            "{branch} is a new branch, although {remote} has one of that name; {} is the way to \
+             continue {remote}'s",
+            Verb::Add.with("--branch").with(branch)
         )
     })
 }

@@ -38,7 +38,7 @@ async fn answer(
     Call { request, caller }: Call,
     pid: Option<i32>,
 ) -> io::Result<()> {
-    let in_flight = server.host.in_flight();
+    let in_flight = server.host.daemon.shutdown.in_flight();
     let mut requester = Requester::new(caller.env.unwrap_or_else(|| (*server.host.env).clone()), caller.cwd, pid);
     let mut progress = caller.progress.then(|| requester.follow_progress());
     // A task of its own, so that it goes on if the client leaves.

@@ -140,7 +140,7 @@ impl Dispatch {
             }
             Request::Vacuum(_) => Reply::Vacuumed(self.on_thread(|host, _| verbs::vacuum::run(host)).await?),
             Request::Events(target) => {
-                let events = host.subscribe();
+                let events = host.events.subscribe();
                 let lane = if target.lane.is_some() { Some(self.select(&target.lane).await?) } else { None };
                 return Ok(Answer {
                     reply: Reply::Subscribed {},
@@ -318,7 +318,7 @@ impl Dispatch {
     }
 
     async fn logs(&self, request: request::Logs) -> Result<Answer> {
-        let (mut events, id) = (self.server.host.subscribe(), self.select(&request.lane).await?);
+        let (mut events, id) = (self.server.host.events.subscribe(), self.select(&request.lane).await?);
         let is_starting = request.follow && self.server.is_starting_in_a_slot(id, &mut events).await?;
         self.on_thread(move |host, _| {
             let (follower, logs) = verbs::logs::run(host, id, &request, is_starting)?;

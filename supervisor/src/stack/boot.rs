@@ -7,7 +7,7 @@ use ccam_protocol::{Hook, Kind, Ports, Runtime, UndeclaredPort};
 use super::stop::{self, Stop};
 use super::{health_wait, ports, runtime};
 use crate::failure::Result;
-use crate::job::Job;
+use crate::job::{Flaw, Job};
 use crate::lane::evidence::Findings;
 use crate::lane::hooks::Hooks;
 use crate::lane::{last_error, setup};
@@ -65,9 +65,11 @@ pub fn boot(job: &Job, build: bool, after_checkout: Option<&mut Snapshot>) -> Re
         job.note(format!("Safari cannot open {} before macOS 26: use another browser, or 127.0.0.1", hooks.lane.host));
     }
     let runtime = runtime::observe(&job.host, &job.requester, job.lane)?;
-    job.warn(runtime.undeclared_ports.iter().map(|UndeclaredPort { port, process, .. }| {
-        format!("{process} also listens on {port}, which no other lane can then have: give it a port from PORTS")
-    }));
+    for UndeclaredPort { port, process, .. } in &runtime.undeclared_ports {
+        let warning =
+            format!("{process} also listens on {port}, which no other lane can then have: give it a port from PORTS");
+        job.warn_of(warning, Flaw::SidePort);
+    }
     Ok(runtime)
 }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
-use ccam_protocol::{Code, Error, Event, Hook, LogLine};
+use ccam_protocol::{Advice, Code, Error, Event, Hook, LogLine, Verb, advice};
 use ccam_state::StoredLane;
 
 use super::follow::Follower;
@@ -162,33 +162,42 @@ fn timed_out(hooks: &Hooks, silent: &[u16]) -> Error {
     let (lane, services) = (&hooks.lane, hooks.stack.services().unwrap_or_default());
     let suspect = suspects(lane, &services, silent).into_iter().next().unwrap_or_else(|| Hook::Boot.to_string());
     let (cause, way_out) = match (services.iter().find(|it| !it.alive), other_ports(hooks)) {
-        (Some(exited), _) => (format!(", and its service {} has exited", exited.name), "fix what made it exit"),
-        (None, Some(ports)) => (format!(", but the lane listens on {ports}"), "fix any crash that the log shows"),
-        (None, None) if hooks.profile.script(Hook::Install).is_some() => {
-            (String::new(), "fix any crash that the log shows (`ccamctl hook install` installs again)")
+        (Some(exited), _) => (format!(", and its service {} has exited", exited.name), "fix what made it exit".into()),
+        (None, Some(ports)) => {
+            (format!(", but the lane listens on {ports}"), "fix any crash that the log shows".into())
         }
-        (None, None) => (String::new(), "fix any crash that the log shows (`ccamctl hook bootstrap` installs again)"),
+        (None, None) => {
+            let installer = if hooks.profile.script(Hook::Install).is_some() { Hook::Install } else { Hook::Bootstrap };
+            (
+                String::new(),
+                advice!["fix any crash that the log shows (", Verb::Hook.with(installer), " installs again)"],
+            )
+        }
     };
     let (silent, seconds) = (all_named(lane, silent), hooks.profile.keys.health_timeout.as_secs_f64());
     unhealthy(lane, format!("nothing listens on {silent} after {seconds} s{cause}"))
-        .hint(format!(
-            "{way_out}, have the service listen on that variable, or raise HEALTH_TIMEOUT; its log is {}",
-            hooks.dir.log(&suspect).display()
-        ))
+        .hint(advice![
+            way_out,
+            ", have the service listen on that variable, or raise HEALTH_TIMEOUT; its log is ",
+            Advice::log(hooks.dir.log(&suspect))
+        ])
         .details(log_tail::evidence(&hooks.dir, &suspect))
 }
 
 fn died(hooks: &Hooks, Service { name, exit, .. }: &Service) -> Error {
     let how = exit.map_or("died".into(), |exit| format!("exited with {exit}"));
     unhealthy(&hooks.lane, format!("its service {name} {how}"))
-        .hint(format!("its log is {}", hooks.dir.log(name).display()))
+        .hint(advice!["its log is ", Advice::log(hooks.dir.log(name))])
         .details(log_tail::evidence(&hooks.dir, name))
 }
 
 fn taken(lane: &StoredLane, port: u16, occupant: Option<&Occupant>) -> Error {
     let (port, occupant) = (named(lane, port), ports::describe(occupant));
-    unhealthy(lane, format!("port {port} is held by {occupant}, which the lane did not start"))
-        .hint(format!("run `ccamctl up {}` again, and the lane moves to a free port", lane.id))
+    unhealthy(lane, format!("port {port} is held by {occupant}, which the lane did not start")).hint(advice![
+        "run ",
+        Verb::Up.of(lane.id),
+        " again, and the lane moves to a free port"
+    ])
 }
 
 fn named(lane: &StoredLane, port: u16) -> String {

@@ -1,6 +1,6 @@
 //! Reading logs. Only a plain file that lies directly in `LOG_DIR` is ever opened.
 
-use ccam_protocol::{Code, Error, Hook};
+use ccam_protocol::{Code, Error, Hook, Verb, advice};
 use ccam_state::StoredLane;
 
 use crate::failure::Result;
@@ -24,7 +24,7 @@ pub fn tail_length(asked: Option<u32>) -> Result<usize> {
     match asked.unwrap_or(DEFAULT_TAIL) {
         lines @ ..=MAX_TAIL => Ok(lines as usize),
         lines => Err(Error::new(Code::Usage, format!("a tail of {lines} lines is over the limit of {MAX_TAIL}"))
-            .hint("ask for fewer, or read the files in the LOG_DIR that `ccamctl env` shows")),
+            .hint(advice!["ask for fewer, or read the files in the LOG_DIR that ", Verb::Env, " shows"])),
     }
 }
 
@@ -38,7 +38,7 @@ pub fn select(lane: &StoredLane, dir: Option<&SlotDir>, wanted: Option<&str>) ->
     let services: Vec<_> = all.iter().filter(|name| is_service(name)).cloned().collect();
     match wanted {
         _ if all.is_empty() => Err(Error::new(Code::NoLog, format!("{} has no logs yet", label(lane)))
-            .hint(format!("start its stack with `ccamctl up {}`", lane.id))),
+            .hint(advice!["start its stack with ", Verb::Up.of(lane.id)])),
         Some(name) if all.iter().any(|found| found == name) => Ok(vec![name.into()]),
         Some(name) => Err(Error::new(Code::NoLog, format!("{} has no log called '{name}'", label(lane)))
             .hint(format!("its logs are: {}", all.join(", ")))),

@@ -74,7 +74,7 @@ fn explain_failure(problem: &Problem, sheet: &Sheet, other: &Sheet) -> Problem {
         return problem;
     }
     let has_booted = !other.pages.is_empty() || problem.file.as_deref() != Some("boot.sh");
-    if problem.message.contains("but the lane listens on") {
+    if sheet.listens_elsewhere() && problem.file.as_deref() == Some("boot.sh") {
         let variables: Vec<_> = sheet.ports.keys().map(|name| format!("${}", port_variable(name))).collect();
         let fix = format!("have the app listen on {}, which boot.sh can pass to it as PORT", variables.join(" and "));
         (problem.kind, problem.fix) = (Some(ProblemKind::SharedPort), Some(fix));

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use ccam_protocol::{Code, Details, Error, Hook, Ports, Problem, ProblemKind};
+use ccam_protocol::{Advice, Code, Details, Error, Hook, Ports, Problem, ProblemKind, Verb};
 
 use crate::lane::log_tail;
 use crate::profile::pattern;
@@ -23,6 +23,8 @@ pub struct Sheet {
     /// A step failed, so the later ones cannot be tried.
     pub is_stuck: bool,
     pub is_migrated: bool,
+    /// After a start that failed.
+    pub is_every_service_alive: bool,
     /// The name of each port that answered HTTP, and the status.
     pub pages: Vec<(String, u16)>,
     /// The databases that the profile shares on purpose, by name or by key.
@@ -73,14 +75,24 @@ pub fn telling_lines(log: &Path) -> Vec<String> {
 }
 
 impl Sheet {
+    /// The services are running, and a declared port was never opened.
+    fn has_silent_port(&self) -> bool {
+        self.is_every_service_alive && self.ports.values().any(|port| !self.seen.listening.contains(port))
+    }
+
+    pub fn listens_elsewhere(&self) -> bool {
+        self.has_silent_port() && self.seen.listening.iter().any(|port| !self.ports.values().any(|it| it == port))
+    }
+
     /// `hook` is the one that was running, if any.
     pub fn fail(&mut self, failure: Error, hook: Option<Hook>) {
         let file = hook.or((failure.code == Code::Unhealthy).then_some(Hook::Boot)).map(|hook| format!("{hook}.sh"));
-        let hint =
-            failure.hint.as_deref().filter(|hint| !hint.contains("ccamctl logs") && !hint.contains("its log is"));
+        // The lane's logs go with it.
+        let leads_to_log = |hint: &&Advice| hint.named_log().is_some() || hint.steps().any(|it| it.verb == Verb::Logs);
+        let hint = failure.hint.as_ref().filter(|hint| !leads_to_log(hint));
         let fix = match (hint, failure.code) {
-            (Some(hint), _) => without_lane(hint),
-            (None, Code::Unhealthy) if failure.message.contains("nothing listens") => {
+            (Some(hint), _) => without_lane(&hint.to_string()),
+            (None, Code::Unhealthy) if self.has_silent_port() => {
                 "mend what the log shows; each service must listen on its port's variable within HEALTH_TIMEOUT".into()
             }
             (None, _) => "mend what the log shows".into(),

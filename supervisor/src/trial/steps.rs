@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use ccam_protocol::{Hook, Problem, ProblemKind};
+use ccam_protocol::{Code, Error, Hook, Problem, ProblemKind};
 use ccam_state::StoredLane;
 
 use super::serving::look;
@@ -12,7 +12,7 @@ use super::sheet::{Sheet, error, warning, without_lane};
 use super::watch::{self, Phase};
 use crate::environment::catalog::Uncommitted;
 use crate::failure::{Context, Result};
-use crate::job::Job;
+use crate::job::{Flaw, Job};
 use crate::lane::hooks::Hooks;
 use crate::lane::{addresses, last_error, setup};
 use crate::profile::{FOLDER, Profile, pattern, trust};
@@ -37,17 +37,32 @@ pub fn run(job: &Job, step: Step, sheet: &mut Sheet) {
         Step::LookAgain => look(job, sheet),
         Step::Test => test(job, sheet),
     };
-    // The trial has findings of its own for these.
-    let is_covered =
-        |message: &str| ["also listens on", "was not run", "migrate left"].iter().any(|it| message.contains(it));
-    for notice in job.take_notices().into_iter().filter(|it| it.warning && !is_covered(&it.message)) {
-        let kind = Some(ProblemKind::Other);
-        sheet.problems.push(Problem { message: without_lane(&notice.message), kind, ..Problem::default() });
+    let notices = std::mem::take(&mut *job.notices.lock());
+    for (notice, flaw) in notices.into_iter().filter(|(notice, _)| notice.warning) {
+        match flaw {
+            Some(Flaw::NotMigrated(hook, refusal)) => sheet.problems.push(not_migrated(hook, &refusal)),
+            // The trial looks for these itself.
+            Some(Flaw::SidePort | Flaw::EmptyDatabase) => {}
+            None => {
+                let kind = Some(ProblemKind::Other);
+                sheet.problems.push(Problem { message: without_lane(&notice.message), kind, ..Problem::default() });
+            }
+        }
     }
     if let Err(failure) = outcome {
         let dir = job.record().ok().and_then(|record| job.host.slot_dir(&record.lane));
         sheet.fail(failure, dir.and_then(|dir| last_error::read(&dir)?.hook));
     }
+}
+
+fn not_migrated(hook: Hook, refusal: &Error) -> Problem {
+    let fix = match refusal.hint.as_ref().filter(|_| refusal.code == Code::Shared) {
+        Some(hint) => hint.to_string(),
+        None => "have it use a database that an env file names on this machine, or set DATABASE in profile.env; if it \
+                 can reach no database of yours, set AUTO_MIGRATE=true there"
+            .into(),
+    };
+    Problem { file: Some(format!("{hook}.sh")), ..error(ProblemKind::NotMigrated, without_lane(&refusal.message), fix) }
 }
 
 fn set_up(job: &Job, profile: &Path, sheet: &mut Sheet) -> Result<()> {
@@ -57,24 +72,7 @@ fn set_up(job: &Job, profile: &Path, sheet: &mut Sheet) -> Result<()> {
     let profile = Profile::require(&lane)?;
     watch::during(job, Phase::SettingUp, &mut sheet.seen, || setup::unasked(job, &mut Snapshot::not_needed(job)))?;
 
-    let done = job.record()?.setup.done;
-    sheet.is_migrated = done.contains(&Hook::Migrate);
-    if let Some(hook) =
-        [Hook::Migrate, Hook::Seed].into_iter().find(|it| profile.script(*it).is_some() && !done.contains(it))
-    {
-        let notices = job.notices.lock();
-        let said = notices.iter().find(|it| it.message.contains("was not run")).map_or("", |it| &it.message);
-        let (fact, way_out) = said.split_once("; ").unwrap_or((said, ""));
-        let fix = match way_out.starts_with("AUTO_MIGRATE") {
-            true => {
-                "have it use a database that an env file names on this machine, or set DATABASE in profile.env; if it \
-                     can reach no database of yours, set AUTO_MIGRATE=true there"
-            }
-            false => way_out,
-        };
-        let problem = error(ProblemKind::NotMigrated, without_lane(fact), without_lane(fix));
-        sheet.problems.push(Problem { file: Some(format!("{hook}.sh")), ..problem });
-    }
+    sheet.is_migrated = job.record()?.setup.done.contains(&Hook::Migrate);
     let plan = addresses::resolve(job, Some(&profile))?.plan;
     let named = plan.iter().flat_map(|plan| &plan.sources.named).filter(|it| it.is_shared(&profile.keys.shared));
     sheet.shared = named.map(|it| it.mention.address.name.clone()).chain(profile.keys.shared.clone()).collect();
@@ -107,6 +105,10 @@ fn serve(job: &Job, sheet: &mut Sheet) -> Result<()> {
     let booted =
         watch::during(job, Phase::Running, &mut sheet.seen, || boot(job, false, Some(&mut Snapshot::not_needed(job))));
     sheet.ports = job.record()?.lane.ports;
+    if booted.is_err() {
+        let services = job.host.stack(&job.record()?.lane).and_then(|stack| stack.services().ok()).unwrap_or_default();
+        sheet.is_every_service_alive = services.iter().all(|service| service.alive);
+    }
     booted?;
     look(job, sheet)?;
     note_files_named_by_settings(job, started, sheet)?;

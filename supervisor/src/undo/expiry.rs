@@ -33,7 +33,7 @@ pub fn tidy(host: &Host, requester: &Requester) {
         Ok(notices) => notices.iter().for_each(|notice| tracing::warn!("{}", notice.message)),
         Err(failure) => tracing::warn!("{failure}"),
     }
-    host.stock_changed.notify_one();
+    host.expiry_changed.notify_one();
 }
 
 /// The first time later than `after` at which [`tidy`] has something to drop.

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use ccam_protocol::{Error, Status, UndoId};
+use ccam_protocol::{Error, Status, UndoId, Verb, advice};
 use ccam_state::{Rewind, UndoState};
 
 use super::record::Saved;
@@ -63,7 +63,7 @@ pub fn save_newer_work(
 
 /// A reset or an undo that cannot go on is closed, so that the lane answers again, and its record stays usable.
 pub fn stopped_halfway(job: &Job, error: Error, record: UndoId) -> Error {
-    let way_out = format!("no work is lost: fix the cause, and `ccamctl undo {record}` brings it back");
+    let way_out = advice!["no work is lost: fix the cause, and ", Verb::Undo.with(record), " brings it back"];
     let renamed = plan_whose_branch_is_in_place(job).ok().flatten();
     let closed = job.write(|tables| {
         renamed.as_ref().map(|plan| tables.set_names(job.lane, plan)).transpose()?;
@@ -92,7 +92,7 @@ fn plan_whose_branch_is_in_place(job: &Job) -> Result<Option<Rewind>> {
 
 /// Nobody may be waiting for the error, so `list`, `show` and `doctor` repeat it until the lane is reset or restored.
 pub fn keep_as_problem(job: &Job, error: Error) -> Error {
-    let way_out = error.hint.as_deref().unwrap_or("`ccamctl daemon restart` tries again");
+    let way_out = error.hint.clone().unwrap_or_else(|| advice![Verb::DaemonRestart, " tries again"]);
     let problem = format!("a change stopped halfway: {error}; {way_out}");
     if let Err(failure) = job.host.update_setup(job.lane, |setup| setup.problem = Some(problem.clone())) {
         tracing::error!("{failure}");

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use ccam_protocol::words::short;
-use ccam_protocol::{Counts, Error, UndoId};
+use ccam_protocol::{Counts, Error, UndoId, Verb};
 use ccam_state::{Summary, UndoState};
 
 use super::amend::{self, Later};
@@ -154,7 +154,7 @@ impl<'a> Snapshot<'a> {
             Some(UndoState::Restoring | UndoState::Dropping) | None => None,
         };
         let Some(harm) = harm else { return outcome };
-        let fact = format!("{harm} while a hook ran; `ccamctl undo {id}` brings yours back");
+        let fact = format!("{harm} while a hook ran; {} brings yours back", Verb::Undo.with(id));
         match outcome {
             Ok(_) => outcome.inspect(|_| job.warn([fact])),
             Err(error) => Err(Error { message: format!("{error}; {fact}"), ..error }),

@@ -295,7 +295,7 @@ impl Work {
             }
             job.note(format!("based on {}", base.describe()));
         }
-        job.notices.lock().extend(notices);
+        job.notices.lock().extend(notices.into_iter().map(|notice| (notice, None)));
         let is_by_others =
             !self.request.trust && (start.remote.is_some() || self.starts_on_others_work(&base, &start)?);
         job.write(|tables| {
@@ -355,7 +355,7 @@ pub fn run(job: &Job, work: Work) -> Result<Reply> {
     }
     let ready = boot::or_only_set_up(job, work.request.up, &mut Snapshot::not_needed(job));
     let done = format!("the lane itself is ready at {}", record.lane.cwd.display());
-    let runtime = ready.map_err(|error| setup::lane_stays(&record.lane, &done, error))?;
+    let runtime = ready.map_err(|error| setup::lane_stays(&record.lane, done, error))?;
     let lane = job.host.shown(job.lane)?;
     let review = trust::review(&job.host, &job.record()?).ok().flatten();
     Ok(Reply::Prepared(

@@ -1,6 +1,6 @@
 //! `adopt`: a lane on a folder that the user already has. Nothing is written in it.
 
-use ccam_protocol::{Code, Error, Kind, Slug, request};
+use ccam_protocol::{Code, Error, Kind, Slug, Verb, advice, request};
 use ccam_state::{Record, StoredLane};
 
 use crate::failure::Result;
@@ -49,7 +49,7 @@ pub fn admission(host: &Host, requester: &Requester, request: request::Adopt) ->
         let lanes: Vec<StoredLane> = host.records()?.into_iter().map(|record| record.lane).collect();
         if let Some(lane) = lanes.iter().find(|lane| lane.cwd == record.lane.cwd) {
             return Err(Error::new(Code::Exists, format!("{} is already {}", lane.cwd.display(), label(lane)))
-                .hint(format!("`ccamctl show {}` describes it", lane.id)));
+                .hint(advice![Verb::Show.of(lane.id), " describes it"]));
         }
         let free = record.lane.slug.variants().find(|slug| lanes.iter().all(|lane| lane.slug != *slug));
         record.lane.slug = free.unwrap_or(record.lane.slug);

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use bytesize::ByteSize;
 use ccam_protocol::words::count;
-use ccam_protocol::{Check, Code, Kind, Reply, Status, Verdict};
+use ccam_protocol::{Check, Code, Kind, Reply, Status, Verb, Verdict, advice};
 use ccam_state::{Record, UndoState};
 
 use super::profile::{self, Here};
@@ -66,18 +66,18 @@ fn settings(host: &Host) -> Result<Check> {
 }
 
 fn profile_here(host: &Host, requester: &Requester) -> Vec<Check> {
-    const SEE: &str = "`ccamctl profile check` lists them";
+    let see = advice![Verb::ProfileCheck, " lists them"];
     let (dir, trusted, problems) = match profile::check(host, requester, None) {
         Ok(found) => (found.dir, found.trusted, found.problems.len()),
         Err(error) if error.code == Code::BadProfile => {
-            return vec![Check::found("profile", Verdict::Broken, error.message, SEE)];
+            return vec![Check::found("profile", Verdict::Broken, error.message, see)];
         }
         _ => {
             return vec![Check::found(
                 "profile",
                 Verdict::Absent,
                 "none here",
-                "`ccamctl profile init` in a repository writes one",
+                advice![Verb::ProfileInit, " in a repository writes one"],
             )];
         }
     };
@@ -87,7 +87,7 @@ fn profile_here(host: &Host, requester: &Requester) -> Vec<Check> {
             "profile",
             Verdict::Warning,
             format!("{} has {}", dir.display(), count(problems, "warning")),
-            SEE,
+            see,
         ),
     };
     // An untrusted profile does not get to choose whom we connect to.
@@ -112,7 +112,7 @@ fn disk(host: &Host, records: &[Record]) -> Result<Check> {
             "disk",
             Verdict::Warning,
             message,
-            "remove a lane, or drop records and spares with `ccamctl gc --all`",
+            advice!["remove a lane, or drop records and spares with ", Verb::Gc.with("--all")],
         ));
     }
     Ok(Check::ok("disk", message))
@@ -124,22 +124,21 @@ fn size_of(folder: &Path) -> u64 {
 }
 
 fn leftovers(host: &Host, requester: &Requester, records: Vec<Record>) -> Result<Vec<Check>> {
-    let left = |message: String, fix: String| Check::found("leftovers", Verdict::Warning, message, fix);
+    let left = |message: String, fix: ccam_protocol::Advice| Check::found("leftovers", Verdict::Warning, message, fix);
     let git = Git::find(&requester.env).ok();
     let trouble = |record: &Record| {
         let lane = observed(record.clone());
-        let verb = way_to_drop(&lane);
         if let Some(problem) = &record.setup.problem {
             let (fact, fix) = problem.rsplit_once("; ").unwrap_or((problem, ""));
             return Some(Check::found("lanes", Verdict::Broken, format!("in {}, {fact}", label(&lane)), fix));
         }
         match (lane.status, lane.kind) {
             (Status::Missing, Kind::Managed) => {
-                let fix = format!("`ccamctl repair {0}`, or `ccamctl remove {0}`", lane.id);
+                let fix = advice![Verb::Repair.of(lane.id), ", or ", Verb::Remove.of(lane.id)];
                 Some(left(format!("{} is missing", label(&lane)), fix))
             }
             (Status::Failed | Status::Missing, _) => {
-                Some(left(format!("{} is {}", label(&lane), lane.status), format!("`ccamctl {verb} {}`", lane.id)))
+                Some(left(format!("{} is {}", label(&lane), lane.status), way_to_drop(&lane).into()))
             }
             (Status::Provisioning, _) | (_, Kind::Adopted) => None,
             (_, Kind::Managed) => {
@@ -164,16 +163,20 @@ fn leftovers(host: &Host, requester: &Requester, records: Vec<Record>) -> Result
         paths.filter(|path| path.is_dir() && !known.contains(path)).collect()
     };
     for (folder, what, fix) in [
-        (host.root.path().into(), "no lane owns", "`ccamctl adopt` it, or delete it yourself"),
+        (host.root.path().into(), "no lane owns", advice![Verb::Adopt, " it, or delete it yourself"]),
         (
             host.root.state_dir().join("undo"),
             "no undo record is listed for",
-            "take what you need from it, and delete it yourself",
+            "take what you need from it, and delete it yourself".into(),
         ),
-        (host.root.state_dir().join("trash"), "still in the trash:", "`ccamctl gc` empties it, or says why it cannot"),
+        (
+            host.root.state_dir().join("trash"),
+            "still in the trash:",
+            advice![Verb::Gc, " empties it, or says why it cannot"],
+        ),
     ] {
         let found = unknown(folder);
-        checks.extend((!found.is_empty()).then(|| left(format!("{what} {}", named(found.iter())), fix.into())));
+        checks.extend((!found.is_empty()).then(|| left(format!("{what} {}", named(found.iter())), fix)));
     }
     Ok(checks)
 }

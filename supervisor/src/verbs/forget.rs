@@ -1,6 +1,6 @@
 //! `forget`: stops the stack and drops the lane's row. It touches no file of the lane.
 
-use ccam_protocol::{Code, Error, LaneId, Reply, Status};
+use ccam_protocol::{Code, Error, LaneId, Reply, Status, Verb, advice};
 use ccam_state::StoredLane;
 
 use crate::failure::Result;
@@ -35,7 +35,7 @@ pub fn check(host: &Host, requester: &Requester, id: LaneId) -> Result<StoredLan
             Code::Blocked,
             format!("{} is managed, and forgetting it would strand its worktree and branch", label(&lane)),
         )
-        .hint(format!("use `ccamctl remove {}`, which can be undone", lane.id)));
+        .hint(advice!["use ", Verb::Remove.of(lane.id), ", which can be undone"]));
     }
     Ok(lane)
 }

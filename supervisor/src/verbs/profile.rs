@@ -5,7 +5,9 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use ccam_protocol::words::count;
-use ccam_protocol::{Code, Details, Error, Problem, ProfileAction, ProfileChecked, ProfileMade, Reply, request};
+use ccam_protocol::{
+    Code, Details, Error, Problem, ProfileAction, ProfileChecked, ProfileMade, Reply, Verb, advice, request,
+};
 
 use crate::databases::Sessions;
 use crate::environment::servers::ServerKey;
@@ -81,8 +83,11 @@ fn init(
     let dir = project.top.join(FOLDER);
     // Adding to files that are there already would also trust them unread.
     if if_present(fs::read_dir(&dir)).at("read", &dir)?.is_some_and(|mut entries| entries.next().is_some()) {
-        return Err(Error::new(Code::Exists, format!("{} already holds a profile", dir.display()))
-            .hint("check it with `ccamctl profile check`, or move it aside to start again"));
+        return Err(Error::new(Code::Exists, format!("{} already holds a profile", dir.display())).hint(advice![
+            "check it with ",
+            Verb::ProfileCheck,
+            ", or move it aside to start again"
+        ]));
     }
     let mut draft = presets::detect(project, request.preset.as_deref().map(Preset::named).transpose()?)?;
     let remote_keys = presets::note_servers(project, &request.shared, &mut draft)?;
@@ -118,7 +123,7 @@ fn init(
         inferred: draft.inferred,
         notices: draft.notices,
         remote_keys,
-        next: "ccamctl profile check --run".into(),
+        next: Verb::ProfileCheck.with("--run").command(),
     })
 }
 

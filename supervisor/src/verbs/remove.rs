@@ -3,7 +3,7 @@
 //! Moving the worktree into the trash is the point of no return. Until then a crash rolls back, so work that is done
 //! in the lane before the next daemon starts is never discarded uncounted.
 
-use ccam_protocol::{Action, Blocker, Counts, Discarded, Error, Lane, Reply, UndoId, request};
+use ccam_protocol::{Action, Blocker, Counts, Discarded, Error, Lane, Reply, UndoId, Verb, advice, request};
 use ccam_state::{Intent, TrashId};
 
 use crate::consent::{self, Consent};
@@ -122,10 +122,11 @@ fn leave_as_it_is(job: &Job, record: UndoId, trash: TrashId, error: Error) -> Er
         job.write(|tables| Pending::publish(record, tables).and_then(|_| tables.close_journal(job.lane)))
     });
     closed.err().unwrap_or_else(|| {
-        error.hint(format!(
-            "no work is lost: move aside whatever lies at the lane's path, remove it again, and `ccamctl undo {record}` \
-             brings it back"
-        ))
+        error.hint(advice![
+            "no work is lost: move aside whatever lies at the lane's path, remove it again, and ",
+            Verb::Undo.with(record),
+            " brings it back"
+        ])
     })
 }
 

@@ -4,7 +4,7 @@
 
 use std::path::{Path, PathBuf};
 
-use ccam_protocol::{Code, Error, Kind, Notice, Reply, Root, Status};
+use ccam_protocol::{Code, Error, Kind, Notice, Reply, Root, Status, Verb, advice};
 use ccam_state::{Record, Summary, UndoState};
 
 use crate::failure::{Context, Result};
@@ -54,10 +54,10 @@ pub fn run(job: &Job, found: Option<&Found>) -> Result<Reply> {
         let is_lost = !record.lane.cwd.is_dir() || record.git_dir.as_ref().is_some_and(|dir| !dir.is_dir());
         job.warn(is_lost.then(|| {
             format!(
-                "{} is adopted, so its files are not ours to change: if it is a linked worktree, run `git worktree \
-                 repair` on it; then run `ccamctl forget {}`, and adopt it again where it is now",
+                "{} is adopted, so its files are not ours to change: if it is a linked worktree, run `git \
+             worktree repair` on it; then run {}, and adopt it again where it is now",
                 label(&record.lane),
-                job.lane
+                Verb::Forget.of(job.lane)
             )
         }));
     }
@@ -79,7 +79,7 @@ fn reconnect(job: &Job, former: Record, found: Option<&Found>) -> Result<bool> {
                 Code::NotWorktree,
                 format!("the repository of {name} is no longer at {}", git_dir.display()),
             )
-            .hint("run `ccamctl repair` where it is now, or name that place with --repo"));
+            .hint(advice!["run ", Verb::Repair, " where it is now, or name that place with --repo"]));
         };
         git_dir.clone_from(&found.git_dir);
         record.lane.source_repo = Some(found.main.clone());
@@ -154,7 +154,7 @@ fn remake(job: &Job) -> Result<()> {
             Code::BadBase,
             format!("{} has lost its folder and its branch, {branch}", label(lane.lane())),
         )
-        .hint(format!("make that branch again, or run `ccamctl remove {}`", job.lane)));
+        .hint(advice!["make that branch again, or run ", Verb::Remove.of(job.lane)]));
     }
     worktrees::named_in(top).map(|admin_dir| checkout::stamp(&admin_dir)).transpose()?;
     let source = lane.lane().source_repo.as_deref();
@@ -162,9 +162,9 @@ fn remake(job: &Job) -> Result<()> {
     source.map(|source| addresses::copy_included(job, source)).transpose()?;
     job.host.update_setup(job.lane, |setup| setup.done.retain(|hook| !hook.prepares_files()))?;
     job.note(format!(
-        "{} was made again from its commits; `ccamctl up {}` installs and starts it",
+        "{} was made again from its commits; {} installs and starts it",
         label(lane.lane()),
-        job.lane
+        Verb::Up.of(job.lane)
     ));
     Ok(())
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ccam_protocol::{Action, Blocker, Code, Discarded, Error, Reply, Slug, request};
+use ccam_protocol::{Action, Blocker, Code, Discarded, Error, Reply, Slug, Verb, advice, request};
 use ccam_state::{Intent, Rewind, Setup};
 
 use crate::consent::{self, Consent};
@@ -77,11 +77,11 @@ fn reset(job: &Job, request: request::Reset, snapshot: &mut Snapshot) -> Result<
     job.note(format!("now at {}", base.describe()));
     job.warn(base.local_lead(&lane.checkout().repo)?);
 
-    let done = format!("the reset is done (`ccamctl undo {id}` takes it back)");
-    let runtime = boot::or_only_set_up(job, request.up, snapshot)
-        .map_err(|error| setup::lane_stays(lane.lane(), &done, error))?;
+    let done = advice!["the reset is done (", Verb::Undo.with(id), " takes it back)"];
+    let runtime =
+        boot::or_only_set_up(job, request.up, snapshot).map_err(|error| setup::lane_stays(lane.lane(), done, error))?;
     if had_stack && !request.up {
-        job.note(format!("the stack was stopped; `ccamctl up {}` starts it, as `reset --up` would have", job.lane));
+        job.note(format!("the stack was stopped; {} starts it, as `reset --up` would have", Verb::Up.of(job.lane)));
     }
     let lane = job.host.shown(job.lane)?;
     Ok(Discarded { action: Action::Reset, lane, counts: survey.counts(), undo: Some(id), runtime, notices: Vec::new() })

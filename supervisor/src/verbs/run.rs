@@ -4,7 +4,7 @@
 
 use std::path::PathBuf;
 
-use ccam_protocol::{Code, Error, LaneId, Launch, Notice, StackState};
+use ccam_protocol::{Code, Error, LaneId, Launch, Notice, StackState, Verb, advice};
 use ccam_state::StoredLane;
 
 use super::env;
@@ -30,7 +30,7 @@ pub fn run(
     let StoredLane { cwd, slot, .. } = host.lane(id)?;
     let caller = requester.identity().ok_or_else(|| {
         Error::new(Code::Io, "the daemon cannot see the calling process")
-            .hint("run it in the daemon's container, or use `ccamctl env`")
+            .hint(advice!["run it in the daemon's container, or use ", Verb::Env])
     })?;
     let dir = SlotDir::of(&host.root, slot.unwrap_or_default());
     notices.extend(unfinished_setup(id, stack).map(|message| Notice { warning: true, message }));
@@ -49,8 +49,10 @@ pub fn run(
 
 fn unfinished_setup(id: LaneId, stack: StackState) -> Option<String> {
     let (fact, way_out) = match stack {
-        StackState::Installing => ("is still running", format!("`ccamctl events {id}` follows it")),
-        StackState::Failed => ("failed", format!("`ccamctl show {id}` says how, and `ccamctl up {id}` tries again")),
+        StackState::Installing => ("is still running", format!("{} follows it", Verb::Events.of(id))),
+        StackState::Failed => {
+            ("failed", format!("{} says how, and {} tries again", Verb::Show.of(id), Verb::Up.of(id)))
+        }
         _ => return None,
     };
     Some(format!("the set-up of lane {id} {fact}, so its dependencies or data may be missing; {way_out}"))

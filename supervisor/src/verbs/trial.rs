@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use ccam_protocol::{Blocker, Code, Error, Force, LaneId, Reply, request};
+use ccam_protocol::{Blocker, Code, Error, Force, LaneId, Reply, Verb, advice, request};
 use parking_lot::Mutex;
 
 use super::profile::Here;
@@ -23,7 +23,7 @@ pub fn prepare(host: &Host, requester: &Requester, dir: Option<&Path>) -> Result
     let dir = Profile::folder_in("this checkout", &top, Some(&repository))?;
     let git = git.ok_or_else(|| {
         Error::new(Code::Git, format!("a trial makes lanes, and {} is in no git repository", top.display()))
-            .hint("try the profile with `ccamctl adopt` and `ccamctl up`")
+            .hint(advice!["try the profile with ", Verb::Adopt, " and ", Verb::Up])
     })?;
     for record in host.records()?.iter().filter(|record| record.lane.cwd == top) {
         trust::check_not_foreign(host, record)?;

@@ -2,15 +2,14 @@
 
 use std::path::PathBuf;
 
-use ccam_protocol::{Code, Error, Kind, LaneId, Notice, Reply, Trusted, request};
+use ccam_protocol::{Code, Error, Kind, LaneId, Notice, Reply, Trusted, Verb, request};
 
 use crate::failure::Result;
 use crate::git::Git;
 use crate::host::Host;
 use crate::job::Job;
-use crate::lane::addresses;
 use crate::lane::hooks::Hooks;
-use crate::lane::setup;
+use crate::lane::{addresses, setup};
 use crate::profile::{Profile, trust};
 use crate::requester::Requester;
 use crate::worktree::Checkout;
@@ -40,7 +39,7 @@ pub fn run(host: &Host, requester: &Requester, lane: Option<LaneId>, request: &r
     let mut notices = Vec::new();
     if let Some(lane) = record.map(|record| record.lane).filter(|lane| lane.kind == Kind::Managed) {
         agree_to_commits(host, lane.id)?;
-        let message = format!("nothing was run: `ccamctl up {}` does the rest of the lane's set-up", lane.id);
+        let message = format!("nothing was run: {} does the rest of the lane's set-up", Verb::Up.of(lane.id));
         notices.extend(profile.is_some().then_some(Notice { warning: false, message }));
     }
     host.tell_shells();

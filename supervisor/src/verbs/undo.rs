@@ -4,7 +4,10 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use ccam_protocol::words::{count, short};
-use ccam_protocol::{Blocker, Code, Details, Error, Force, Prepared, Reply, Slug, Status, UndoId, UndoRecord, request};
+use ccam_protocol::{
+    Advice, Blocker, Code, Details, Error, Force, Prepared, Reply, Slug, Status, UndoId, UndoRecord, Verb, advice,
+    request,
+};
 use ccam_state::{Entry, Intent, Record, Rewind, StoredLane, UndoState};
 
 use crate::agents::{blocker, status};
@@ -31,12 +34,15 @@ use crate::worktree::{Destroyable, rewind};
 
 /// The action of a record that holds what `bootstrap` made of restored work. It is no step of the user's to take back.
 const AFTER_BOOTSTRAP: &str = "bootstrap";
-const SEE_LIST: &str = "`ccamctl undo --list` shows the records";
+
+fn see_list() -> Advice {
+    advice![Verb::Undo.with("--list"), " shows the records"]
+}
 
 /// The record with that id, or the latest of the lane with that slug; without a name, the newest of all.
 pub fn choose(host: &Host, name: Option<&str>) -> Result<UndoRecord> {
     let records = record::list(host)?;
-    let none = |fact: String| Error::new(Code::NoRecord, fact).hint(SEE_LIST);
+    let none = |fact: String| Error::new(Code::NoRecord, fact).hint(see_list());
     let Some(name) = name else {
         return records
             .into_iter()
@@ -57,7 +63,7 @@ pub fn choose(host: &Host, name: Option<&str>) -> Result<UndoRecord> {
         Some(latest) if records.iter().all(|it| it.lane == latest.lane) => Ok(latest.clone()),
         Some(latest) => {
             Err(Error::new(Code::Ambiguous, format!("{} could be meant", count(records.len(), "undo record")))
-                .hint(format!("name one, as in `ccamctl undo {}`", latest.id))
+                .hint(advice!["name one, as in ", Verb::Undo.with(latest.id)])
                 .details(Details::Records { records }))
         }
     }
@@ -92,15 +98,17 @@ pub fn check_consent(
 }
 
 fn displaced_commits(lane: &Destroyable, manifest: &Manifest) -> Result<usize> {
-    let history = History::read(lane.record(), lane.checkout(), Purpose::Reset { on_new_branch: false }, None)?;
-    if history.unpushed.is_empty() {
+    let checkout = lane.checkout();
+    let tips = checkout.worktree.head.iter().cloned().chain(checkout.counted_branch(lane.lane()).map(refs::head_ref));
+    // The record's commits may be only in its own pack by now, and then hold none of the lane's.
+    let newer = checkout.repo.run(["rev-list", "--ignore-missing"]).args(tips);
+    let newer = newer.args(["--not", "--remotes", &manifest.start]).args(&manifest.tip).text()?;
+    let newer: HashSet<_> = newer.lines().collect();
+    if newer.is_empty() {
         return Ok(0);
     }
-    // The record's commits may be only in its own pack by now, and then hold none of these.
-    let restored = lane.checkout().repo.run(["rev-list", "--ignore-missing", &manifest.start]).args(&manifest.tip);
-    let restored = restored.arg("--not").args(history.base.iter().map(|base| &base.commit)).text()?;
-    let restored: HashSet<_> = restored.lines().collect();
-    Ok(history.unpushed.iter().filter(|commit| !restored.contains(commit.id.as_str())).count())
+    let history = History::read(lane.record(), checkout, Purpose::Reset { on_new_branch: false }, None)?;
+    Ok(history.unpushed.iter().filter(|commit| newer.contains(commit.id.as_str())).count())
 }
 
 /// For a lane that still exists, whose files are about to change under whoever works there.
@@ -122,17 +130,18 @@ pub fn admission(
     let former = Saved::open(&host.root, id)?.manifest.record;
     let git_dir = former.git_dir.clone().unwrap_or_default();
     let worktrees = Worktrees::read(&Git::find(&requester.env)?.on(&git_dir)).map_err(|error| {
-        error.hint(format!(
-            "if the repository has moved, run `ccamctl repair` in it; the saved files are in {}",
-            record::folder(&host.root, id).display()
-        ))
+        error.hint(advice![
+            "if the repository has moved, run ",
+            Verb::Repair,
+            format!(" in it; the saved files are in {}", record::folder(&host.root, id).display())
+        ])
     })?;
     let entry = Entry { intent: Intent::Revive { record: id }, env: requester.journalled_env() };
     let turn = repositories.take_turn(&git_dir, Subject::Names)?;
     Ok(Box::new(move |host| {
         let lane = &former.lane;
         if host.record(lane.id).is_ok() {
-            return Err(Error::new(Code::Busy, format!("lane {} has just been brought back", lane.id)).hint(SEE_LIST));
+            return Err(Error::new(Code::Busy, format!("lane {} has just been brought back", lane.id)).hint(see_list()));
         }
         let taken = Taken::read(host, &turn, &git_dir, None)?;
         let (slug, mut cwd) = taken.first_free(&host.root, &worktrees, lane.slug.variants())?;
@@ -163,7 +172,7 @@ pub fn run(job: &Job, id: UndoId, request: Option<&request::Undo>) -> Result<Rep
         if job.write(|tables| tables.move_undo_record(id, UndoState::Saved, UndoState::Restoring))? {
             return Ok(());
         }
-        Err(Error::new(Code::NoRecord, format!("undo record {id} has just been used or dropped")).hint(SEE_LIST))
+        Err(Error::new(Code::NoRecord, format!("undo record {id} has just been used or dropped")).hint(see_list()))
     };
     let action = job.host.store.read(|tables| tables.undo_record(id))?.map(|(_, summary)| summary.action);
     let is_after_bootstrap = action.as_deref() == Some(AFTER_BOOTSTRAP);
@@ -214,7 +223,7 @@ fn set_up(job: &Job) -> Result<()> {
     let (_, displaced) = restore(job, id, false, None, Snapshot::new(job, AFTER_BOOTSTRAP))?;
     job.host.update_setup(job.lane, |setup| setup.done.clone_from(&done))?;
     let other =
-        displaced.map(|other| format!("; `ccamctl undo {other}` gives the changed version")).unwrap_or_default();
+        displaced.map(|other| format!("; {} gives the changed version", Verb::Undo.with(other))).unwrap_or_default();
     job.warn([format!("{change} while bootstrap ran, so your work was restored again{other}")]);
     outcome.and(setup::without_hooks(job))
 }

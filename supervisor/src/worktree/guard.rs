@@ -3,7 +3,7 @@
 
 use std::path::Path;
 
-use ccam_protocol::{Code, Error, Kind, Root};
+use ccam_protocol::{Code, Error, Kind, Root, Verb, advice};
 use ccam_state::{Record, StoredLane};
 
 use super::Checkout;
@@ -28,11 +28,12 @@ impl Destroyable {
                 Code::NotWorktree,
                 format!("{} is no longer the worktree of {}: {reason}", lane.cwd.display(), label(lane)),
             )
-            .hint(format!(
-                "if the repository has moved, run `ccamctl repair` in it; or drop the lane and keep its files with \
-                 `ccamctl forget {}`",
-                lane.id
-            ))
+            .hint(advice![
+                "if the repository has moved, run ",
+                Verb::Repair,
+                " in it; or drop the lane and keep its files with ",
+                Verb::Forget.of(lane.id)
+            ])
         };
         let git_dir = record.git_dir.as_deref().ok_or_else(|| refusal(&"it has no repository"))?;
         let Some(found) = files::lstat(&lane.cwd)? else {
@@ -62,14 +63,11 @@ impl Destroyable {
         };
         match host.records()?.into_iter().find(|other| other.lane.id != self.lane().id && depends(other)) {
             None => Ok(()),
-            Some(Record { lane: other, .. }) => {
-                let way_out = way_to_drop(&other);
-                Err(Error::new(
-                    Code::Blocked,
-                    format!("{} needs a folder inside {}", label(&other), label(self.lane())),
-                )
-                .hint(format!("run `ccamctl {way_out} {}` first", other.id)))
-            }
+            Some(Record { lane: other, .. }) => Err(Error::new(
+                Code::Blocked,
+                format!("{} needs a folder inside {}", label(&other), label(self.lane())),
+            )
+            .hint(advice!["run ", way_to_drop(&other), " first"])),
         }
     }
 
@@ -92,7 +90,7 @@ impl Destroyable {
 
 /// The first two checks, which need no git.
 pub fn check_kind_and_root(host: &Host, lane: &StoredLane) -> Result<()> {
-    let forget = format!("`ccamctl forget {}` drops the lane and touches no file", lane.id);
+    let forget = advice![Verb::Forget.of(lane.id), " drops the lane and touches no file"];
     if lane.kind != Kind::Managed {
         let fact = format!(
             "{} is adopted: {} is your own folder, which we never reset or remove",
@@ -108,7 +106,7 @@ pub fn check_kind_and_root(host: &Host, lane: &StoredLane) -> Result<()> {
         || real.iter().any(|part| part == "..")
     {
         let fact = format!("{} lies at {}, outside the lanes of {}", label(lane), real.display(), root.display());
-        let hint = format!("if LANES_ROOT has moved, run `ccamctl repair`; otherwise {forget}");
+        let hint = advice!["if LANES_ROOT has moved, run ", Verb::Repair, "; otherwise ", forget];
         return Err(Error::new(Code::OutsideRoot, fact).hint(hint));
     }
     Ok(())

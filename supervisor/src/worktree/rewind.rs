@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use ccam_protocol::{Code, Error};
+use ccam_protocol::{Code, Error, Verb, advice};
 use ccam_state::Rewind;
 
 use super::Destroyable;
@@ -37,8 +37,11 @@ const LEFTOVERS: [&str; 13] = [
 
 pub fn admin_dir(lane: &Destroyable) -> Result<&Path> {
     lane.checkout().admin_dir.as_deref().filter(|_| lane.checkout().is_present).ok_or_else(|| {
-        Error::new(Code::Blocked, format!("the folder of {} is gone", label(lane.lane())))
-            .hint(format!("run `ccamctl remove {}` first", lane.lane().id))
+        Error::new(Code::Blocked, format!("the folder of {} is gone", label(lane.lane()))).hint(advice![
+            "run ",
+            Verb::Remove.of(lane.lane().id),
+            " first"
+        ])
     })
 }
 

@@ -1,3 +1,4 @@
+use ccam_protocol::{LaneId, Verb, advice};
 use insta::assert_snapshot;
 
 use super::*;
@@ -285,6 +286,15 @@ fn a_failure_waits_for_typing_to_end_and_keeps_its_hint_in_sight() {
     ╰────────────────────────────────────────────────────────────── ↓ 11 more ─╯
     esc close  ↑↓ scroll
     ");
+}
+
+#[test]
+fn a_hint_names_the_key_for_a_step_in_the_selected_lane() {
+    let mut state = State::with(three_lanes());
+    state.press("u");
+    let hint = advice!["try ", Verb::Down.of(LaneId(1)), " or ", Verb::Down.of(LaneId(2))];
+    state.answer(Err(Error::new(Code::Busy, "it is busy").hint(hint)));
+    assert!(state.popup().contains("hint: try down (key d) or `ccamctl down 2`"), "{}", state.popup());
 }
 
 #[test]

@@ -10,7 +10,7 @@ use super::paint;
 use super::popup::Popup;
 use crate::dash::confirm::{Confirm, Facts};
 use crate::dash::dialog::{AddForm, Dialog, UndoForm};
-use crate::dash::keys::{OTHER_KEYS, VERBS};
+use crate::dash::keys::{self, OTHER_KEYS, VERBS};
 use crate::dash::state::State;
 use crate::render::table::{Fit, Table};
 use crate::render::{Line, Tone, history, lane, message, preflight, records};
@@ -19,6 +19,7 @@ pub fn draw(frame: &mut Frame, screen: Rect, state: &mut State) {
     let width = Some(usize::from(Popup::width(screen)));
     let popup = |title| Popup::new(Line::toned(Tone::Strong, title), Tone::Accent, screen);
     let loading = paint::spinner(state.spin);
+    let selected = state.lanes.selected().map(|row| row.lane.id);
     let Some(dialog) = state.dialogs.front_mut() else { return };
     match dialog {
         Dialog::Add(form) => add(frame, popup("Add a lane"), form, state.home.as_deref()),
@@ -50,7 +51,8 @@ pub fn draw(frame: &mut Frame, screen: Rect, state: &mut State) {
         Dialog::Failure { title, error, scroll } => {
             // The hint is the way out, so it does not scroll away under a long log.
             let mut bare = error.clone();
-            let hint = bare.hint.take().iter().flat_map(|hint| message::labelled(Tone::Accent, "hint", hint)).collect();
+            let hint = bare.hint.take().map(|hint| hint.worded(|step| keys::wording(step, selected)));
+            let hint = hint.iter().flat_map(|hint| message::labelled(Tone::Accent, "hint", hint)).collect();
             Popup::new(title.clone(), Tone::Bad, screen).text(
                 frame,
                 message::error(&bare, width, state.now),

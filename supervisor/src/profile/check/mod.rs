@@ -8,12 +8,12 @@ pub mod tools;
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use ccam_protocol::Problem;
+use ccam_protocol::{Problem, Verb};
+use report::Report;
 
 use super::text::read_text;
 use super::{lane_env, port_variable};
 use crate::failure::{Context, Result};
-use report::Report;
 
 pub use report::Surroundings;
 
@@ -40,8 +40,10 @@ pub fn run(dir: &Path, around: &Surroundings) -> Result<Vec<Problem>> {
         }
     }
     if !around.is_trusted {
-        report
-            .warn(("", 0), "the profile is not trusted, so `add` skips its set-up: read it, then run `ccamctl trust`");
+        report.warn(
+            ("", 0),
+            format!("the profile is not trusted, so `add` skips its set-up: read it, then run {}", Verb::Trust.step()),
+        );
     }
     report.0.sort_by(|a, b| (&a.file, a.line).cmp(&(&b.file, b.line)));
     Ok(report.0)

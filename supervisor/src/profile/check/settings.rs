@@ -4,6 +4,8 @@ use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::path::Path;
 
+use ccam_protocol::Verb;
+
 use super::report::{Place, Report, SETTINGS, Surroundings};
 use crate::git::paths;
 use crate::profile::dotenv::{self, Assignment};
@@ -99,7 +101,7 @@ pub fn lane_env(dir: &Path, settings: &Settings, around: &Surroundings, report: 
                     "REDIS_DB" | "REDIS_URL" => "set REDIS in profile.env".into(),
                     _ => match known.iter().find(|known| strsim::damerau_levenshtein(known, name) <= 2) {
                         Some(meant) => format!("did you mean ${{{meant}}}?"),
-                        None => "`ccamctl env` lists a lane's variables".into(),
+                        None => format!("{} lists a lane's variables", Verb::Env.step()),
                     },
                 };
                 report.error(

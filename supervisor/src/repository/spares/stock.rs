@@ -31,11 +31,11 @@ pub fn replenish(host: &Host, recipe: &Recipe, commit: &str, size: impl Fn() -> 
     while stock()?.filter(|ready| ready.git_dir == recipe.git_dir).count() < wanted {
         if recipe.runs_a_filter(commit)?
             || files::free_bytes(host.root.path())? < HEADROOM + 4 * at_low_priority(&size)?
-            || host.is_stopping()
+            || host.daemon.shutdown.has_begun()
         {
             break;
         }
-        let (_in_flight, mut in_use) = (host.in_flight(), host.spares.in_use.lock());
+        let (_in_flight, mut in_use) = (host.daemon.shutdown.in_flight(), host.spares.in_use.lock());
         let id = host.store.write(|tables| tables.new_spare())?;
         in_use.insert(id);
         drop(in_use);
@@ -43,7 +43,7 @@ pub fn replenish(host: &Host, recipe: &Recipe, commit: &str, size: impl Fn() -> 
         let stocked = built.and_then(|ready| Ok(host.store.write(|tables| tables.stock_spare(id, &ready))?));
         host.spares.in_use.lock().remove(&id);
         stocked.inspect_err(|_| drop(retire(host, |_| false)))?;
-        host.stock_changed.notify_one();
+        host.expiry_changed.notify_one();
     }
     Ok(())
 }
