@@ -132,6 +132,7 @@ pub struct UndoRecord {
 pub struct Collected {
     pub records: u64,
     pub spares: u64,
+    pub templates: u64,
     pub bytes: u64,
     pub notices: Vec<Notice>,
 }
@@ -175,8 +176,15 @@ pub struct DaemonStatus {
     pub protocol: u32,
     pub started_at: Timestamp,
     pub lanes: u64,
-    /// Those that are ready.
+    /// The checkouts that are ready.
     pub spares: u64,
+    /// The installs that are ready for one lane each.
+    pub spare_installs: u64,
+    /// What those take on the disk, with the installs that they are copied from.
+    pub spare_bytes: u64,
+    /// The migrated databases that lanes start from.
+    pub templates: u64,
+    pub template_bytes: u64,
 }
 
 /// Where and with what to start the command of a `run`.

@@ -43,6 +43,18 @@ pub struct Setup {
     /// The lane exists only for a trial of its profile.
     #[serde(default)]
     pub is_for_trial: bool,
+    /// Only with `INSTALL_INPUTS`.
+    #[serde(default)]
+    pub installed: Option<Installed>,
+}
+
+/// The last `install` that succeeded in a lane.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Installed {
+    /// Of the hook, its inputs and the toolchain.
+    pub digest: String,
+    /// The files and folders that it made, relative to the lane.
+    pub outputs: Vec<PathBuf>,
 }
 
 /// What the lane's env files were given. It is how such a value is recognised once it is out of date.

@@ -15,11 +15,11 @@ mod trash;
 mod trust;
 mod undo;
 
-pub use data::{Address, Database, Engine, Place, Position, RedisNumber, Role, SpentDatabase};
+pub use data::{Address, Database, Engine, Place, Position, RedisNumber, Role, SpentDatabase, Template};
 pub use history::{Cursor, History, Ledger, SessionId, Transcript, Usage};
 pub use journal::{Entry, Intent, Rewind};
-pub use lanes::{Record, Setup, Written};
-pub use spares::{Ready, SpareId};
+pub use lanes::{Installed, Record, Setup, Written};
+pub use spares::{Content, Ready, SpareId};
 pub use store::{Store, StoreError, Tables};
 
 pub use stored_lane::StoredLane;

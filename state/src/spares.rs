@@ -1,4 +1,4 @@
-//! The spare checkouts. Only a folder that is listed here is ever handed out or deleted.
+//! The spare checkouts and installs. Only a folder that is listed here is ever handed out or deleted.
 
 use std::path::PathBuf;
 
@@ -20,11 +20,26 @@ impl std::fmt::Display for SpareId {
     }
 }
 
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Content {
+    #[default]
+    Checkout,
+    /// What the `install` hook made. It is only ever copied.
+    KeptInstall,
+    /// A copy of that, for one lane to take.
+    SpareInstall,
+    /// The hook failed, or made what cannot be moved, for this reason.
+    FailedInstall(String),
+}
+
 /// A spare that is complete and unclaimed.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Ready {
     pub git_dir: PathBuf,
-    /// A digest of the settings that it was checked out with.
+    #[serde(default)]
+    pub content: Content,
+    /// A digest of the settings that it was checked out with, or of all that decided its install.
     pub recipe: String,
     pub commit: String,
     /// Nothing in it may have changed at or after this time.

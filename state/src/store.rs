@@ -16,6 +16,7 @@ const STEPS: &[M] = &[
     M::up(include_str!("migrations/05-several-databases.sql")),
     M::up(include_str!("migrations/06-review.sql")),
     M::up(include_str!("migrations/07-repair.sql")),
+    M::up(include_str!("migrations/08-templates.sql")),
 ];
 
 const PAGE_CACHE_KIB: i32 = 128;

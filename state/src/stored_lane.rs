@@ -33,6 +33,28 @@ pub struct StoredLane {
 }
 
 impl StoredLane {
+    /// The store chooses its id and its host.
+    pub fn new(title: &str, slug: &Slug, kind: Kind, cwd: PathBuf, created_at: Timestamp) -> Self {
+        Self {
+            id: LaneId(0),
+            title: title.into(),
+            slug: slug.clone(),
+            host: String::new(),
+            kind,
+            cwd,
+            own_branch: None,
+            adopted_on: None,
+            source_repo: None,
+            base_branch: None,
+            status: Status::Idle,
+            stage: None,
+            notes: None,
+            slot: None,
+            ports: Default::default(),
+            created_at,
+        }
+    }
+
     /// `undo` has listed the lane again, and has yet to choose its branch.
     pub fn is_being_brought_back(&self) -> bool {
         self.kind == Kind::Managed && self.own_branch.is_none()

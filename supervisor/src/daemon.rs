@@ -80,6 +80,7 @@ async fn serve(host: Arc<Host>, settings: &Settings, on_ready: impl FnOnce()) ->
         never = server.serve(listener) => never,
         _ = stop.readable() => tracing::info!("stopping"),
     }
+    host.spares.interrupt_installs();
     let _ = tokio::time::timeout(DRAIN, host.daemon.shutdown.drain()).await;
     Ok(())
 }

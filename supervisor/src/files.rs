@@ -6,6 +6,7 @@ use std::io::Write;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Component, Path, PathBuf};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use ccam_protocol::{Code, Error};
 
@@ -84,6 +85,15 @@ pub fn changed_ns(metadata: &Metadata) -> i64 {
 
 fn nanoseconds(seconds: i64, fraction: i64) -> i64 {
     seconds.saturating_mul(1_000_000_000).saturating_add(fraction)
+}
+
+/// Waits for the clock that files get their times from, which lags by up to a tick. Every earlier change then has a time
+/// before the one returned, and no later change has.
+pub fn next_tick_ns() -> i64 {
+    const LONGEST_TICK: Duration = Duration::from_millis(11);
+    let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
+    std::thread::sleep(LONGEST_TICK);
+    now.as_nanos() as i64
 }
 
 pub fn free_bytes(path: &Path) -> Result<u64> {

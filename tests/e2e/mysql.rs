@@ -21,6 +21,29 @@ fn world_on(server: &Mysql, keys: &str) -> World {
 }
 
 #[test]
+fn a_lane_gets_both_databases_as_copies_of_what_an_earlier_one_migrated() {
+    let Some(server) = Mysql::start() else { return };
+    let world = world_on(&server, "MIGRATE_INPUTS=db");
+    write(world.repo.join(".ccam/profile/migrate.sh"), format!("echo $LANE_SLUG >>~/migrated; {GATE}"));
+    world.data(&["trust"]);
+    let names = |lane| ["DB_DATABASE", "DB_DATABASE_TEST"].map(|key| world.variable(lane, key));
+    let add = world.background(&["add", "a"]);
+    world.await_pid("arrived");
+    let [own, for_tests] = names("a");
+    // Root stands in for the migration, so the lane's user needs this to read its function.
+    server.sql("mysql", "GRANT SELECT ON *.* TO dev@'127.0.0.1'");
+    server.sql(&own, SCHEMA);
+    server.sql(&for_tests, "CREATE TABLE tested (a INT)");
+    world.open_gate();
+    add.finish().succeeded();
+
+    world.add("b");
+    let [own, for_tests] = names("b");
+    assert_eq!([server.sql(&own, FACTS), server.sql(&for_tests, "SHOW TABLES")], ["5\t1\t7", "tested"]);
+    assert_eq!(read(world.home.join("migrated")), "a\n");
+}
+
+#[test]
 fn a_database_keeps_its_views_triggers_and_routines_through_a_copy_a_reset_and_a_removal() {
     let Some(server) = Mysql::start() else { return };
     server.sql("mysql", "CREATE DATABASE ccam_template");

@@ -32,6 +32,8 @@ fn calls_for(files: &str) -> String {
         }
     }
     world.commit(&world.repo, "Add the app");
+    // An install in the background would add calls of its own.
+    write(world.root.join("config.toml"), "LANE_SPARES = 0");
     TOOLS.split(' ').for_each(|tool| write_program(world.home.join("bin").join(tool)));
     let taken = std::cell::Cell::new(0);
     let new_calls = |takes_them: bool| {

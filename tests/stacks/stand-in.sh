@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Plays every toolchain. It notes how it was called, and serves where the real program's documented options say to.
 call="$(basename "$0") $*"
-[[ $call == "python3 -m pip config list" || $call == "uv --version" ]] && exit
+[[ $call == "python3 -m pip config list" || $* == --version || $call == "go version" ]] && exit
 folder=${PWD#"$LANE_DIR"}
 echo "${folder:+.$folder: }$call${GREETING:+ (with .env)}" >>"$HOME/calls"
 

@@ -74,5 +74,8 @@ fn print(ui: &mut Ui, status: DaemonStatus) {
         ("started", Line::from(units::relative(status.started_at, ui.now))),
         ("lanes", Line::from(status.lanes.to_string())),
         ("spares", Line::from(status.spares.to_string())),
+        ("installs", Line::from(status.spare_installs.to_string())),
+        ("templates", Line::from(status.templates.to_string())),
+        ("their size", Line::from(units::size(status.spare_bytes + status.template_bytes))),
     ]));
 }

@@ -30,7 +30,7 @@ impl Args {
 }
 
 fn print(ui: &mut Ui, collected: Collected) {
-    ui.out.line(Line::from(match (collected.records, collected.spares) {
+    ui.out.line(Line::from(match (collected.records, collected.spares + collected.templates) {
         (0, 0) => "Nothing to drop.".into(),
         (records, spares) => {
             let (records, spares) = (words::count(records, "undo record"), words::count(spares, "spare"));

@@ -11,6 +11,8 @@ use super::text::{self, Paint};
 use super::{Line, Tone, Ui, event, message};
 
 const QUIET: Duration = Duration::from_millis(150);
+/// A step that took less leaves no line.
+const NOTABLE: Duration = Duration::from_millis(500);
 const TICK: Duration = Duration::from_millis(80);
 
 pub struct Progress<'a> {
@@ -20,6 +22,9 @@ pub struct Progress<'a> {
     due: Option<Instant>,
     spinner: Option<ProgressBar>,
     step: String,
+    /// When the step began, for a request whose steps are timed on a terminal.
+    step_began: Option<Instant>,
+    times_steps: bool,
     /// The hooks and services whose output has been shown.
     quoted: HashSet<String>,
     farewell: Option<Farewell>,
@@ -38,6 +43,9 @@ impl<'a> Progress<'a> {
             due: spins.then(|| Instant::now() + QUIET),
             spinner: None,
             step: "working".into(),
+            step_began: None,
+            times_steps: spins
+                && matches!(request, Request::Add(_) | Request::Up(_) | Request::Reset(_) | Request::Undo(_)),
             quoted: HashSet::new(),
             farewell: Farewell::of(request),
             lane: None,
@@ -76,6 +84,8 @@ impl<'a> Progress<'a> {
         }
         match event {
             Event::Progress { message, .. } => {
+                self.end_step();
+                self.step_began = self.times_steps.then(Instant::now);
                 self.step = Line::from(message.as_str()).paint(Paint::default());
                 self.spinner.iter().for_each(|spinner| spinner.set_message(self.step.clone()));
             }
@@ -89,6 +99,13 @@ impl<'a> Progress<'a> {
             }
             Event::Lagged { .. } => self.print(|ui| ui.err.line(event::line(event))),
             _ => {}
+        }
+    }
+
+    fn end_step(&mut self) {
+        if let Some(took) = self.step_began.take().map(|began| began.elapsed()).filter(|took| *took >= NOTABLE) {
+            let line = Line::toned(Tone::Dim, format!("{}: {:.1} s", self.step, took.as_secs_f64()));
+            self.print(|ui| ui.err.line(line));
         }
     }
 
@@ -116,6 +133,7 @@ impl<'a> Progress<'a> {
 
 impl Drop for Progress<'_> {
     fn drop(&mut self) {
+        self.end_step();
         farewell::withdraw();
         self.spinner.iter().for_each(ProgressBar::finish_and_clear);
     }

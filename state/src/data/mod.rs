@@ -14,7 +14,7 @@ use crate::store::Result;
 
 pub use address::{Address, Engine, Role};
 pub use redis::RedisNumber;
-pub use sql::{Database, Position, SpentDatabase};
+pub use sql::{Database, Position, SpentDatabase, Template};
 
 /// A server, and where a later caller may find its password. It never holds one.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -40,6 +40,7 @@ pub struct Place {
 impl Tables<'_> {
     /// For a daemon that has just started: whatever the last one was still making is spent.
     pub fn abandon_pending_data(&self) -> Result<bool> {
+        self.execute("UPDATE sql_databases SET template = NULL WHERE position = 'absent'", [])?;
         self.execute("UPDATE redis_numbers SET is_pending = FALSE WHERE is_pending", [])
     }
 }

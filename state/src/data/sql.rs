@@ -1,5 +1,7 @@
 //! The PostgreSQL and MySQL databases. Only one that is listed here is ever moved or dropped.
 
+use std::path::PathBuf;
+
 use ccam_protocol::{LaneId, Timestamp, UndoId};
 use rusqlite::{Params, params};
 use serde::{Deserialize, Serialize};
@@ -35,9 +37,20 @@ pub struct Database {
     pub position: Position,
     pub place: Place,
     pub lane: Option<LaneId>,
+    pub template: Option<Template>,
 }
 
-/// A database of ours that no lane or undo record holds. Only the store can make one.
+/// Marks a database as a copy of what `migrate` and `seed` made.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Template {
+    pub repository: PathBuf,
+    /// A digest of all that decided its content.
+    pub key: String,
+    pub bytes: u64,
+    pub created_at: Timestamp,
+}
+
+/// A database of ours that no lane or undo record holds, and that is no template. Only the store can make one.
 pub struct SpentDatabase(Database);
 
 impl SpentDatabase {
@@ -49,7 +62,7 @@ impl SpentDatabase {
 impl Tables<'_> {
     fn databases(&self, condition: &str, params: impl Params) -> Result<Vec<Database>> {
         let sql = format!(
-            "SELECT id, engine, role, name, shelf, position, place, lane FROM sql_databases WHERE {condition}
+            "SELECT id, engine, role, name, shelf, position, place, lane, template FROM sql_databases WHERE {condition}
              ORDER BY role LIKE '{{\"main\"%' DESC, id"
         );
         self.rows(&sql, params, |row| {
@@ -62,6 +75,7 @@ impl Tables<'_> {
                 position: row.get::<_, Text<_>>(5)?.0,
                 place: row.get::<_, Json<_>>(6)?.0,
                 lane: row.get::<_, Option<u32>>(7)?.map(LaneId),
+                template: row.get::<_, Option<Json<_>>>(8)?.map(|it| it.0),
             })
         })
     }
@@ -85,7 +99,29 @@ impl Tables<'_> {
     }
 
     pub fn spent_databases(&self) -> Result<Vec<SpentDatabase>> {
-        Ok(self.databases("lane IS NULL AND record IS NULL", [])?.into_iter().map(SpentDatabase).collect())
+        Ok(self
+            .databases("lane IS NULL AND record IS NULL AND template IS NULL", [])?
+            .into_iter()
+            .map(SpentDatabase)
+            .collect())
+    }
+
+    /// Those that are whole, the oldest first.
+    pub fn templates(&self) -> Result<Vec<Database>> {
+        self.databases("template IS NOT NULL AND position = 'shelved'", [])
+    }
+
+    /// Beside `model`, on its server. It is whole once it is [`Position::Shelved`].
+    pub fn intend_template(&self, model: &Database, template: &Template) -> Result<Option<Database>> {
+        let sql = "INSERT INTO sql_databases (engine, role, name, place, template)
+                   SELECT engine, role, 'template', place, ? FROM sql_databases WHERE id = ? RETURNING id";
+        let id: u32 = self.insert(sql, params![Json(template), model.id])?;
+        Ok(self.databases("id = ?", [id])?.pop())
+    }
+
+    /// The database is then spent.
+    pub fn give_up_template(&self, database: &Database) -> Result<bool> {
+        self.execute("UPDATE sql_databases SET template = NULL WHERE id = ?", [database.id])
     }
 
     /// The same row, as it is now.

@@ -2,7 +2,7 @@
 //! and hand all slow work to threads.
 
 mod allocation;
-mod janitor;
+pub mod janitor;
 mod lane;
 mod lifecycle;
 mod registry;

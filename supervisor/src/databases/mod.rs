@@ -13,6 +13,7 @@ mod server;
 mod sessions;
 mod shelf;
 pub mod sweep;
+pub mod templates;
 mod tls;
 mod undo;
 mod usage;
@@ -25,6 +26,7 @@ use crate::host::Host;
 use crate::requester::Requester;
 
 pub use sessions::Sessions;
+pub use shelf::Origin;
 pub use undo::{Copied, KEYS_FOLDER, hand_over};
 pub use usage::{check_servers, count_keys};
 

@@ -116,6 +116,13 @@ impl Server for Session {
         found.map(|found| found.is_some()).map_err(|cause| explain("list databases", &self.address, &cause))
     }
 
+    fn size(&mut self, name: &str) -> Result<u64> {
+        let query = "SELECT CAST(coalesce(sum(data_length + index_length), 0) AS UNSIGNED) \
+                     FROM information_schema.tables WHERE table_schema = ?";
+        let size = self.connection.exec_first(query, (name,));
+        size.map(Option::unwrap_or_default).map_err(|cause| explain("measure a database", &self.address, &cause))
+    }
+
     fn clients(&mut self) -> Result<Vec<(u16, String)>> {
         let rows = self.connection.query("SELECT host, db FROM information_schema.processlist WHERE db IS NOT NULL");
         let rows: Vec<(String, String)> = rows.map_err(|cause| explain("list clients", &self.address, &cause))?;

@@ -127,6 +127,12 @@ impl Server for Session {
         self.alone(shelf, &format!("drop database {shelf}"), |client| client.batch_execute(&statement))
     }
 
+    fn size(&mut self, name: &str) -> Result<u64> {
+        let rows = self.client.query_typed("SELECT pg_database_size($1::name)", &[(&name, Type::TEXT)]);
+        let rows = rows.map_err(|cause| explain("measure a database", &self.address, &cause))?;
+        Ok(rows.first().map_or(0, |row| row.get::<_, i64>(0).unsigned_abs()))
+    }
+
     fn clients(&mut self) -> Result<Vec<(u16, String)>> {
         let clients = "SELECT client_port, datname::text FROM pg_stat_activity WHERE client_port > 0 AND datname <> ''";
         let rows = self.client.query_typed(clients, &[]);

@@ -4,7 +4,7 @@ use ccam_protocol::{Error, Slug, Verb, advice};
 use ccam_state::{Database, Place, Position};
 
 use super::server::Refusal;
-use super::shelf::{self, Outcome};
+use super::shelf::{self, Origin, Outcome};
 use super::{Copied, LaneData};
 use crate::environment::address::ServerUrl;
 use crate::environment::servers::{self, ServerKey, error};
@@ -32,7 +32,7 @@ pub struct Provided {
 
 impl LaneData<'_> {
     /// It goes on after a failure, so that the lane gets all that it can.
-    pub fn provide(&mut self, plan: &Plan, slug: &Slug, template: Option<&str>) -> Result<Provided> {
+    pub fn provide(&mut self, plan: &Plan, slug: &Slug, origin: Origin) -> Result<Provided> {
         let mut provided = Provided::default();
         for wanted in &plan.wanted {
             let outcome = match (plan.held(wanted.kind, &wanted.role), &wanted.server) {
@@ -53,7 +53,7 @@ impl LaneData<'_> {
             let wanted =
                 plan.wanted.iter().find(|it| it.kind == ServerKey::Database && it.role.is_same_as(&database.role));
             let name = &database.name;
-            match self.bring_into_use(&database, wanted, template) {
+            match self.bring_into_use(&database, wanted, origin) {
                 Ok(Outcome::WasThere) => {}
                 Ok(Outcome::Created) => {
                     provided.made.extend(wanted.map(|it| format!("{} has database {name}", it.named_by)))
@@ -127,7 +127,7 @@ impl LaneData<'_> {
         &mut self,
         database: &Database,
         wanted: Option<&Wanted>,
-        template: Option<&str>,
+        origin: Origin,
     ) -> Result<Outcome, Refusal> {
         let mut database = database.clone();
         if let Some(Wanted { server: Ok((url, place)), .. }) = wanted.filter(|_| database.position == Position::Absent)
@@ -135,7 +135,7 @@ impl LaneData<'_> {
             (database.engine, database.place) = self.sessions.first_sql(url, place)?;
             self.write(|tables| tables.relocate_database(&database, database.engine, &database.place))?;
         }
-        shelf::bring_into_use(self.host, &mut self.sessions, &database, template)
+        shelf::bring_into_use(self.host, &mut self.sessions, &database, origin)
     }
 
     /// The highest empty number that the project does not name. One that another lane gave up comes last.

@@ -24,6 +24,11 @@ pub trait Server {
 
     fn discard(&mut self, shelf: &str) -> Result<()>;
 
+    /// In bytes.
+    fn size(&mut self, _name: &str) -> Result<u64> {
+        Ok(0)
+    }
+
     /// The port that each client connects from, and the database that it uses.
     fn clients(&mut self) -> Result<Vec<(u16, String)>>;
 

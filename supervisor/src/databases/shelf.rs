@@ -5,11 +5,13 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use ccam_protocol::Hook;
 use ccam_state::{Database, Position, SpentDatabase};
 use parking_lot::{ArcMutexGuard, Mutex, RawMutex};
 
 use super::Sessions;
 use super::server::{Refusal, Server};
+use crate::environment::servers;
 use crate::failure::Result;
 use crate::fault;
 use crate::host::Host;
@@ -37,6 +39,16 @@ fn put_away_locked(host: &Host, sessions: &mut Sessions, database: &Database) ->
     Ok(set_position(host, &database, Position::Shelved)?)
 }
 
+/// What a new database starts as.
+#[derive(Clone, Copy)]
+pub enum Origin<'a> {
+    Blank,
+    /// The main one is a copy of the user's database of that name.
+    Named(&'a str),
+    /// A copy of the template with that key, if there is one.
+    Migrated(&'a str),
+}
+
 /// What became of a lane's database.
 #[derive(PartialEq)]
 pub enum Outcome {
@@ -51,7 +63,7 @@ pub fn bring_into_use(
     host: &Host,
     sessions: &mut Sessions,
     database: &Database,
-    template: Option<&str>,
+    origin: Origin,
 ) -> Result<Outcome, Refusal> {
     let _name = lock(&database.name);
     let namesakes =
@@ -66,7 +78,7 @@ pub fn bring_into_use(
         _ => Outcome::CreatedAgain,
     };
     if outcome != Outcome::WasThere {
-        create(host, server, database, template)?;
+        create(host, server, database, origin)?;
     }
     set_position(host, database, Position::Moving)?;
     fault::checkpoint("database:unshelving")?;
@@ -81,7 +93,7 @@ pub fn is_on_server(server: &mut dyn Server, database: &Database, position: Posi
     Ok(server.has(&database.shelf)? || position != Position::Shelved && server.has(&database.name)?)
 }
 
-fn create(host: &Host, server: &mut dyn Server, database: &Database, template: Option<&str>) -> Result<()> {
+fn create(host: &Host, server: &mut dyn Server, database: &Database, origin: Origin) -> Result<()> {
     host.store.write(|tables| {
         // `migrate` and `seed` are due again.
         let lane = database.lane.filter(|_| database.role.is_main());
@@ -93,19 +105,52 @@ fn create(host: &Host, server: &mut dyn Server, database: &Database, template: O
     })?;
     fault::checkpoint("database:intended")?;
     server.discard(&database.shelf)?;
-    server.create(&database.shelf, template.filter(|_| database.role.is_main()))?;
+    match origin {
+        Origin::Migrated(key) if copy_template(host, server, database, key)? => {}
+        Origin::Named(name) if database.role.is_main() => server.create(&database.shelf, Some(name))?,
+        _ => server.create(&database.shelf, None)?,
+    }
     fault::checkpoint("database:created")?;
     Ok(())
+}
+
+/// False if there is none. One that cannot be copied is given up, with the others of its key.
+fn copy_template(host: &Host, server: &mut dyn Server, database: &Database, key: &str) -> Result<bool> {
+    let mut templates = host.store.read(|tables| tables.templates())?;
+    templates.retain(|it| it.template.as_ref().is_some_and(|template| template.key == key));
+    let Some(template) = templates.iter().find(|it| is_counterpart(it, database)) else { return Ok(false) };
+    let copied = {
+        let _shelf = lock(&template.shelf);
+        server.create(&database.shelf, Some(&template.shelf))
+    };
+    if let Err(failure) = copied {
+        tracing::info!("a template was not used: {failure}");
+        host.store.write(|tables| templates.iter().try_for_each(|it| tables.give_up_template(it).map(drop)))?;
+        return server.discard(&database.shelf).map(|()| false);
+    }
+    if let Some(lane) = database.lane.filter(|_| database.role.is_main()) {
+        host.update_setup(lane, |setup| setup.done.extend([Hook::Migrate, Hook::Seed]))?;
+    }
+    Ok(true)
+}
+
+/// Whether the two have the same role, on the same server and for the same user.
+pub fn is_counterpart(one: &Database, other: &Database) -> bool {
+    let logins = servers::recorded(&one.place).ok().zip(servers::recorded(&other.place).ok());
+    one.role.is_same_as(&other.role)
+        && one.place.defaults == other.place.defaults
+        && logins.is_some_and(|(one, other)| one.has_same_login(&other))
 }
 
 /// Only a shelf is ever dropped, so a name that a lane has by now is safe.
 pub fn drop_spent(host: &Host, sessions: &mut Sessions, spent: &SpentDatabase) -> Result<(), Refusal> {
     let database = spent.database();
     put_away(host, sessions, database)?;
+    let _shelf = lock(&database.shelf);
     Ok(sessions.sql(&database.place)?.discard(&database.shelf)?)
 }
 
-/// Held while a database of that name is made, renamed or dropped.
+/// Held while a database of that name is made, renamed, copied or dropped.
 fn lock(name: &str) -> ArcMutexGuard<RawMutex, ()> {
     static LOCKS: Mutex<BTreeMap<String, Arc<Mutex<()>>>> = Mutex::new(BTreeMap::new());
     let lock = {

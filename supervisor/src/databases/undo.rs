@@ -202,7 +202,7 @@ impl LaneData<'_> {
     pub fn take_back(&mut self) {
         let databases = self.read(|tables| tables.databases_of_lane(self.lane)).unwrap_or_default();
         for database in databases.iter().filter(|it| matches!(it.position, Position::Shelved | Position::Moving)) {
-            if let Err(refusal) = shelf::bring_into_use(self.host, &mut self.sessions, database, None) {
+            if let Err(refusal) = shelf::bring_into_use(self.host, &mut self.sessions, database, shelf::Origin::Blank) {
                 tracing::warn!(lane = %self.lane, "{}", Error::from(refusal));
             }
         }

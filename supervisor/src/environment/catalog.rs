@@ -98,7 +98,7 @@ impl Answers {
 }
 
 /// A shell waits for this at each `cd`, so git is started only if the usual files do not have the answer.
-fn head(git: &Git) -> Result<Option<String>> {
+pub fn head(git: &Git) -> Result<Option<String>> {
     let line = |path: PathBuf| std::fs::read_to_string(path).ok().map(|text| text.trim_end().to_owned());
     let from_files = || {
         let admin_dir = git.dir().join(line(git.dir().join(".git"))?.strip_prefix("gitdir: ")?);

@@ -1,9 +1,10 @@
 //! A lane's whole environment. Hooks, services, `run`, `env`, agents and the shell all get it from here.
 
+use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::path::Path;
 
-use ccam_protocol::{Hook, Kind};
+use ccam_protocol::{Environment, Hook, Kind};
 use ccam_state::{Record, StoredLane};
 
 use super::address::blocked::{self, Reason};
@@ -200,8 +201,29 @@ impl Resolved {
         self.moved.clone().into_iter().chain(variables::sealed(self.variables.clone())).collect()
     }
 
-    /// The same for a hook.
-    pub fn for_hook(&self, hook: Hook, lane: &StoredLane) -> Variables {
+    /// The whole environment of a hook.
+    pub fn hook_environment(&self, hook: Hook, lane: &StoredLane, callers: &Environment) -> Environment {
+        let mut env = callers.clone();
+        env.extend(self.for_hook(hook, lane).into_iter().map(|(name, value)| (name.into(), value.into())));
+        env.insert("PWD".into(), lane.cwd.clone().into());
+        env
+    }
+
+    /// The settings in the project's files that are the same in every lane.
+    pub fn common_settings(&self, lane: &StoredLane) -> BTreeSet<Setting> {
+        let Some(plan) = &self.plan else { return BTreeSet::new() };
+        let ports = lane.ports.values().map(u16::to_string);
+        let own: Vec<_> = ports.chain([lane.host.clone(), lane.cwd.to_string_lossy().into()]).collect();
+        let mut common = BTreeSet::new();
+        for file in &plan.sources.files {
+            let (mut settings, database_keys) = plan.settings_for(file, &self.forced);
+            settings.retain(|(key, _)| !database_keys.contains(key) && !self.from_lane_env.contains_key(key));
+            common.extend(settings.into_iter().filter(|(_, value)| !own.iter().any(|it| value.contains(it))));
+        }
+        common
+    }
+
+    fn for_hook(&self, hook: Hook, lane: &StoredLane) -> Variables {
         let mut own = self.for_hooks.clone();
         if ![Hook::Install, Hook::Test].contains(&hook) {
             own.extend(self.loaded.clone());

@@ -1,25 +1,18 @@
 //! direnv and mise trust a config by its path, so each new lane would ask again for what the user has agreed to.
 
 use std::path::Path;
-use std::process::Command;
-use std::time::Duration;
 
 use ccam_protocol::Environment;
 
 use crate::process;
 
-const DEADLINE: Duration = Duration::from_secs(5);
 const MISE_FILES: [&str; 5] = ["mise.toml", ".mise.toml", "mise.local.toml", ".mise.local.toml", ".config/mise.toml"];
 
 /// Trusts each config in the lane that the tool trusts in the source. `is_faithful` says whether the lane's file of that
 /// name is the source's, but for the addresses that we moved.
 pub fn share_trust(source: &Path, lane: &Path, env: &Environment, is_faithful: &dyn Fn(&str) -> bool) {
-    let run = |program: &str, folder: &Path, args: &[&str]| {
-        let mut command = Command::new(process::find(program, env)?);
-        command.env_clear().envs(env).env("NO_COLOR", "1").env("PWD", folder).current_dir(folder).args(args);
-        let output = process::run(&mut command, &[], Some(DEADLINE)).ok().filter(|output| output.status.success())?;
-        Some(String::from_utf8_lossy(&output.stdout).into_owned())
-    };
+    let run =
+        |program: &str, folder: &Path, args: &[&str]| process::ask(&process::find(program, env)?, args, folder, env);
     let is_copied = |name: &str| source.join(name).is_file() && is_faithful(name);
     // Newer versions say 0 for "allowed".
     let is_allowed =

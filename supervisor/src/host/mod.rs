@@ -18,7 +18,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use ccam_protocol::settings::Settings;
 use ccam_protocol::{Code, Environment, Error, Event, Kind, Lane, LaneId, Root, Step, Timestamp, Verb, advice};
-use ccam_state::{Record, Store, StoredLane};
+use ccam_state::{Record, SpareId, Store, StoredLane};
 use tokio::sync::Notify;
 
 use self::agents::Agents;
@@ -35,7 +35,7 @@ pub use self::observe::{observed, shown, view};
 pub use self::ours::Ours;
 pub use self::room::release_room_if_full;
 pub use self::slot::SlotDir;
-pub use self::spares::Precedence;
+pub use self::spares::{Copying, Installing, Precedence};
 
 /// The running daemon itself.
 pub struct Instance {
@@ -118,6 +118,12 @@ impl Host {
 
     pub fn stack_in(&self, dir: &SlotDir, lane: LaneId) -> Stack {
         Stack::new(dir.run(), dir.logs(), self.daemon.program.clone(), self.owner(lane))
+    }
+
+    /// The processes of a spare's `install`, which keep their records and their log in the spare's folder.
+    pub fn stack_of_spare(&self, folder: &Ours, id: SpareId) -> Stack {
+        let owner = format!("{}spare{id}", self.root.mark_prefix());
+        Stack::new(folder.path().join("run"), folder.path().into(), self.daemon.program.clone(), owner)
     }
 
     /// Names the lane among those of every root.

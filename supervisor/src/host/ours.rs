@@ -1,4 +1,4 @@
-//! The second guard, for what we keep in `.state/`: it is named by an id of ours, and reached through no link.
+//! The second guard, for what we keep for ourselves: it is named by an id of ours, and reached through no link.
 
 use std::fs;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
@@ -16,6 +16,11 @@ pub fn undo_folder(root: &Root, id: UndoId) -> PathBuf {
     root.state_dir().join("undo").join(id.to_string())
 }
 
+/// A word that no project's files hold by chance.
+pub fn workshop_name(root: &Root, id: SpareId) -> String {
+    format!("ccam{}install{id}x", &root.tag()[..6])
+}
+
 pub struct Ours(PathBuf);
 
 impl Ours {
@@ -29,6 +34,11 @@ impl Ours {
 
     pub fn spare(root: &Root, id: SpareId) -> Result<Self> {
         Self::check(root.state_dir().join("spares").join(id.to_string()))
+    }
+
+    /// Where a spare's `install` runs. It lies beside the lanes, so that a relative path out of it holds for them too.
+    pub fn workshop(root: &Root, id: SpareId) -> Result<Self> {
+        Self::check(root.path().join(format!("{}-folder", workshop_name(root, id))))
     }
 
     pub fn slot(root: &Root, slot: u16) -> Result<Self> {

@@ -1,10 +1,14 @@
 //! Which spares the daemon's threads are at work on.
 
-use std::collections::HashSet;
-use std::sync::Arc;
+use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, OnceLock, mpsc};
 
 use ccam_state::SpareId;
 use parking_lot::{Condvar, Mutex};
+
+use crate::process::Interrupt;
 
 #[derive(Default)]
 pub struct Spares {
@@ -12,7 +16,28 @@ pub struct Spares {
     pub in_use: Mutex<HashSet<SpareId>>,
     /// One is built at a time.
     pub building: Mutex<()>,
+    /// The install that is running in the background, for each repository.
+    pub installing: Mutex<HashMap<PathBuf, Arc<Installing>>>,
+    /// One install is copied at a time.
+    pub copier: Mutex<()>,
+    pub copying: Mutex<Option<Arc<Copying>>>,
     adds: Arc<(Mutex<usize>, Condvar)>,
+}
+
+pub struct Installing {
+    /// Known once the files are checked out.
+    pub key: OnceLock<String>,
+    pub interrupt: Interrupt,
+    /// Those who wait for it get its output. Their channels close when it ends.
+    pub listeners: Mutex<Vec<mpsc::Sender<String>>>,
+}
+
+/// A spare install that is being copied, and that one lane may take over.
+pub struct Copying {
+    pub key: String,
+    pub is_wanted: AtomicBool,
+    /// Locked while the copy goes on. If it was cut short for a lane: the spare, and how many entries it has.
+    pub left: Mutex<Option<(SpareId, usize)>>,
 }
 
 /// An `add` that has yet to get its files. No spare is begun meanwhile: in a burst it would only slow the others.
@@ -22,6 +47,10 @@ impl Spares {
     pub fn give_precedence(&self) -> Precedence {
         *self.adds.0.lock() += 1;
         Precedence(self.adds.clone())
+    }
+
+    pub fn interrupt_installs(&self) {
+        self.installing.lock().values().for_each(|installing| installing.interrupt.raise());
     }
 
     pub fn await_adds(&self) {

@@ -5,6 +5,8 @@ use std::time::{Duration, SystemTime};
 
 use ccam_protocol::{Error, Kind, Verb};
 
+use super::template;
+use crate::databases::Origin;
 use crate::environment::catalog::Uncommitted;
 use crate::environment::{self, Resolved, include, sync, tools};
 use crate::failure::Result;
@@ -62,9 +64,14 @@ fn write_files(job: &Job, resolved: &Resolved, declared: &[std::path::PathBuf]) 
 }
 
 /// Brings `resolved` up to date as it goes. The files are written even after a failure, so that none is left naming the
-/// user's database. With `announces`, each new database is named.
-pub fn apply(job: &Job, profile: Option<&Profile>, resolved: &mut Resolved, announces: bool) -> Result<()> {
-    let Some(plan) = &resolved.plan else { return Ok(()) };
+/// user's database. With `announces`, each new database is named. Returns the key of the template that was looked for.
+pub fn apply(
+    job: &Job,
+    profile: Option<&Profile>,
+    resolved: &mut Resolved,
+    announces: bool,
+) -> Result<Option<template::Key>> {
+    let Some(plan) = &resolved.plan else { return Ok(None) };
     let (lane, keys) = (job.record()?.lane, profile.map(|profile| &profile.keys));
     let mut failure = plan.bad_input().filter(|_| plan.is_trusted);
     job.warn(plan.bad_input().filter(|_| !plan.is_trusted).map(|error| error.message));
@@ -80,12 +87,18 @@ pub fn apply(job: &Job, profile: Option<&Profile>, resolved: &mut Resolved, anno
         ));
     }
     job.warn(plan.reread_by_tools().filter(|_| !announces));
-    let mut has_failed = false;
+    let (mut has_failed, mut key) = (false, None);
     if !plan.wanted.is_empty() || !plan.held.is_empty() {
         if plan.wanted.len() > plan.held.len() || plan.held.iter().any(|held| !held.is_ready) {
             job.progress("creating the databases");
+            key = profile.map(|profile| template::Key::of(job, profile, resolved)).transpose()?.flatten();
         }
-        let provided = job.data().provide(plan, &lane.slug, keys.and_then(|keys| keys.db_template.as_deref()))?;
+        let origin = match (keys.and_then(|keys| keys.db_template.as_deref()), &key) {
+            (Some(name), _) => Origin::Named(name),
+            (None, Some(key)) => Origin::Migrated(&key.digest),
+            (None, None) => Origin::Blank,
+        };
+        let provided = job.data().provide(plan, &lane.slug, origin)?;
         provided.made.into_iter().filter(|_| announces).for_each(|made| job.note(made));
         (failure, has_failed) = (failure.or(provided.failure), provided.has_failed);
         *resolved = resolve(job, profile)?;
@@ -95,7 +108,7 @@ pub fn apply(job: &Job, profile: Option<&Profile>, resolved: &mut Resolved, anno
     }
     job.warn(resolved.warnings_after_set_up(&lane, profile.is_some(), has_failed));
     resolved.notes(&lane).into_iter().for_each(|note| job.note(note));
-    failure.map_or(Ok(()), Err)
+    failure.map_or(Ok(key), Err)
 }
 
 /// Notes the ignored files with settings that `hook` writes. It looks at the whole worktree.
@@ -111,11 +124,15 @@ pub fn watching_files<T>(job: &Job, hook: impl FnOnce() -> T) -> Result<T> {
     };
     let mut found = uncommitted.flatten().map(|it| it.ignored).unwrap_or_default();
     found.retain(|path| is_new(path) && sync::holds_settings(&lane.cwd, path));
+    note_env_files(job, &found)?;
+    Ok(outcome)
+}
+
+pub fn note_env_files(job: &Job, found: &[std::path::PathBuf]) -> Result<()> {
     job.host.update_setup(job.lane, |setup| {
         setup.env_files.retain(|known| !found.contains(known));
         setup.env_files.extend(found.iter().cloned());
-    })?;
-    Ok(outcome)
+    })
 }
 
 pub fn share_trust_of_tools(job: &Job, resolved: &Resolved) -> Result<()> {

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
-use ccam_protocol::{Code, Environment, Error, Event, Hook, Verb, advice};
+use ccam_protocol::{Code, Error, Event, Hook, Verb, advice};
 use ccam_state::StoredLane;
 
 use super::allocate::{self, Allocated};
@@ -41,14 +41,6 @@ impl<'a> Hooks<'a> {
         })
     }
 
-    fn environment(&self, hook: Hook) -> Environment {
-        let added = self.resolved.for_hook(hook, &self.lane);
-        let mut env = (*self.job.requester.env).clone();
-        env.extend(added.into_iter().map(|(name, value)| (name.into(), value.into())));
-        env.insert("PWD".into(), self.lane.cwd.clone().into());
-        env
-    }
-
     /// A hook that the profile lacks succeeds.
     pub fn run(&self, hook: Hook, args: &[String]) -> Result<()> {
         self.run_within(hook, args, self.profile.keys.hook_timeout)
@@ -67,7 +59,7 @@ impl<'a> Hooks<'a> {
             script: &script,
             args,
             cwd: &self.lane.cwd,
-            env: &self.environment(hook),
+            env: &self.resolved.hook_environment(hook, &self.lane, &job.requester.env),
             timeout,
             restart_on_failure,
         };

@@ -32,25 +32,7 @@ pub fn drop_lane(job: &Job, lane: &StoredLane, also: impl FnOnce(&Tables) -> Res
 }
 
 pub fn new_lane(title: &str, slug: &Slug, kind: Kind, cwd: PathBuf) -> StoredLane {
-    StoredLane {
-        id: LaneId(0),
-        title: title.into(),
-        slug: slug.clone(),
-        // The store chooses it, as it does the id.
-        host: String::new(),
-        kind,
-        cwd,
-        own_branch: None,
-        adopted_on: None,
-        source_repo: None,
-        base_branch: None,
-        status: Status::Idle,
-        stage: None,
-        notes: None,
-        slot: None,
-        ports: Default::default(),
-        created_at: now(),
-    }
+    StoredLane::new(title, slug, kind, cwd, now())
 }
 
 const MAX_TITLE: usize = 1000;

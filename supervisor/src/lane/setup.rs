@@ -6,11 +6,14 @@ use ccam_state::StoredLane;
 use super::addresses::{self, resolve, watching_files};
 use super::evidence::{self, Findings};
 use super::hooks::Hooks;
-use super::last_error;
+use super::template::Watch;
+use super::{install, last_error};
+use crate::environment::sync;
 use crate::failure::Result;
 use crate::job::{Flaw, Job};
 use crate::profile::trust::{self, Unasked, is_foreign, untrusted};
 use crate::profile::{Keys, Profile, Server, lane_env};
+use crate::repository::installs::Key;
 use crate::undo::snapshot::Snapshot;
 
 /// After `add`, `reset` and `undo`.
@@ -99,49 +102,81 @@ fn advance<'a>(
         return Ok((hooks, None));
     }
     let applied = addresses::apply(job, Some(&hooks.profile), &mut hooks.resolved, occasion == Occasion::CatchingUp);
-    applied.map_err(|error| last_error::keep(&hooks.dir, None, error))?;
-    let mut findings = None;
-    let mut is_copied = false;
+    let mut template = applied.map_err(|error| last_error::keep(&hooks.dir, None, error))?;
+    let (mut findings, mut watch, mut is_copied) = (None, None, false);
     if occasion == Occasion::AfterCheckout || job.record()?.setup.done.is_empty() {
         addresses::share_trust_of_tools(job, &hooks.resolved)?;
     }
+    // Once is enough, since what one of these hooks writes is nobody's work.
+    let mut copy_work =
+        || if std::mem::replace(&mut is_copied, true) { Ok(()) } else { snapshot.before_hook().map(drop) };
     for hook in steps.iter().copied() {
-        if !hooks.resolved.is_trusted
-            || hooks.profile.script(hook).is_none()
-            || job.record()?.setup.done.contains(&hook)
+        if !hooks.resolved.is_trusted || hooks.profile.script(hook).is_none() {
+            continue;
+        } else if hook == Hook::Install
+            && let Some(key) = install::key(job, &hooks)?
         {
+            if !install::is_current(&job.record()?, &key) {
+                copy_work()?;
+                install_with_key(job, &mut hooks, &key)?;
+                install::prepare_next(job, key, occasion == Occasion::AfterCheckout)?;
+            }
+            succeeded(job, hook)?;
+            continue;
+        } else if job.record()?.setup.done.contains(&hook) {
             continue;
         }
-        // Once is enough, since what one of these hooks writes is nobody's work.
-        let mut copy_work = || if std::mem::replace(&mut is_copied, true) { Ok(None) } else { snapshot.before_hook() };
         if !hook.prepares_files() && findings.is_none() {
             if hooks.profile.script(Hook::DbStatus).is_some() {
                 copy_work()?;
             }
+            // Before `db-status`, which may make a table of its own.
+            watch = template.take().filter(|_| hook == Hook::Migrate).and_then(|key| Watch::begin(job, key));
             let findings = findings.insert(Findings::gather(job, &hooks, true)?);
             if let Some(reason) = evidence::reason_not_to_migrate(job, &hooks, findings)? {
                 let refusal = Error { message: format!("{hook} was not run, since {}", reason.message), ..reason };
                 job.warn_of(refusal.in_one_line(), Flaw::NotMigrated(hook, refusal));
+                watch = None;
                 break;
             }
         }
         copy_work()?;
-        after_hook(job, &mut hooks, |hooks| hooks.run(hook, &[]))?;
-        succeeded(job, hook)?;
-        if hook == Hook::Migrate
-            && let Some(warning) = evidence::left_empty(job)
-        {
-            job.warn_of(warning, Flaw::EmptyDatabase);
-        }
+        run_step(job, &mut hooks, hook, &[])?;
+    }
+    if let Some(watch) = watch {
+        watch.keep(job, &hooks.lane, &hooks.profile, &hooks.resolved);
     }
     Ok((hooks, findings))
 }
 
-/// A step that the user ran by hand counts too.
-pub fn succeeded(job: &Job, hook: Hook) -> Result<()> {
-    job.host.update_setup(job.lane, |setup| {
-        setup.done.extend(Some(hook).filter(|hook| Hook::SETUP.contains(hook) && !setup.done.contains(hook)))
-    })
+fn install_with_key(job: &Job, hooks: &mut Hooks, key: &Key) -> Result<()> {
+    let Some(outputs) = install::take_kept(job, key)? else { return run_step(job, hooks, Hook::Install, &[]) };
+    let top = &hooks.lane.cwd;
+    let settings: Vec<_> = outputs.into_iter().filter(|path| sync::holds_settings(top, path)).collect();
+    if settings.is_empty() {
+        return Ok(());
+    }
+    addresses::note_env_files(job, &settings)?;
+    apply_again(job, hooks)
+}
+
+/// Runs a hook of the set-up, whether a verb or the user asked for it.
+pub fn run_step(job: &Job, hooks: &mut Hooks, hook: Hook, args: &[String]) -> Result<()> {
+    after_hook(job, hooks, |hooks| match hook {
+        Hook::Install => install::run_hook(job, hooks, args),
+        _ => hooks.run(hook, args),
+    })?;
+    succeeded(job, hook)?;
+    if hook == Hook::Migrate
+        && let Some(warning) = evidence::left_empty(job)
+    {
+        job.warn_of(warning, Flaw::EmptyDatabase);
+    }
+    Ok(())
+}
+
+fn succeeded(job: &Job, hook: Hook) -> Result<()> {
+    job.host.update_setup(job.lane, |setup| setup.done.extend(Some(hook).filter(|hook| !setup.done.contains(hook))))
 }
 
 /// The profile, if it has this hook and a verb may run that unasked.
@@ -163,9 +198,10 @@ pub fn lane_stays(lane: &StoredLane, what_is_done: impl Into<Advice>, error: Err
 /// Runs a set-up hook, and moves the addresses in the files that it wrote, even if it failed.
 pub fn after_hook(job: &Job, hooks: &mut Hooks, run: impl FnOnce(&Hooks) -> Result<()>) -> Result<()> {
     let outcome = watching_files(job, || run(hooks))?;
-    let applied = resolve(job, Some(&hooks.profile)).and_then(|resolved| {
-        hooks.resolved = resolved;
-        addresses::apply(job, Some(&hooks.profile), &mut hooks.resolved, false)
-    });
-    outcome.and(applied)
+    outcome.and(apply_again(job, hooks))
+}
+
+fn apply_again(job: &Job, hooks: &mut Hooks) -> Result<()> {
+    hooks.resolved = resolve(job, Some(&hooks.profile))?;
+    addresses::apply(job, Some(&hooks.profile), &mut hooks.resolved, false).map(drop)
 }

@@ -4,9 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use ccam_protocol::{Hook, Inference, Notice};
 
+use super::project::join;
 use crate::profile::port_variable;
 
 const HOOK_HEAD: &str = "#!/usr/bin/env bash\nset -euo pipefail\n";
+const INSTALL_INPUTS: (&str, &str) = ("INSTALL_INPUTS", "What install.sh made is reused until one of these changes.");
+const MIGRATE_INPUTS: (&str, &str) = ("MIGRATE_INPUTS", "A migrated database is copied until one of these changes.");
 const SKELETON: [(&str, &str); 3] = [
     ("profile.env", include_str!("files/skeleton/profile.env")),
     ("install.sh", include_str!("files/skeleton/install.sh")),
@@ -26,6 +29,8 @@ pub struct Draft {
     folders: BTreeMap<String, String>,
     /// The ports of the databases that each lane runs in containers.
     pub container_ports: Vec<u16>,
+    /// For each of the two keys, the globs; or `None`, once a step reads files that we cannot name.
+    inputs: BTreeMap<&'static str, Option<Vec<String>>>,
     loads_env_file: bool,
     /// The project has a `.env`, or lanes will.
     pub has_env_file: bool,
@@ -127,9 +132,15 @@ impl Draft {
 
     /// Adds lines that run in `folder`, unless the hook has them already.
     pub fn step(&mut self, hook: Hook, folder: &str, lines: &str) {
+        self.step_reading(hook, folder, lines, None);
+    }
+
+    /// The same for lines that depend only on these globs, which are relative to `folder`.
+    pub fn step_reading(&mut self, hook: Hook, folder: &str, lines: &str, globs: Option<String>) {
         if !self.steps.insert([hook.to_string(), folder.into(), lines.into()]) {
             return;
         }
+        self.note_inputs(hook, folder, globs);
         let text = self.files.entry(format!("{hook}.sh")).or_insert_with(|| HOOK_HEAD.into());
         let reached = self.folders.insert(hook.to_string(), folder.into()).unwrap_or_default();
         let way = match folder {
@@ -138,6 +149,20 @@ impl Draft {
             _ => format!("cd \"$LANE_DIR\"/{}\n", quote(folder)),
         };
         *text += &format!("\n{way}{}\n", lines.trim_end());
+    }
+
+    fn note_inputs(&mut self, hook: Hook, folder: &str, globs: Option<String>) {
+        let key = match hook {
+            Hook::Install => INSTALL_INPUTS.0,
+            Hook::Migrate | Hook::Seed => MIGRATE_INPUTS.0,
+            _ => return,
+        };
+        let known = self.inputs.entry(key).or_insert(Some(Vec::new()));
+        let is_plain = folder.is_empty() || quote(folder) == folder;
+        let (Some(list), Some(globs)) = (known.as_mut(), globs.filter(|_| is_plain)) else { return *known = None };
+        for glob in globs.split_whitespace().map(|glob| join(folder, glob)) {
+            list.extend((!list.contains(&glob)).then_some(glob));
+        }
     }
 
     /// Nothing was recognised.
@@ -160,6 +185,11 @@ impl Draft {
         }
         let settings = files.entry("profile.env".into()).or_default();
         self.keys.iter().for_each(|paragraph| *settings += &format!("\n{paragraph}\n"));
+        for (key, comment) in [INSTALL_INPUTS, MIGRATE_INPUTS] {
+            if let Some(Some(globs)) = self.inputs.get(key) {
+                *settings += &format!("\n# {comment}\n{key}=\"{}\"\n", globs.join(" "));
+            }
+        }
         if self.loads_env_file && self.has_env_file {
             *settings += "\n# The app expects these settings in its environment.\nLOAD_ENV_FILES=.env\n";
         }

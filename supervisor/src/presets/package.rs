@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::project::{Project, follow, join};
 
 /// How far below the top a workspace's packages are looked for.
-const DEPTH: usize = 3;
+pub const DEPTH: usize = 3;
 
 pub struct Package(Value);
 

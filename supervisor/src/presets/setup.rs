@@ -1,9 +1,11 @@
 //! The hooks that install a project, make its tables and test it.
 
+use std::collections::BTreeSet;
+
 use ccam_protocol::Hook;
 
 use super::declared::Declared;
-use super::draft::Draft;
+use super::draft::{Draft, quote};
 use super::package::{self, Package};
 use super::place::Place;
 use super::project::{Project, join};
@@ -45,8 +47,8 @@ pub fn add(project: &Project, services: &[Service], declared: &[Declared], draft
         if !has_migrated && !services.is_empty() {
             migrate(place, draft);
         }
-        if let Some(seed) = server.filter(|_| draft.has(Hook::Migrate)).and_then(|row| place.first(row, &row.seed)) {
-            draft.step(Hook::Seed, &place.folder, &seed);
+        if let Some(row) = server.filter(|_| draft.has(Hook::Migrate)) {
+            seed(place, row, draft);
         }
         let rows = server.into_iter().chain(TABLE.tests.iter().filter(|row| row.language == place.language()));
         if let Some(test) = rows.into_iter().find_map(|row| place.first(row, &row.test))
@@ -91,13 +93,62 @@ fn install(home: &Place, draft: &mut Draft) {
     if row.language == "node" && !project.ignores(&join(&home.folder, "node_modules/x")) {
         lines += "\nif [[ -d node_modules ]]; then echo '*' >node_modules/.gitignore; fi";
     }
-    draft.step(Hook::Install, &home.folder, &lines);
+    let members = members(home);
+    let inputs = home.first(row, &row.inputs).and_then(|globs| with_manifests(globs, home, &members));
+    if inputs.is_some() {
+        home.all(row, &row.bootstrap).for_each(|step| draft.step(Hook::Bootstrap, &home.folder, &step.text));
+    }
+    let inputs = inputs.filter(|_| row.language != "node" || repeat_own_scripts(home, &members, draft));
+    draft.step_reading(Hook::Install, &home.folder, &lines, inputs);
     draft.infer(format!("{} installs the packages", row.title()), &home.evidence);
     home.all(row, &row.doubts).for_each(|doubt| draft.warn(doubt.text));
     if row.language == "python" && project.plan.in_tracked_files().next().is_some() {
         draft.step(Hook::Bootstrap, &home.folder, python::LOAD_VARIABLES);
         draft.file("lane_variables.py", include_str!("files/lane_variables.py"));
     }
+}
+
+/// The folders of a workspace's packages.
+fn members(home: &Place) -> Vec<String> {
+    let manifest = home.installer.manifest.as_deref().filter(|_| home.is_in_workspace());
+    let mut folders = manifest.map(|name| home.project.folders_with(&[name], package::DEPTH)).unwrap_or_default();
+    folders.retain(|folder| *folder != home.folder && folder.starts_with(&join(&home.folder, "")));
+    folders
+}
+
+/// A wildcard stands for the packages in one folder, so that a new one counts too.
+fn with_manifests(globs: String, home: &Place, members: &[String]) -> Option<String> {
+    let (top, manifest) = (join(&home.folder, ""), home.installer.manifest.as_deref().unwrap_or_default());
+    let glob = |folder: &String| {
+        let folder = folder.strip_prefix(&top)?;
+        let (parent, wildcard) = folder.rsplit_once('/').map_or((folder, ""), |(parent, _)| (parent, "/*"));
+        (quote(parent) == parent).then(|| format!(" {parent}{wildcard}/{manifest}"))
+    };
+    Some(globs + &String::from_iter(members.iter().map(glob).collect::<Option<BTreeSet<_>>>()?))
+}
+
+/// What a package runs at its own install may read any source file, so each lane runs that again. False if there is so
+/// much of it that keeping the install would save nothing.
+fn repeat_own_scripts(home: &Place, members: &[String], draft: &mut Draft) -> bool {
+    let reads_no_source =
+        pattern(r"^(?:npx |pnpm |yarn )?(?:husky|lefthook|simple-git-hooks|patch-package)(?: install)?$");
+    let mut scripts = Vec::new();
+    for folder in members.iter().chain([&home.folder]) {
+        let package = Package::read(home.project, folder);
+        let is_needed = |name: &&str| package.script(name).is_some_and(|text| !reads_no_source.is_match(text));
+        scripts.extend(["install", "postinstall", "prepare"].into_iter().filter(is_needed).map(|name| (folder, name)));
+    }
+    if scripts.len() > MAX_PARTS {
+        return false;
+    }
+    for (folder, name) in scripts {
+        draft.step(Hook::Bootstrap, folder, &home.run_script(name, ""));
+        draft.infer(
+            format!("each lane runs the {name} script, as it may read the sources"),
+            &join(folder, "package.json"),
+        );
+    }
+    true
 }
 
 fn build_needed_packages(place: &Place, draft: &mut Draft) {
@@ -122,7 +173,7 @@ fn apply(place: &Place, row: &Row, draft: &mut Draft) -> bool {
         draft.load_env_file();
     }
     let Some(migrate) = place.first(row, &row.migrate) else { return false };
-    draft.step(Hook::Migrate, &place.folder, &migrate);
+    draft.step_reading(Hook::Migrate, &place.folder, &migrate, place.first(row, &row.inputs));
     draft.infer(format!("{} migrates the database", row.title()), &place.shows(row).unwrap_or_default().file);
     if let Some(status) = place.first(row, &row.status) {
         draft.step(Hook::DbStatus, &place.folder, &status);
@@ -140,9 +191,14 @@ fn migrate(place: &Place, draft: &mut Draft) {
         .find_map(|place| Some((place.first_row(&TABLE.migrator)?.0, place)));
     if let Some((row, place)) = found
         && apply(&place, row, draft)
-        && let Some(seed) = place.first(row, &row.seed)
     {
-        draft.step(Hook::Seed, &place.folder, &seed);
+        seed(&place, row, draft);
+    }
+}
+
+fn seed(place: &Place, row: &Row, draft: &mut Draft) {
+    if let Some(lines) = place.first(row, &row.seed) {
+        draft.step_reading(Hook::Seed, &place.folder, &lines, place.first(row, &row.seed_inputs));
     }
 }
 

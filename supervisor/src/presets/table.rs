@@ -44,6 +44,12 @@ pub struct Row {
     pub migrate: Steps,
     pub seed: Steps,
     pub test: Steps,
+    /// The globs for `INSTALL_INPUTS` or `MIGRATE_INPUTS`. Where none fits, the result is not kept.
+    pub inputs: Steps,
+    /// The same for `seed`, which runs the project's own code.
+    pub seed_inputs: Steps,
+    /// The manifest of each package in a workspace, which is an input too.
+    pub manifest: Option<String>,
 
     /// How the server is started in a command of the project's own.
     #[serde(deserialize_with = "program")]
@@ -151,7 +157,12 @@ mod tests {
                 [install, bootstrap, status, migrate, seed, test, serve, env, keys, variables, doubts, &row.worker];
             let mut signs =
                 Vec::from_iter(row.when.0.iter().chain(&row.chosen).chain(&row.workspace).chain(&row.port_from));
-            for step in lists.into_iter().chain(row.words.values()).flat_map(|steps| &steps.0) {
+            for step in lists
+                .into_iter()
+                .chain([&row.inputs, &row.seed_inputs])
+                .chain(row.words.values())
+                .flat_map(|steps| &steps.0)
+            {
                 let Step::If(step) = step else { continue };
                 signs.extend(&step.when.0);
                 step.script.iter().chain(&step.unless).for_each(|text| drop(pattern(text)));

@@ -3,7 +3,9 @@
 
 use std::io;
 use std::os::fd::{BorrowedFd, OwnedFd};
+use std::time::{Duration, Instant};
 
+use nix::time::{ClockId, clock_gettime};
 use tokio::io::Interest;
 use tokio::io::unix::AsyncFd;
 
@@ -17,6 +19,18 @@ pub fn at_low_priority<T: Send>(work: impl FnOnce() -> T + Send) -> T {
         work()
     };
     std::thread::scope(|scope| scope.spawn(lowered).join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+}
+
+/// Whether other work leaves next to nothing of the processors to [`at_low_priority`].
+pub fn is_low_priority_starved() -> bool {
+    const SAMPLE: Duration = Duration::from_millis(4);
+    const WORST_SLOWDOWN: u32 = 8;
+    let started = Instant::now();
+    at_low_priority(|| {
+        let used = || clock_gettime(ClockId::CLOCK_THREAD_CPUTIME_ID).map_or(SAMPLE, Duration::from);
+        while used() < SAMPLE {}
+    });
+    started.elapsed() > SAMPLE * WORST_SLOWDOWN
 }
 
 /// `read` must take all that is there. Returns only if the descriptor cannot be waited on.

@@ -32,7 +32,7 @@ mod usage;
 #[cfg_attr(target_os = "macos", path = "macos/mod.rs")]
 mod sys;
 
-pub use background::{at_low_priority, each_time_readable};
+pub use background::{at_low_priority, each_time_readable, is_low_priority_starved};
 pub use daemon::{
     bound_memory_pools, detach, other_umask, raise_descriptor_limit, release_free_memory, umask, use_umask_of,
 };
@@ -46,7 +46,7 @@ pub use keeper::{HookRun, keep_if_asked};
 pub use log::LOG_CAP;
 pub use ports::{FIRST_PICKED_PORT, Listener, Listening, forwards_for_containers, is_served_natively, occupant};
 pub use readiness::Readiness;
-pub use run::{Limits, find, run, run_within};
+pub use run::{Limits, ask, find, run, run_within};
 pub use stack::{Look, Service, Stack};
 pub use sys::{Changes, FolderWatch, flush_disk, is_open_for_writing, mounts_inside, replace_file};
 pub use table::{Occupant, processes_inside, processes_with};

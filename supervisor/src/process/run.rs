@@ -5,7 +5,7 @@ use std::ffi::OsStr;
 use std::io::{self, ErrorKind, Write};
 use std::os::fd::AsFd;
 use std::os::unix::process::CommandExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Output, Stdio};
 use std::time::{Duration, Instant};
 
@@ -21,6 +21,15 @@ use super::{Interrupt, sys};
 /// On the PATH of `env`, which is the caller's and not ours.
 pub fn find(program: &str, env: &Environment) -> Option<PathBuf> {
     which::which_in(program, env.get(OsStr::new("PATH")), "/").ok()
+}
+
+/// What a program prints in that folder, if it succeeds in time.
+pub fn ask(program: &Path, args: &[&str], folder: &Path, env: &Environment) -> Option<String> {
+    const DEADLINE: Duration = Duration::from_secs(10);
+    let mut command = Command::new(program);
+    command.env_clear().envs(env).env("NO_COLOR", "1").env("PWD", folder).current_dir(folder).args(args);
+    let output = run(&mut command, &[], Some(DEADLINE)).ok().filter(|output| output.status.success())?;
+    Some(String::from_utf8_lossy(&output.stdout).into_owned())
 }
 
 /// When a command is given up on.

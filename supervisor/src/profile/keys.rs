@@ -5,11 +5,12 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::dotenv::{Assignment, is_key};
+use super::inputs::Inputs;
 use super::text::bad_line;
 use crate::failure::Result;
 use crate::files;
 
-const KNOWN: [&str; 12] = [
+const KNOWN: [&str; 14] = [
     "PORTS",
     "LANE_DIRS",
     "HOOK_TIMEOUT",
@@ -22,6 +23,8 @@ const KNOWN: [&str; 12] = [
     "REDIS",
     "AUTO_MIGRATE",
     "SHARED",
+    "INSTALL_INPUTS",
+    "MIGRATE_INPUTS",
 ];
 const PORT_BASE: &str = "PORT_BASE_";
 const MAX_PORTS: usize = 32;
@@ -74,6 +77,8 @@ pub struct Keys {
     pub auto_migrate: bool,
     /// The keys, databases and files whose addresses lanes share on purpose.
     pub shared: Vec<String>,
+    pub install_inputs: Inputs,
+    pub migrate_inputs: Inputs,
     /// Keys that mean nothing to us, which hooks get as variables.
     pub others: BTreeMap<String, String>,
 }
@@ -93,6 +98,8 @@ impl Default for Keys {
             redis: None,
             auto_migrate: false,
             shared: Vec::new(),
+            install_inputs: Inputs::default(),
+            migrate_inputs: Inputs::default(),
             others: BTreeMap::new(),
         }
     }
@@ -128,6 +135,8 @@ impl Keys {
             "DB_TEMPLATE" => self.db_template = Some(value).filter(|name| !name.is_empty()),
             "REDIS" => self.redis = server(&value)?,
             "AUTO_MIGRATE" => self.auto_migrate = choice(&value, "true", &["", "false"])?,
+            "INSTALL_INPUTS" => self.install_inputs = Inputs::parse(&value)?,
+            "MIGRATE_INPUTS" => self.migrate_inputs = Inputs::parse(&value)?,
             "SHARED" => {
                 self.shared = value.split([' ', '\t', '\n', ',']).filter(|it| !it.is_empty()).map(Into::into).collect()
             }
@@ -225,6 +234,8 @@ mod tests {
             ("PORT_BASE_web=$(id)", "'$(id)' is not a number"),
             ("LANE_DIRS=../up", "not inside the lane"),
             ("LANE_DIRS=/tmp/x", "not inside the lane"),
+            ("INSTALL_INPUTS=../up", "not inside the lane"),
+            ("MIGRATE_INPUTS=db/[a", "is no glob"),
             ("HOOK_TIMEOUT=nan", "not a number of seconds"),
             ("RESTART=always", "neither on-failure"),
         ] {

@@ -2,6 +2,7 @@
 
 pub mod check;
 pub mod dotenv;
+mod inputs;
 mod keys;
 pub mod lane_env;
 pub mod password;

@@ -1,9 +1,10 @@
-//! When undo records and spares expire, and dropping them then.
+//! When undo records, spares and templates expire, and dropping them then.
 
 use ccam_protocol::{Timestamp, UndoRecord};
 use ccam_state::Ready;
 
 use super::{record, sweep};
+use crate::databases::templates;
 use crate::failure::Result;
 use crate::host::{Host, now};
 use crate::repository::spares;
@@ -26,6 +27,7 @@ pub fn tidy(host: &Host, requester: &Requester) {
     let mut due = record::list(host).unwrap_or_default();
     due.retain(|record| unattended_expiry(record) <= now());
     let swept = drop_records(host, due)
+        .and_then(|_| templates::give_up(host, |template| is_due(template.created_at)))
         .and_then(|_| sweep::sweep(host, requester))
         .and_then(|notices| retire_spares(host, |spare| is_due(spare.created_at)).map(|_| notices));
     host.reserve_room();
@@ -41,7 +43,14 @@ pub fn next_due(host: &Host, after: Timestamp) -> Result<Option<Timestamp>> {
     let life = unattended_life(host)?;
     let spares = host.store.read(|tables| tables.spares())?;
     let spares = spares.into_iter().filter_map(|(_, ready)| Some(ready?.created_at + life));
-    Ok(record::list(host)?.iter().map(unattended_expiry).chain(spares).filter(|due| *due > after).min())
+    let templates = templates::all(host)?.into_iter().map(|template| template.created_at + life);
+    Ok(record::list(host)?
+        .iter()
+        .map(unattended_expiry)
+        .chain(spares)
+        .chain(templates)
+        .filter(|due| *due > after)
+        .min())
 }
 
 /// Marks them for the next sweep, and logs each. Returns those that were not in use.

@@ -15,12 +15,13 @@ use crate::git::remote::Upstream;
 use crate::git::worktrees::Worktrees;
 use crate::git::{Config, Git, Location, size};
 use crate::host::{Host, Precedence};
-use crate::job::{Admission, Job};
+use crate::job::{Admission, Chore, Job};
 use crate::lane::branch_choice::{Choice, Start};
 use crate::lane::row::{self, new_lane};
 use crate::lane::{provision, setup};
-use crate::profile::{Profile, trust};
+use crate::profile::{self, Profile, trust};
 use crate::repository::fetch;
+use crate::repository::installs::{self, Begun, Order};
 use crate::repository::naming::{self, Taken};
 use crate::repository::spares::{self, Recipe};
 use crate::requester::Requester;
@@ -144,8 +145,14 @@ impl Work {
 
     pub fn plan(self, host: &Host, repositories: &dyn Repositories) -> Result<Plan> {
         let Names { slug, path, branch } = self.names(host, &self.turn_at_names(repositories)?)?;
-        let (base, Start { found_as, commit, .. }, notices) = self.choose_start(host, repositories, &branch)?;
-        let (estimated_bytes, free_bytes) = self.check_room(host, &commit)?;
+        let (base, Start { found_as, commit, .. }, mut notices) = self.choose_start(host, repositories, &branch)?;
+        let (checkout_bytes, free_bytes) = self.check_room(host, &commit)?;
+        let install_bytes = installs::expected_bytes(host, &self.location.git_dir);
+        if install_bytes.is_none() && self.from().join(profile::FOLDER).join("install.sh").exists() {
+            let message = "the size leaves out what install.sh adds, since no install is kept".into();
+            notices.push(Notice { warning: false, message });
+        }
+        let estimated_bytes = checkout_bytes + install_bytes.unwrap_or_default();
         Ok(Plan {
             slug,
             path,
@@ -196,6 +203,26 @@ impl Work {
             })?;
             Ok((id, self))
         }))
+    }
+
+    /// For `profile init` and `trust`, so that the first lane need not wait either. A lane that is added before the
+    /// chore has ended waits for its install.
+    pub fn prepare_first_lane(self, host: &Host, requester: &Requester) -> Result<Vec<Chore>> {
+        let (commit, repository) = (self.base.clone()?.commit, self.worktrees.main().path);
+        let source = crate::environment::checkout(&repository, &self.from()).to_owned();
+        let git_dir = self.location.git_dir.clone();
+        let order = Order { git_dir, repository, source, commit: commit.clone(), requester: requester.quiet() };
+        let install = Begun::new(host, order)?.map(|begun| Box::new(|host: &Host| begun.run(host)) as Chore);
+        Ok(install.into_iter().chain([self.next_checkout(commit)]).collect())
+    }
+
+    fn next_checkout(&self, commit: String) -> Chore {
+        let (git, location, config) = (self.git.clone(), self.location.clone(), self.config.clone());
+        let recipe = self.recipe.clone();
+        Box::new(move |host| {
+            let size = || size::estimate(&git, &location, &config, &commit);
+            recipe.map_or(Ok(()), |recipe| spares::replenish(host, &recipe, &commit, size))
+        })
     }
 
     pub fn boots(&self) -> bool {
@@ -336,11 +363,7 @@ pub fn run(job: &Job, work: Work) -> Result<Reply> {
     // The next lane is likelier to start from the base than from a branch that this one took over.
     let took_over = !record.owns_branch || work.tracks();
     let next = work.base.as_ref().ok().filter(|_| took_over).map_or(head.clone(), |base| base.commit.clone());
-    let (git, location, config) = (work.git.clone(), work.location.clone(), work.config.clone());
-    job.afterwards(move |host| {
-        let size = || size::estimate(&git, &location, &config, &next);
-        recipe.map_or(Ok(()), |recipe| spares::replenish(host, &recipe, &next, size))
-    });
+    job.afterwards(work.next_checkout(next));
     drop(work.precedence);
     if work.is_for_trial {
         return Ok(Reply::Accepted { lane: job.lane });

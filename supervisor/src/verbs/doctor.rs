@@ -14,7 +14,7 @@ use crate::databases::{self, Sessions};
 use crate::failure::Result;
 use crate::files::{self, named};
 use crate::git::Git;
-use crate::host::{Host, label, observed, way_to_drop};
+use crate::host::{Host, Ours, label, observed, way_to_drop};
 use crate::parallel;
 use crate::profile::Profile;
 use crate::requester::Requester;
@@ -158,6 +158,8 @@ fn leftovers(host: &Host, requester: &Requester, records: Vec<Record>) -> Result
                 .map(|(id, _)| record::folder(&host.root, id)),
         );
     }
+    let spares = host.store.read(|tables| tables.spares())?;
+    known.extend(spares.iter().filter_map(|(id, _)| Some(Ours::workshop(&host.root, *id).ok()?.path().into())));
     let unknown = |folder: PathBuf| -> Vec<PathBuf> {
         let paths = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
         paths.filter(|path| path.is_dir() && !known.contains(path)).collect()

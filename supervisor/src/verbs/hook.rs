@@ -6,7 +6,7 @@ use strum::IntoEnumIterator;
 use crate::failure::Result;
 use crate::job::Job;
 use crate::lane::hooks::Hooks;
-use crate::lane::{evidence, setup};
+use crate::lane::setup;
 use crate::profile::Profile;
 
 pub fn parse(name: &str) -> Result<Hook> {
@@ -22,9 +22,7 @@ pub fn run(job: &Job, hook: Hook, args: &[String]) -> Result<Reply> {
     profile.require_script(hook)?;
     let mut hooks = Hooks::prepare(job, lane, profile, false)?;
     if Hook::SETUP.contains(&hook) {
-        setup::after_hook(job, &mut hooks, |hooks| hooks.run(hook, args))?;
-        setup::succeeded(job, hook)?;
-        job.warn((hook == Hook::Migrate).then(|| evidence::left_empty(job)).flatten());
+        setup::run_step(job, &mut hooks, hook, args)?;
     } else {
         hooks.run(hook, args)?;
     }

@@ -160,7 +160,10 @@ fn remake(job: &Job) -> Result<()> {
     let source = lane.lane().source_repo.as_deref();
     job.warn(submodules::populate(&repo.at(top), source));
     source.map(|source| addresses::copy_included(job, source)).transpose()?;
-    job.host.update_setup(job.lane, |setup| setup.done.retain(|hook| !hook.prepares_files()))?;
+    job.host.update_setup(job.lane, |setup| {
+        setup.done.retain(|hook| !hook.prepares_files());
+        setup.installed = None;
+    })?;
     job.note(format!(
         "{} was made again from its commits; {} installs and starts it",
         label(lane.lane()),

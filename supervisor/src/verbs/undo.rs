@@ -8,7 +8,7 @@ use ccam_protocol::{
     Advice, Blocker, Code, Details, Error, Force, Prepared, Reply, Slug, Status, UndoId, UndoRecord, Verb, advice,
     request,
 };
-use ccam_state::{Entry, Intent, Record, Rewind, StoredLane, UndoState};
+use ccam_state::{Entry, Intent, Record, Rewind, Setup, StoredLane, UndoState};
 
 use crate::agents::{blocker, status};
 use crate::consent::HOW_TO_CONFIRM;
@@ -150,7 +150,8 @@ pub fn admission(
             cwd = lane.cwd.clone();
         }
         let lane = StoredLane { slug, cwd, own_branch: None, status: Status::Provisioning, ..lane.clone() };
-        let record = Record { lane, owns_branch: false, ..former.clone() };
+        let setup = Setup { installed: None, ..former.setup.clone() };
+        let record = Record { lane, owns_branch: false, setup, ..former.clone() };
         let lane = host.store.write(|tables| {
             let lane = tables.insert_lane(Some(former.lane.id), &record)?;
             tables.journal(lane, &entry).map(|_| lane)
@@ -352,6 +353,7 @@ fn act(job: &Job, lane: &Destroyable, survey: &Survey, saved: &Saved, plan: &Rew
     // Caches were not saved, so `install` and `bootstrap` are due again. The data is back as it was.
     let mut setup = saved.manifest.record.setup.clone();
     setup.done.retain(|hook| !hook.prepares_files());
+    setup.installed.clone_from(&lane.record().setup.installed);
     setup.problem = None;
     setup.is_for_trial = false;
     // An env file that stayed in place may have the keys of a newer `lane.env`.

@@ -79,5 +79,5 @@ pub fn replace_file(new: &Path, path: &Path) -> io::Result<()> {
 /// Linux keeps a nice value for each thread, and derives the disk priority from it. At 19, a busy machine would starve it.
 pub fn lower_thread_priority() {
     // SAFETY: the call takes no pointers.
-    unsafe { libc::setpriority(libc::PRIO_PROCESS, nix::unistd::gettid().as_raw() as libc::id_t, 10) };
+    unsafe { libc::setpriority(libc::PRIO_PROCESS, nix::unistd::gettid().as_raw() as libc::id_t, 19) };
 }

@@ -4,12 +4,15 @@
 //! made only where the result cannot differ from a cold checkout, and handed out only if nothing has touched it.
 
 mod claim;
+mod held;
 mod recipe;
+pub mod seal;
 mod stock;
 
 pub use claim::Claimed;
+pub use held::{Held, ready};
 pub use recipe::Recipe;
-pub use stock::{is_stocked, replenish, retire};
+pub use stock::{has_room_for, is_stocked, replenish, retire};
 
-const TREE: &str = "tree";
-const INDEX: &str = "index";
+pub(super) const TREE: &str = "tree";
+pub(super) const INDEX: &str = "index";

@@ -5,7 +5,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use ccam_protocol::Environment;
-use ccam_state::Ready;
+use ccam_state::{Content, Ready};
 use sha2::{Digest, Sha256};
 
 use crate::failure::Result;
@@ -53,7 +53,7 @@ impl Recipe {
     }
 
     pub(super) fn made(&self, spare: &Ready) -> bool {
-        spare.git_dir == self.git_dir && spare.recipe == self.digest
+        spare.content == Content::Checkout && spare.git_dir == self.git_dir && spare.recipe == self.digest
     }
 
     /// A filter is somebody's program, which may write something else tomorrow, or for another caller.

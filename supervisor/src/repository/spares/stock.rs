@@ -1,24 +1,27 @@
 //! Making spares, and deleting those that are spent, spoiled or old.
 
-use std::path::Path;
+use std::time::Duration;
 
-use ccam_state::{Ready, SpareId};
-use walkdir::WalkDir;
+use ccam_state::{Content, Ready, SpareId};
 
-use super::{INDEX, Recipe, TREE};
+use super::{Held, INDEX, Recipe, TREE, seal};
 use crate::failure::{Context, Result};
 use crate::files;
 use crate::git::checkout;
 use crate::host::{Host, Ours, now};
 use crate::process::at_low_priority;
 use crate::watcher::Tree;
+use super::held::ready;
 
 /// What must be left free beside four times a spare's size.
 const HEADROOM: u64 = 1 << 30;
 
 pub fn is_stocked(host: &Host, recipe: &Recipe) -> bool {
-    let spares = host.store.read(|tables| tables.spares()).unwrap_or_default();
-    spares.iter().filter_map(|(_, ready)| ready.as_ref()).any(|ready| recipe.made(ready))
+    ready(host).iter().any(|(_, ready)| recipe.made(ready))
+}
+
+pub fn has_room_for(host: &Host, bytes: u64) -> Result<bool> {
+    Ok(files::free_bytes(host.root.path())? >= HEADROOM + 4 * bytes)
 }
 
 /// Brings the repository's spares up to the number in the settings. `size` is asked only if one is needed.
@@ -26,62 +29,39 @@ pub fn replenish(host: &Host, recipe: &Recipe, commit: &str, size: impl Fn() -> 
     host.spares.await_adds();
     let _one_at_a_time = host.spares.building.lock();
     let wanted = usize::from(host.settings()?.spares()?);
-    retire(host, |ready| ready.git_dir == recipe.git_dir && (wanted == 0 || ready.recipe != recipe.digest))?;
-    let stock = || host.store.read(|tables| tables.spares()).map(|all| all.into_iter().filter_map(|(_, ready)| ready));
-    while stock()?.filter(|ready| ready.git_dir == recipe.git_dir).count() < wanted {
+    let is_of_repository = |ready: &Ready| ready.content == Content::Checkout && ready.git_dir == recipe.git_dir;
+    retire(host, |ready| is_of_repository(ready) && (wanted == 0 || ready.recipe != recipe.digest))?;
+    while ready(host).iter().filter(|(_, ready)| is_of_repository(ready)).count() < wanted {
         if recipe.runs_a_filter(commit)?
-            || files::free_bytes(host.root.path())? < HEADROOM + 4 * at_low_priority(&size)?
+            || !has_room_for(host, at_low_priority(&size)?)?
             || host.daemon.shutdown.has_begun()
         {
             break;
         }
-        let (_in_flight, mut in_use) = (host.daemon.shutdown.in_flight(), host.spares.in_use.lock());
-        let id = host.store.write(|tables| tables.new_spare())?;
-        in_use.insert(id);
-        drop(in_use);
-        let built = at_low_priority(|| build(host, recipe, commit, id));
-        let stocked = built.and_then(|ready| Ok(host.store.write(|tables| tables.stock_spare(id, &ready))?));
-        host.spares.in_use.lock().remove(&id);
+        let _in_flight = host.daemon.shutdown.in_flight();
+        let stocked = Held::new(host).and_then(|spare| {
+            let ready = at_low_priority(|| build(host, recipe, commit, &spare))?;
+            spare.stock(&ready)
+        });
         stocked.inspect_err(|_| drop(retire(host, |_| false)))?;
-        host.expiry_changed.notify_one();
     }
     Ok(())
 }
 
-fn build(host: &Host, recipe: &Recipe, commit: &str, id: SpareId) -> Result<Ready> {
-    let folder = Ours::spare(&host.root, id)?;
-    folder.delete()?;
-    let tree = folder.path().join(TREE);
-    std::fs::create_dir_all(&tree).at("create", &tree)?;
-    checkout::fill(&recipe.git.elsewhere(&tree, &folder.path().join(INDEX)), commit)?;
-    checkout::stamp_after(folder.path(), files::lstat(&folder.path().join(INDEX))?.as_ref().map(files::changed_ns))?;
-    let sealed_at_ns = checkout::stamped_at(folder.path())?;
-    let watched = Tree::Spare(id);
-    let bytes = size_if_untouched(folder.path(), sealed_at_ns, host.watcher.begin(&watched, &tree));
-    let bytes = bytes.ok_or_else(|| crate::failure::internal("a spare was changed while it was made"))?;
+fn build(host: &Host, recipe: &Recipe, commit: &str, spare: &Held) -> Result<Ready> {
+    let tree = spare.path().join(TREE);
+    std::fs::create_dir(&tree).at("create", &tree)?;
+    checkout::fill(&recipe.git.elsewhere(&tree, &spare.path().join(INDEX)), commit)?;
+    let (sealed_at_ns, bytes) = seal::seal(host, spare)?;
     Ok(Ready {
         git_dir: recipe.git_dir.clone(),
+        content: Content::Checkout,
         recipe: recipe.digest.clone(),
         commit: commit.into(),
         sealed_at_ns,
         bytes,
         created_at: now(),
     })
-}
-
-/// No edit, rename or change of mode can leave every time of change before the seal.
-pub(super) fn size_if_untouched(folder: &Path, sealed_at_ns: i64, watch: impl Fn(&Path)) -> Option<u64> {
-    let mut bytes = 0;
-    watch(folder);
-    for entry in [INDEX, TREE].into_iter().flat_map(|name| WalkDir::new(folder.join(name)).follow_root_links(false)) {
-        let entry = entry.ok()?;
-        if entry.file_type().is_dir() {
-            watch(entry.path());
-        }
-        let metadata = entry.path().symlink_metadata().ok().filter(|found| files::changed_ns(found) < sealed_at_ns)?;
-        bytes += std::os::unix::fs::MetadataExt::blocks(&metadata) * 512;
-    }
-    Some(bytes)
 }
 
 /// Deletes the ready spares that are `unwanted`, and all leftovers. Returns the former.
@@ -99,7 +79,10 @@ pub fn retire(host: &Host, unwanted: impl Fn(&Ready) -> bool) -> Result<Vec<Read
     let delete = |id: SpareId| {
         host.store.write(|tables| tables.unstock_spare(id))?;
         host.watcher.forget(&Tree::Spare(id));
-        at_low_priority(|| Ours::spare(&host.root, id)?.delete())?;
+        let (folder, workshop) = (Ours::spare(&host.root, id)?, Ours::workshop(&host.root, id)?);
+        // A daemon that was killed may have left an install running.
+        host.stack_of_spare(&folder, id).end_all(&[], &[], Duration::ZERO).to("end an install")?;
+        at_low_priority(|| workshop.delete().and_then(|()| folder.delete()))?;
         Ok(host.store.write(|tables| tables.delete_spare(id)).map(drop)?)
     };
     let deleted: Vec<Result<()>> = doomed.iter().map(|id| delete(*id)).collect();
