@@ -2,6 +2,7 @@
 //!
 //! A failed check is a panic: it ends its group, whose sandboxes stop their processes as they are dropped.
 
+mod app;
 mod groups;
 mod interrupt;
 mod machine;

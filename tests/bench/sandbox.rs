@@ -23,6 +23,7 @@ const GIT_CONFIG: &str = "[user]\nname = Bench\nemail = bench@example.com\n[init
                           [protocol]\nallow = never\n[protocol \"file\"]\nallow = always\n";
 /// What either tool's background work runs.
 const WORKERS: [&str; 3] = ["git", "rm", "sleep"];
+const SPARE_INSTALLS_WITH_REFLINKS: u64 = 5;
 const TIME_TO_EXIT: Duration = Duration::from_secs(10);
 
 pub struct Sandbox {
@@ -30,6 +31,7 @@ pub struct Sandbox {
     pub repo: PathBuf,
     pub root: Root,
     spare_is_due: Cell<bool>,
+    install_is_due: Cell<bool>,
     _dir: TempDir,
 }
 
@@ -41,7 +43,14 @@ impl Sandbox {
         let root = Root::locate(&[(settings::ROOT.into(), home.join("lanes").into())].into()).unwrap();
         write(home.join(".gitconfig"), GIT_CONFIG);
         write(root.config_file(), "LANE_SPARES = 0\n");
-        Self { repo: home.join("app"), home, root, spare_is_due: Cell::new(false), _dir: dir }
+        Self {
+            repo: home.join("app"),
+            home,
+            root,
+            spare_is_due: Cell::new(false),
+            install_is_due: Cell::new(false),
+            _dir: dir,
+        }
     }
 
     pub fn cloning(source: &Source) -> Self {
@@ -58,11 +67,35 @@ impl Sandbox {
         self.spare_is_due.set(true);
     }
 
-    /// Any program, with none of the user's environment but `PATH`.
+    /// The same for a repository whose profile has `INSTALL_INPUTS`.
+    pub fn turn_installs_on(&self) {
+        fs::remove_file(self.root.config_file()).unwrap();
+        self.json(&["trust"]);
+        self.spare_is_due.set(true);
+        self.install_is_due.set(true);
+    }
+
+    pub fn commit_all(&self) {
+        for args in [&["init", "--quiet"][..], &["add", "--all"], &["commit", "--quiet", "--message", "First"]] {
+            self.git(&self.repo, args).run();
+        }
+    }
+
+    pub fn has_reflinks(&self) -> bool {
+        let copy = self.home.join("reflink");
+        reflink_copy::reflink(self.home.join(".gitconfig"), &copy).and_then(|()| fs::remove_file(&copy)).is_ok()
+    }
+
+    /// Any program, with none of the user's environment but `PATH` and what npm needs to reach its registry.
     pub fn program(&self, program: impl AsRef<OsStr>) -> Command {
         // Found here, so that no side is timed searching PATH.
         let mut command = Command::new(which::which(&program).unwrap_or_else(|_| program.as_ref().into()));
         command.env_clear().env("PATH", std::env::var_os("PATH").unwrap()).env("GIT_CONFIG_NOSYSTEM", "1");
+        let users = |name: &str| Path::new(&std::env::var_os("HOME").unwrap_or_default()).join(name);
+        command.env("npm_config_userconfig", users(".npmrc")).env("npm_config_cache", users(".npm"));
+        command
+            .envs(std::env::vars().filter(|(name, _)| name == "NODE_EXTRA_CA_CERTS"))
+            .env("NEXT_TELEMETRY_DISABLED", "1");
         command.env("HOME", &self.home).env(settings::ROOT, self.root.path()).stdin(Stdio::null());
         command.current_dir(if self.repo.is_dir() { &self.repo } else { &self.home });
         command
@@ -117,6 +150,15 @@ impl Sandbox {
         }
         if self.spare_is_due.get() {
             self.await_spare();
+        }
+        if self.install_is_due.get() {
+            let wanted = if self.has_reflinks() { SPARE_INSTALLS_WITH_REFLINKS } else { 1 };
+            wait_until("the spare installs are ready, and spent ones are deleted", || {
+                let ready = self.request(&json!({"op": "daemon"})).data()["spare_installs"].as_u64().unwrap();
+                // The other two are the checkout and the kept install.
+                ready >= wanted
+                    && fs::read_dir(self.root.state_dir().join("spares")).unwrap().count() as u64 == ready + 2
+            });
         }
         let is_worker = |process: &Process| WORKERS.iter().any(|program| process.runs(program));
         wait_until("background commands have ended", || !self.processes().iter().any(is_worker));

@@ -112,6 +112,11 @@ fn a_lane_installs_again_exactly_when_an_input_the_hook_or_the_toolchain_has_cha
     write(lane.join("index.html"), "edited");
     assert_eq!([run(&["up", "a"]), run(&["reset", "a", "--yes"]), run(&["undo", "a"])], [0; 3]);
 
+    write_script(lane.join("node_modules/.bin/npm"), "echo 1");
+    let path = format!("{}/node_modules/.bin:{}", lane.display(), world.path_with_stand_ins());
+    Outcome::of(world.command(&["up", "a"]).env("PATH", path)).succeeded();
+    assert_eq!(runs(&world).len(), 1);
+
     let changes: [&dyn Fn(); 5] = [
         &|| write(lane.join("lock"), "2\n"),
         &|| write(lane.join("packages/new/lock"), ""),

@@ -26,7 +26,7 @@ fn steady(key: &str, value: &mut Value) {
         }
         (_, Value::Object(fields)) => fields.iter_mut().for_each(|(key, value)| steady(key, value)),
         (_, Value::Array(items)) => items.iter_mut().for_each(|item| steady(key, item)),
-        ("spares", Value::Number(_)) => *value = json!(0),
+        ("spares" | "spare_installs", Value::Number(_)) => *value = json!(0),
         ("pid", Value::Number(_)) => *value = json!(4242),
         ("process", Value::String(_)) => *value = json!("python3"),
         ("fingerprint", Value::String(_)) => *value = json!("5d1c0b7e9a3f4c21"),

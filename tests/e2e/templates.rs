@@ -5,7 +5,10 @@ use crate::support::*;
 fn world_on(server: &Postgres, more_seed: &str) -> World {
     let world = World::new();
     let url = server.password_url();
-    write(world.repo.join(".env"), format!("DATABASE_URL={url}\nADMIN=ann\nSITE=http://localhost:{}\n", world.port_base));
+    write(
+        world.repo.join(".env"),
+        format!("DATABASE_URL={url}\nADMIN=ann\nSITE=http://localhost:{}\n", world.port_base),
+    );
     write(world.repo.join("db/1.sql"), "CREATE TABLE users (name text);");
     world.commit(&world.repo, "Schema");
     let psql = format!("'{}' \"$DATABASE_URL\" -q", server.psql_program().display());

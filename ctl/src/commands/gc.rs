@@ -10,7 +10,7 @@ Examples:
   ccamctl gc
   ccamctl gc --all --yes";
 
-/// Drop expired undo records and spare checkouts
+/// Drop expired undo records, spares and database templates
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {

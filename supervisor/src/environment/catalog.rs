@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 
 use super::file_kinds;
 use crate::failure::Result;
-use crate::git::{Git, fields, refs, to_path};
+use crate::git::{Git, fields, paths, refs, to_path};
 
 const COMMITS_KEPT: usize = 256;
 /// With more changed files than this, naming them to git saves nothing.
@@ -122,12 +122,10 @@ pub struct Uncommitted {
 
 impl Uncommitted {
     pub fn read(git: &Git) -> Result<Self> {
-        let options = ["--no-renames", "--untracked-files=all", "--ignored=matching", "--ignore-submodules=all"];
-        let status = git.run(["status", "--porcelain", "-z"]).args(options).bytes()?;
-        let (ignored, changed): (Vec<_>, Vec<_>) =
-            fields(&status).filter(|entry| !entry.ends_with(b"/")).partition(|entry| entry.starts_with(b"!!"));
-        let paths =
-            |entries: Vec<&[u8]>| entries.iter().filter_map(|it| it.get(3..)).map(|it| to_path(it).into()).collect();
+        let files =
+            paths::status(git)?.into_iter().filter(|(_, path)| !path.as_os_str().as_encoded_bytes().ends_with(b"/"));
+        let (ignored, changed): (Vec<_>, Vec<_>) = files.partition(|(state, _)| *state == b'!');
+        let paths = |entries: Vec<(u8, PathBuf)>| entries.into_iter().map(|(_, path)| path).collect();
         Ok(Self { changed: paths(changed), ignored: paths(ignored) })
     }
 }

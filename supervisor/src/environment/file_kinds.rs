@@ -6,6 +6,17 @@ use std::path::Path;
 use super::address::has_word;
 use crate::profile::read_text;
 
+/// One that is meant for development comes first.
+pub const COMPOSE_FILES: [&str; 8] = [
+    "compose.dev.yaml",
+    "compose.dev.yml",
+    "docker-compose.dev.yaml",
+    "docker-compose.dev.yml",
+    "compose.yaml",
+    "compose.yml",
+    "docker-compose.yaml",
+    "docker-compose.yml",
+];
 pub const RAILS_FILE: &str = "config/database.yml";
 
 pub fn is_config(path: &Path) -> bool {

@@ -19,7 +19,7 @@ use crate::profile::{EXAMPLE_ENDINGS, pattern};
 /// What an app loads unasked. Those that only the source checkout has still say which databases the project uses.
 const USUAL_NAMES: [&str; 6] =
     [".env", ".env.local", ".env.development", ".env.development.local", ".env.test", ".env.test.local"];
-const COMPOSE_FILES: [&str; 4] = ["compose.yaml", "compose.yml", "docker-compose.yaml", "docker-compose.yml"];
+
 const MAX_FILES: usize = 200;
 
 /// A mention of a database, and where it is.
@@ -177,7 +177,7 @@ fn parse(site: &Site, path: &Path, bytes: Vec<u8>, inherited: &[Setting]) -> Env
 }
 
 fn containers(top: &Path) -> Vec<String> {
-    let text: String = COMPOSE_FILES.iter().map(|name| text_of(&top.join(name)) + "\n").collect();
+    let text: String = file_kinds::COMPOSE_FILES.iter().map(|name| text_of(&top.join(name)) + "\n").collect();
     if text.trim().is_empty() {
         return Vec::new();
     }

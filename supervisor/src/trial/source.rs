@@ -7,7 +7,8 @@ use ccam_protocol::{Code, Error};
 
 use crate::failure::Result;
 use crate::files::Version;
-use crate::git::{self, Git, refs};
+use crate::git::paths::status;
+use crate::git::{Git, refs};
 use crate::profile::{FOLDER, Profile};
 
 pub struct Source {
@@ -41,13 +42,6 @@ impl Source {
         let changed = now.keys().filter(|path| self.files.get(*path) != now.get(*path));
         Ok(changed.chain(gone).cloned().collect())
     }
-}
-
-/// Each path that is not as committed, with the first letter of its state.
-fn status(git: &Git) -> Result<Vec<(u8, PathBuf)>> {
-    let options = ["--no-renames", "--untracked-files=all", "--ignored=matching", "--ignore-submodules=all"];
-    let status = git.run(["status", "--porcelain", "-z"]).args(options).bytes()?;
-    Ok(git::fields(&status).filter_map(|entry| Some((entry[0], git::to_path(entry.get(3..)?).into()))).collect())
 }
 
 fn versions(git: &Git, entries: Vec<(u8, PathBuf)>) -> BTreeMap<PathBuf, Option<Version>> {

@@ -5,15 +5,21 @@ mod burst;
 mod dash;
 mod idle;
 mod list;
+mod real_apps;
 mod stacks;
+mod templates;
 mod verbs;
 mod worktrees;
 
 use crate::Bench;
 
 #[derive(Clone, Copy, clap::ValueEnum, strum::Display)]
-#[strum(serialize_all = "lowercase")]
+#[strum(serialize_all = "kebab-case")]
 pub enum Group {
+    /// Vite and Next.js, installed and to their first page (needs npm and the network)
+    RealApps,
+    /// A migrated database (needs POSTGRES_FOR_TESTS)
+    Templates,
     /// add, remove and reset, and what a spare costs
     Worktrees,
     /// list --git, with nine lanes
@@ -35,6 +41,8 @@ pub enum Group {
 impl Group {
     pub fn run(self, bench: &Bench) {
         match self {
+            Self::RealApps => real_apps::run(bench),
+            Self::Templates => templates::run(bench),
             Self::Worktrees => worktrees::run(bench),
             Self::List => list::run(bench),
             Self::Stacks => stacks::run(bench),

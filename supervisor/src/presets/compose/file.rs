@@ -4,21 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_yaml_ng::Value;
 
+use crate::environment::file_kinds::COMPOSE_FILES;
 use crate::presets::draft::Draft;
 use crate::presets::project::Project;
 use crate::profile::pattern;
 
-/// One that is meant for development comes first.
-const NAMES: [&str; 8] = [
-    "compose.dev.yaml",
-    "compose.dev.yml",
-    "docker-compose.dev.yaml",
-    "docker-compose.dev.yml",
-    "compose.yaml",
-    "compose.yml",
-    "docker-compose.yaml",
-    "docker-compose.yml",
-];
 const SUPPORTING_IMAGES: &str = r"postg|pgvector|timescale|mysql|mariadb|redis|valkey|mongo|memcached|rabbitmq|kafka|zookeeper|elastic|opensearch|meilisearch|minio|mail|adminer|pgadmin|clickhouse|localstack";
 
 pub struct Compose {
@@ -28,9 +18,9 @@ pub struct Compose {
 }
 
 pub fn find(project: &Project, draft: &mut Draft) -> Option<Compose> {
-    let file = project.first_of("", &NAMES)?;
-    let usual = project.first_of("", &NAMES[4..]);
-    let overrides: Vec<_> = NAMES[4..].iter().map(|name| name.replace(".y", ".override.y")).collect();
+    let file = project.first_of("", &COMPOSE_FILES)?;
+    let usual = project.first_of("", &COMPOSE_FILES[4..]);
+    let overrides: Vec<_> = COMPOSE_FILES[4..].iter().map(|name| name.replace(".y", ".override.y")).collect();
     let mut names = vec![file.clone()];
     if usual.as_ref() == Some(&file) {
         names.extend(project.first_of("", &Vec::from_iter(overrides.iter().map(String::as_str))));

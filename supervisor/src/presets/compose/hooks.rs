@@ -26,13 +26,14 @@ fn stop_and_tear_down(compose: &Compose, draft: &mut Draft) {
     draft.step(Hook::Teardown, "", &format!("[[ -e {MARK} ]] || exit 0\n{guard}\n{definition}\n{delete}"));
 }
 
-fn first_use(compose: &Compose) -> String {
-    format!("{}\nrunning=$({RUN} ps --quiet)\ntouch {MARK}", definition(compose))
+/// `question` fails where Docker does not answer, and then no mark is left.
+fn first_use(compose: &Compose, question: &str) -> String {
+    format!("{}\n{question}\ntouch {MARK}", definition(compose))
 }
 
 pub fn run_everything(compose: &Compose, draft: &mut Draft) {
     lane_file::write(compose, None, draft);
-    let start = format!("{}\n{RUN} ps >/dev/null\ntouch {MARK}", definition(compose));
+    let start = first_use(compose, &format!("{RUN} ps >/dev/null"));
     let follow = format!("harness_spawn compose {RUN} logs --follow --no-color");
     // Built first, since one service may run the image of another.
     draft.step(Hook::Boot, "", &format!("{start}\n{RUN} build\n{RUN} up --detach\n{follow}"));
@@ -74,10 +75,10 @@ pub fn run_databases(compose: &Compose, project: &Project, folders: &[&str], dra
     lane_file::write(compose, Some(&wanted), draft);
     let names = wanted.iter().map(|name| quote(name)).collect::<Vec<_>>().join(" ");
     let up = format!("{RUN} up --detach --wait --no-deps {names}");
-    draft.begin(Hook::Boot, &format!("{}\n{RUN} ps >/dev/null\ntouch {MARK}\n{up}", definition(compose)));
+    draft.begin(Hook::Boot, &format!("{}\n{up}", first_use(compose, &format!("{RUN} ps >/dev/null"))));
     for hook in [Hook::Migrate, Hook::Seed] {
         let leave = format!("# They are left as they were found.\n[[ -n $running ]] || trap '{RUN} down' EXIT");
-        draft.begin(hook, &format!("{}\n{leave}\n{up}", first_use(compose)));
+        draft.begin(hook, &format!("{}\n{leave}\n{up}", first_use(compose, &format!("running=$({RUN} ps --quiet)"))));
     }
     stop_and_tear_down(compose, draft);
     draft.infer(format!("each lane runs its own {} in Docker", wanted.join(" and ")), &compose.file);

@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
+use std::ffi::{OsStr, OsString};
 
 use ccam_protocol::Environment;
 use parking_lot::Mutex;
@@ -33,14 +34,25 @@ const PROGRAMS: [(&str, &[&str]); 18] = [
 ];
 
 /// Starting a package manager takes longer than all the rest of an `add`.
-static KNOWN: LazyLock<Mutex<HashMap<PathBuf, (Version, Option<String>)>>> = LazyLock::new(Mutex::default);
+static KNOWN: LazyLock<Mutex<Answers>> = LazyLock::new(Mutex::default);
+
+/// What each program said of its version, and the state of its file then.
+type Answers = HashMap<PathBuf, (Version, Option<String>)>;
 
 /// `text` is the hook and the names of its inputs. A version manager chooses by the files in `top`.
 pub fn versions(text: &str, top: &Path, env: &Environment) -> Vec<(&'static str, Option<String>)> {
     let words: BTreeSet<_> = text.split(|c: char| !c.is_alphanumeric() && c != '.').collect();
     let is_used = |(name, signs): &&(&str, &[&str])| words.contains(name) || signs.iter().any(|it| words.contains(it));
     let used: Vec<_> = PROGRAMS.iter().filter(is_used).map(|(name, _)| *name).collect();
-    parallel::map(&used, |name| (*name, version(name, top, env)))
+    let mut env = env.clone();
+    env.entry("PATH".into()).and_modify(|path| *path = without_installed(path));
+    parallel::map(&used, |name| (*name, version(name, top, &env)))
+}
+
+/// An active venv is the result of an install, and no part of the toolchain.
+fn without_installed(path: &OsStr) -> OsString {
+    let is_installed = |folder: &PathBuf| folder.iter().any(|part| part == ".venv" || part == "node_modules");
+    std::env::join_paths(std::env::split_paths(path).filter(|folder| !is_installed(folder))).unwrap_or_default()
 }
 
 fn version(name: &str, top: &Path, env: &Environment) -> Option<String> {

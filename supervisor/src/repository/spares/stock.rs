@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use ccam_state::{Content, Ready, SpareId};
 
+use super::held::ready;
 use super::{Held, INDEX, Recipe, TREE, seal};
 use crate::failure::{Context, Result};
 use crate::files;
@@ -11,7 +12,6 @@ use crate::git::checkout;
 use crate::host::{Host, Ours, now};
 use crate::process::at_low_priority;
 use crate::watcher::Tree;
-use super::held::ready;
 
 /// What must be left free beside four times a spare's size.
 const HEADROOM: u64 = 1 << 30;
