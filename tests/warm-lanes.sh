@@ -53,8 +53,7 @@ for name; do
   echo 'LANE_SPARES = 1' >"$LANES_ROOT/config.toml"
   ccamctl profile init &>/dev/null
   make_lane warm
-  if grep 'is not kept' "$work/warm.log"; then exit 1; fi
-  ccamctl --json daemon status | grep -q '"spare_bytes": *[1-9]'
+  grep -q 'a copy of a kept install' "$work/warm.log" || { cat "$work/warm.log" && false; }
   echo 'LANE_SPARES = 0' >"$LANES_ROOT/config.toml"
   make_lane cold
   make_lane again

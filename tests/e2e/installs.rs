@@ -269,3 +269,39 @@ fn a_kill_while_the_outputs_are_placed_is_made_good_by_up() {
     assert!(world.data(&["gc", "--all", "--yes"])["bytes"].as_u64() >= size);
     assert_eq!(in_stock(&world, "node_modules"), [] as [PathBuf; 0]);
 }
+
+#[test]
+fn a_burst_with_nothing_kept_runs_the_hook_twice() {
+    let world = untrusted_world(&format!("{GATE}\n{INSTALL}"));
+    let adds = ["a", "b", "c", "d"].map(|name| world.background(&["add", name, "--trust"]));
+    eventually("all four are installing", || {
+        world.data(&["list"]).as_array().unwrap().iter().filter(|lane| lane["stack"] == "installing").count() == 4
+    });
+    world.open_gate();
+    adds.into_iter().for_each(|add| drop(add.finish().data()));
+    assert_eq!((runs(&world).len(), runs_in_lanes(&world).len()), (2, 1));
+}
+
+#[test]
+fn a_hook_that_sets_up_gits_hooks_runs_in_the_first_lane_and_in_no_other() {
+    let husky = "mkdir -p .husky/_; echo '*' >.husky/_/.gitignore; git config core.hooksPath .husky/_";
+    let world = untrusted_world(&format!("{INSTALL}{husky}"));
+    write(world.repo.join(".husky/pre-commit"), "");
+    world.commit(&world.repo, "Hooks");
+    world.data(&["trust"]);
+    world.add("a");
+    assert_eq!(world.git(&world.repo, &["config", "core.hooksPath"]), ".husky/_");
+    write(world.repo.join(".husky/_/.gitignore"), "*\n");
+    assert!(world.add("b").join(".husky/_/.gitignore").exists());
+    assert_eq!(runs_in_lanes(&world), ["a"]);
+}
+
+#[test]
+fn a_hook_that_makes_nothing_in_the_checkout_or_has_no_inputs_runs_in_each_lane() {
+    let world = world_with(r#"basename "$PWD" >>~/installs"#);
+    world.add("a");
+    world.profile("INSTALL_INPUTS=lokc", &[("install", INSTALL)]);
+    assert_mentions(&world.data(&["add", "b", "--trust"])["notices"], "INSTALL_INPUTS names no file");
+    world.add("c");
+    assert_eq!(runs_in_lanes(&world), ["a", "b", "c"]);
+}

@@ -23,7 +23,7 @@ fn world_on(server: &Mysql, keys: &str) -> World {
 #[test]
 fn a_lane_gets_both_databases_as_copies_of_what_an_earlier_one_migrated() {
     let Some(server) = Mysql::start() else { return };
-    let world = world_on(&server, "MIGRATE_INPUTS=db");
+    let world = world_on(&server, "MIGRATE_INPUTS=index.html");
     write(world.repo.join(".ccam/profile/migrate.sh"), format!("echo $LANE_SLUG >>~/migrated; {GATE}"));
     world.data(&["trust"]);
     let names = |lane| ["DB_DATABASE", "DB_DATABASE_TEST"].map(|key| world.variable(lane, key));

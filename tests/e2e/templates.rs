@@ -93,3 +93,22 @@ fn a_kill_at_any_step_of_a_copy_seeds_no_lane_twice() {
         assert_eq!(in_lane(&world, &server, &lane, USERS), "ann", "{step}");
     }
 }
+
+#[test]
+fn neither_a_lanes_address_nor_its_edited_packages_nor_the_callers_variable_reach_the_next_lane() {
+    let Some(server) = Postgres::start() else { return };
+    let psql = server.psql_program();
+    let insert = |value| format!("'{}' \"$DATABASE_URL\" -c \"UPDATE users SET name = '{value}'\"", psql.display());
+    let world = world_on(&server, &insert("$SITE"));
+    assert_mentions(&world.data(&["add", "a"])["notices"], "the table users holds the lane's own address");
+
+    let world = world_on(&server, &insert("$GREETING$(cat node_modules/edit)"));
+    let add = |lane, greeting| {
+        Outcome::of(world.command(&["add", lane]).env("GREETING", greeting)).succeeded();
+        in_lane(&world, &server, lane, USERS)
+    };
+    assert_eq!([add("a", "hi"), add("b", "hello")], ["hi", "hello"]);
+    write(world.root.join("app__a/node_modules/edit"), "edited");
+    Outcome::of(world.command(&["reset", "a", "--yes"]).env("GREETING", "hey")).succeeded();
+    assert_eq!([in_lane(&world, &server, "a", USERS), add("c", "hey")], ["heyedited", "hey"]);
+}

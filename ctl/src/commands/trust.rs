@@ -13,7 +13,8 @@ Examples:
 /// Let a profile's hooks run when a lane is added, reset or removed
 ///
 /// Trust is for the profile's present content, in this repository; `up` and `profile init` give it too. Outside a lane,
-/// it is for the checkout that you are in. It runs nothing: `up` finishes a set-up that was skipped. For a lane on
+/// it is for the checkout that you are in, and may start the install for the next lane. It runs
+/// nothing in a lane: `up` finishes a set-up that was skipped. For a lane on
 /// someone else's branch, it is also your agreement to run their code.
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]

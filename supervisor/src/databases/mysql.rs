@@ -116,6 +116,22 @@ impl Server for Session {
         found.map(|found| found.is_some()).map_err(|cause| explain("list databases", &self.address, &cause))
     }
 
+    fn table_with(&mut self, name: &str, texts: &[String]) -> Result<Option<String>> {
+        let search = |connection: &mut Conn| {
+            let columns = "SELECT table_name, column_name FROM information_schema.columns \
+                           WHERE table_schema = ? AND data_type REGEXP 'char|text|json'";
+            for (table, column) in connection.exec::<(String, String), _, _>(columns, (name,))? {
+                let holds_one = vec![format!("instr({}, ?)", quoted(&column)); texts.len()].join(" OR ");
+                let rows = format!("SELECT 1 FROM {} WHERE {holds_one} LIMIT 1", within(name, &table));
+                if connection.exec_first::<u8, _, _>(rows, texts.to_vec())?.is_some() {
+                    return Ok(Some(table));
+                }
+            }
+            Ok(None)
+        };
+        search(&mut self.connection).map_err(|cause| explain("search a database", &self.address, &cause))
+    }
+
     fn size(&mut self, name: &str) -> Result<u64> {
         let query = "SELECT CAST(coalesce(sum(data_length + index_length), 0) AS UNSIGNED) \
                      FROM information_schema.tables WHERE table_schema = ?";

@@ -127,6 +127,23 @@ impl Server for Session {
         self.alone(shelf, &format!("drop database {shelf}"), |client| client.batch_execute(&statement))
     }
 
+    fn table_with(&mut self, name: &str, texts: &[String]) -> Result<Option<String>> {
+        let search = |mut client: Client| {
+            let tables = "SELECT pg_class.oid::regclass::text FROM pg_class JOIN pg_namespace space ON space.oid = relnamespace \
+                          WHERE relkind = 'r' AND nspname !~ '^(pg_|information_schema$)' AND pg_relation_size(pg_class.oid) > 0";
+            let patterns = Vec::from_iter(texts.iter().map(|text| format!("%{text}%")));
+            for table in client.query_typed(tables, &[])?.iter().map(|row| row.get::<_, String>(0)) {
+                // The server has quoted the name.
+                let rows = format!("SELECT 1 FROM {table} ccam_row WHERE ccam_row::text LIKE ANY ($1) LIMIT 1");
+                if !client.query_typed(&rows, &[(&patterns, Type::TEXT_ARRAY)])?.is_empty() {
+                    return Ok(Some(table));
+                }
+            }
+            Ok(None)
+        };
+        self.door.enter(name).and_then(search).map_err(|cause| explain("search a database", &self.address, &cause))
+    }
+
     fn size(&mut self, name: &str) -> Result<u64> {
         let rows = self.client.query_typed("SELECT pg_database_size($1::name)", &[(&name, Type::TEXT)]);
         let rows = rows.map_err(|cause| explain("measure a database", &self.address, &cause))?;

@@ -24,6 +24,11 @@ pub trait Server {
 
     fn discard(&mut self, shelf: &str) -> Result<()>;
 
+    /// The first table with a row that holds one of these texts.
+    fn table_with(&mut self, _name: &str, _texts: &[String]) -> Result<Option<String>> {
+        Ok(None)
+    }
+
     /// In bytes.
     fn size(&mut self, _name: &str) -> Result<u64> {
         Ok(0)

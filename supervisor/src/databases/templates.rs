@@ -36,6 +36,16 @@ impl LaneData<'_> {
         Ok(false)
     }
 
+    /// The first of the lane's tables with a row that holds one of these texts.
+    pub fn table_with(&mut self, texts: &[String]) -> Result<Option<String>> {
+        for database in self.read(|tables| tables.databases_of_lane(self.lane))? {
+            if let Some(table) = self.sessions.sql(&database.place)?.table_with(&database.name, texts)? {
+                return Ok(Some(table));
+            }
+        }
+        Ok(None)
+    }
+
     /// Copies all of the lane's SQL databases, unless another lane has been quicker.
     pub fn keep_templates(&mut self, repository: &Path, key: &str) -> Result<()> {
         let databases = self.read(|tables| tables.databases_of_lane(self.lane))?;

@@ -18,6 +18,8 @@ pub struct Spares {
     pub building: Mutex<()>,
     /// The install that is running in the background, for each repository.
     pub installing: Mutex<HashMap<PathBuf, Arc<Installing>>>,
+    /// The keys for which a lane is getting its packages.
+    pub wanted_installs: Mutex<HashSet<String>>,
     /// One install is copied at a time.
     pub copier: Mutex<()>,
     pub copying: Mutex<Option<Arc<Copying>>>,

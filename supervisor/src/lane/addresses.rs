@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
-use ccam_protocol::{Error, Kind, Verb};
+use ccam_protocol::{Error, Hook, Kind, Verb};
 
 use super::template;
 use crate::databases::Origin;
@@ -99,6 +99,9 @@ pub fn apply(
             (None, None) => Origin::Blank,
         };
         let provided = job.data().provide(plan, &lane.slug, origin)?;
+        if key.is_some() && !provided.made.is_empty() && job.record()?.setup.done.contains(&Hook::Migrate) {
+            job.note("the database is a copy of one that was migrated and seeded from the same inputs");
+        }
         provided.made.into_iter().filter(|_| announces).for_each(|made| job.note(made));
         (failure, has_failed) = (failure.or(provided.failure), provided.has_failed);
         *resolved = resolve(job, profile)?;

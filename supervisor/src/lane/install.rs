@@ -1,19 +1,27 @@
 //! A lane's `install`: whether it is due, and taking its result from a spare where there is one.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use ccam_protocol::{Code, Event, Hook};
+use ccam_protocol::{Code, Event, Hook, Kind};
 use ccam_state::{Installed, Record};
 
 use super::hooks::Hooks;
+use crate::environment::{self, catalog};
 use crate::failure::Result;
 use crate::job::{Job, Step};
 use crate::profile::trust;
-use crate::repository::installs::{self, Begun, Claim, Key, Order, Waited};
+use crate::repository::installs::{self, Begun, Claim, Key, Order, Unfit, Waited};
 
 /// `None` without `INSTALL_INPUTS`.
 pub fn key(job: &Job, hooks: &Hooks) -> Result<Option<Key>> {
-    Key::of(&hooks.profile, &hooks.lane.cwd, &job.requester.env)
+    if hooks.profile.keys.install_inputs.is_empty() || hooks.lane.kind != Kind::Managed {
+        return Ok(None);
+    }
+    let key = Key::of(&hooks.profile, &job.git()?.at(&hooks.lane.cwd), &job.requester.env)?;
+    job.warn(
+        key.is_none().then(|| "INSTALL_INPUTS names no file, so nothing is kept; correct it in profile.env".into()),
+    );
+    Ok(key)
 }
 
 pub fn is_current(record: &Record, key: &Key) -> bool {
@@ -22,31 +30,64 @@ pub fn is_current(record: &Record, key: &Key) -> bool {
     record.setup.installed.as_ref().is_some_and(|it| it.digest == key.digest && it.outputs.iter().all(is_there))
 }
 
+/// Held by the first of the lanes that want one install at the same time.
+pub struct First<'a>(&'a Job, &'a Key);
+
+impl<'a> First<'a> {
+    pub fn claim(job: &'a Job, key: &'a Key) -> Option<Self> {
+        let is_first = job.host.spares.wanted_installs.lock().insert(key.exact.clone());
+        is_first.then(|| Self(job, key))
+    }
+}
+
+impl Drop for First<'_> {
+    fn drop(&mut self) {
+        self.0.host.spares.wanted_installs.lock().remove(&self.1.exact);
+    }
+}
+
+/// For a burst with nothing kept. The first lane runs the hook itself, and all the others share this one run.
+pub fn begin_in_background(job: &Job, key: &Key) -> Result<()> {
+    let order = order(job)?.filter(|order| installs::is_worth_trying(&job.host, &order.git_dir, key));
+    if let Some(begun) = order.map(|order| Begun::new(&job.host, order)).transpose()?.flatten() {
+        let host = job.host.clone();
+        std::thread::spawn(move || begun.run(&host).inspect_err(|failure| tracing::info!("{failure}")));
+    }
+    Ok(())
+}
+
 /// The outputs, if a kept install could be used. A trial judges the hook, so it always runs it.
 pub fn take_kept(job: &Job, key: &Key) -> Result<Option<Vec<PathBuf>>> {
     let record = job.record()?;
     let Some(git_dir) = record.git_dir.as_deref().filter(|_| !record.setup.is_for_trial) else { return Ok(None) };
     (job.report)(Step::Running(Hook::Install));
-    let find = || Claim::find(&job.host, git_dir, key, &record.lane.cwd);
+    let git = job.git()?.at(&record.lane.cwd);
+    let find = || Claim::find(&job.host, &git, git_dir, key);
     let tell = |waited: Waited| match waited {
         Waited::Began => job.progress("waiting for the install that has begun"),
         Waited::Line(line) => {
             job.emit(Event::LaneHookOutput { lane: job.lane, hook: Hook::Install, line: line.into() })
         }
     };
-    let claim = find().or_else(|| {
+    let found = find().or_else(|_| {
         installs::wait(&job.host, git_dir, key, &job.interrupt, &tell);
         find()
     });
-    let Some(claim) = claim else {
-        if let Some(reason) = installs::failure(&job.host, git_dir, key) {
-            job.note(format!("install runs in each lane and is not kept, since {reason}"));
+    let claim = match found {
+        Ok(claim) => claim,
+        Err(Unfit::NothingKept) => return Ok(None),
+        Err(Unfit::Because(reason)) => {
+            job.note(format!("no kept install could be used, since {reason}"));
+            return Ok(None);
         }
-        return Ok(None);
     };
     remember(job, None)?;
     match claim.install(&job.interrupt, &|| job.progress("copying the installed packages")) {
         Ok(outputs) => {
+            job.note(match record.setup.installed {
+                Some(_) => "the packages were out of date, and were replaced with those of a kept install",
+                None => "the packages are a copy of a kept install",
+            });
             remember(job, Some(Installed { digest: key.digest.clone(), outputs: outputs.clone() }))?;
             Ok(Some(outputs))
         }
@@ -62,11 +103,11 @@ pub fn take_kept(job: &Job, key: &Key) -> Result<Option<Vec<PathBuf>>> {
 pub fn run_hook(job: &Job, hooks: &Hooks, args: &[String]) -> Result<()> {
     let former = job.record()?.setup.installed.map(|it| it.outputs).unwrap_or_default();
     remember(job, None)?;
-    if hooks.profile.keys.install_inputs.is_empty() {
+    if hooks.profile.keys.install_inputs.is_empty() || hooks.lane.kind != Kind::Managed {
         return hooks.run(Hook::Install, args);
     }
     let git = job.git()?.at(&hooks.lane.cwd);
-    // An adopted folder may be no repository.
+    // A hook may break the worktree, and its own result is what matters then.
     let untracked = || installs::untracked(&git).unwrap_or_default();
     let before = untracked();
     hooks.run(Hook::Install, args)?;
@@ -88,19 +129,25 @@ fn remember(job: &Job, installed: Option<Installed>) -> Result<()> {
 /// Gets the next lane's install ready once the verb has replied. Only a lane that was just checked out is taken to have
 /// the inputs that others will have.
 pub fn prepare_next(job: &Job, key: Key, is_fresh: bool) -> Result<()> {
-    let (record, requester) = (job.record()?, job.requester.quiet());
-    let Some(git_dir) = record.git_dir.clone().filter(|_| !record.setup.is_for_trial) else { return Ok(()) };
-    let commit = is_fresh.then(|| head(job, &record.lane.cwd)).flatten();
+    let Some(order) = order(job)? else { return Ok(()) };
     job.afterwards(move |host| {
-        let needs_run = installs::replenish(host, &git_dir, &key)?;
-        let Some(commit) = commit.filter(|_| needs_run) else { return Ok(()) };
-        let (repository, source) = (trust::repository_of(&record.lane), crate::environment::source_of(&record));
-        let order = Order { git_dir, repository: repository.into(), source: source.into(), commit, requester };
+        if !installs::replenish(host, &order.git_dir, &key)? || !is_fresh {
+            return Ok(());
+        }
         Begun::new(host, order)?.map_or(Ok(()), |begun| begun.run(host))
     });
     Ok(())
 }
 
-fn head(job: &Job, top: &Path) -> Option<String> {
-    crate::environment::catalog::head(&job.git().ok()?.at(top)).ok()?
+/// For the commit that the lane is on.
+fn order(job: &Job) -> Result<Option<Order>> {
+    let record = job.record()?;
+    let commit = catalog::head(&job.git()?.at(&record.lane.cwd))?.filter(|_| !record.setup.is_for_trial);
+    Ok(record.git_dir.clone().zip(commit).map(|(git_dir, commit)| Order {
+        git_dir,
+        repository: trust::repository_of(&record.lane).into(),
+        source: environment::source_of(&record).into(),
+        commit,
+        requester: job.requester.quiet(),
+    }))
 }

@@ -6,7 +6,7 @@ use ccam_state::StoredLane;
 use super::addresses::{self, resolve, watching_files};
 use super::evidence::{self, Findings};
 use super::hooks::Hooks;
-use super::template::Watch;
+use super::template::{self, Watch};
 use super::{install, last_error};
 use crate::environment::sync;
 use crate::failure::Result;
@@ -103,6 +103,7 @@ fn advance<'a>(
     }
     let applied = addresses::apply(job, Some(&hooks.profile), &mut hooks.resolved, occasion == Occasion::CatchingUp);
     let mut template = applied.map_err(|error| last_error::keep(&hooks.dir, None, error))?;
+    template.take_if(|_| template::may_have_edited_packages(job, &hooks.lane));
     let (mut findings, mut watch, mut is_copied) = (None, None, false);
     if occasion == Occasion::AfterCheckout || job.record()?.setup.done.is_empty() {
         addresses::share_trust_of_tools(job, &hooks.resolved)?;
@@ -118,7 +119,7 @@ fn advance<'a>(
         {
             if !install::is_current(&job.record()?, &key) {
                 copy_work()?;
-                install_with_key(job, &mut hooks, &key)?;
+                install_with_key(job, &mut hooks, &key, occasion)?;
                 install::prepare_next(job, key, occasion == Occasion::AfterCheckout)?;
             }
             succeeded(job, hook)?;
@@ -149,7 +150,11 @@ fn advance<'a>(
     Ok((hooks, findings))
 }
 
-fn install_with_key(job: &Job, hooks: &mut Hooks, key: &Key) -> Result<()> {
+fn install_with_key(job: &Job, hooks: &mut Hooks, key: &Key, occasion: Occasion) -> Result<()> {
+    let first = install::First::claim(job, key);
+    if first.is_none() && occasion == Occasion::AfterCheckout {
+        install::begin_in_background(job, key)?;
+    }
     let Some(outputs) = install::take_kept(job, key)? else { return run_step(job, hooks, Hook::Install, &[]) };
     let top = &hooks.lane.cwd;
     let settings: Vec<_> = outputs.into_iter().filter(|path| sync::holds_settings(top, path)).collect();

@@ -235,7 +235,7 @@ mod tests {
             ("LANE_DIRS=../up", "not inside the lane"),
             ("LANE_DIRS=/tmp/x", "not inside the lane"),
             ("INSTALL_INPUTS=../up", "not inside the lane"),
-            ("MIGRATE_INPUTS=db/[a", "is no glob"),
+            ("MIGRATE_INPUTS=!db", "is no glob"),
             ("HOOK_TIMEOUT=nan", "not a number of seconds"),
             ("RESTART=always", "neither on-failure"),
         ] {

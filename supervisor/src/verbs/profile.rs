@@ -103,6 +103,9 @@ fn init(
             source.join(FOLDER).display()
         ));
     }
+    if project.ignores(&format!("{FOLDER}/profile.env")) && !project.ignores(&format!("{FOLDER}/boot.sh")) {
+        draft.file(".gitignore", "# These hold no secret, and belong with the hooks.\n!profile.env\n!lane.env\n");
+    }
     let texts = draft.files();
     for (_, tool) in texts
         .iter()

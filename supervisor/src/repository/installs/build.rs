@@ -13,10 +13,12 @@ use walkdir::WalkDir;
 
 use super::claim::Manifest;
 use super::copy::{self, Entry, Kind, LISTING};
+use super::in_git::InGit;
 use super::relocate::Mentions;
 use super::workshop::{Workshop, untracked};
 use super::{Key, Order, stock};
 use crate::failure::{Context, Result, internal};
+use crate::git::Config;
 use crate::host::{Host, Installing, Ours, now, ours};
 use crate::process::{HookEnd, HookRun, Interrupt, at_low_priority};
 use crate::repository::spares::{self, Held, INDEX, TREE, seal};
@@ -72,7 +74,7 @@ impl Begun {
     fn keep(&self, host: &Host) -> Result<Option<Key>> {
         let (order, spare) = (&self.order, Held::new(host)?);
         let Some(workshop) = at_low_priority(|| Workshop::open(host, order, &spare))? else { return Ok(None) };
-        let Some(key) = Key::of(&workshop.profile, workshop.git.dir(), &order.requester.env)? else { return Ok(None) };
+        let Some(key) = Key::of(&workshop.profile, &workshop.git, &order.requester.env)? else { return Ok(None) };
         if !stock::is_worth_trying(host, &order.git_dir, &key) {
             return Ok(Some(key));
         }
@@ -95,7 +97,7 @@ impl Begun {
     fn install(&self, host: &Host, workshop: &Workshop, spare: &Held) -> Result<(i64, u64)> {
         workshop.check_no_submodules()?;
         let (top, tree) = (workshop.git.dir(), spare.path().join(TREE));
-        let before = untracked(&workshop.git)?;
+        let (before, config) = (untracked(&workshop.git)?, Config::read(&workshop.git)?);
         let started_ns = files::next_tick_ns();
         self.run_hook(host, workshop, spare)?;
         fault::checkpoint("install:ran")?;
@@ -110,8 +112,9 @@ impl Begun {
         let entries = list_and_unlink(&tree)?;
         let folder = top.file_name().unwrap_or_default().to_string_lossy();
         let mentions = Mentions::find(&tree, &entries, &ours::workshop_name(&host.root, spare.id), &folder)?;
+        let in_git = InGit::since(&config, &workshop.git, &workshop.git_dir)?;
         copy::write_json(&spare.path().join(LISTING), &entries)?;
-        copy::write_json(&spare.path().join(INDEX), &Manifest { outputs, mentions })?;
+        copy::write_json(&spare.path().join(INDEX), &Manifest { outputs, mentions, in_git })?;
         let sealed_at_ns = seal::stamp(spare)?;
         let bytes = seal::size_if_untouched(spare.path(), sealed_at_ns, |_| {});
         Ok((sealed_at_ns, bytes.ok_or_else(|| internal("an install was changed while it was kept"))?))

@@ -7,11 +7,14 @@ use std::sync::atomic::Ordering::SeqCst;
 use ccam_protocol::{Code, Error};
 use ccam_state::{Content, Ready, SpareId};
 use serde::{Deserialize, Serialize};
+use walkdir::WalkDir;
 
 use super::copy::{Original, read_json};
+use super::in_git::InGit;
 use super::relocate::Mentions;
 use super::{Key, stock};
 use crate::failure::{Context, Result};
+use crate::git::Git;
 use crate::host::{Host, Ours};
 use crate::process::Interrupt;
 use crate::repository::spares::{Held, INDEX, TREE, seal};
@@ -22,6 +25,7 @@ pub(super) struct Manifest {
     /// The outermost files and folders that the hook made.
     pub outputs: Vec<PathBuf>,
     pub mentions: Mentions,
+    pub in_git: InGit,
 }
 
 /// A kept install that fits a lane.
@@ -33,22 +37,48 @@ pub struct Claim<'a> {
     manifest: Manifest,
 }
 
+/// Why the hook must run in the lane.
+pub enum Unfit {
+    NothingKept,
+    /// In words that follow "since".
+    Because(String),
+}
+
 impl<'a> Claim<'a> {
-    /// `None` for any reason at all, since running the hook always does.
-    pub fn find(host: &'a Host, git_dir: &Path, key: &Key, lane: &'a Path) -> Option<Self> {
-        host.settings().ok()?.spares().ok().filter(|wanted| *wanted > 0)?;
-        let (id, kept) = stock::kept(host, git_dir, key)?;
-        let manifest: Manifest = read_json(&Ours::spare(&host.root, id).ok()?.path().join(INDEX)).ok()?;
+    /// `git` is at the lane's top.
+    pub fn find(host: &'a Host, git: &'a Git, git_dir: &Path, key: &Key) -> Result<Self, Unfit> {
+        let because = |reason: &str| Unfit::Because(reason.into());
+        if !host.settings().and_then(|settings| settings.spares()).is_ok_and(|wanted| wanted > 0) {
+            return Err(Unfit::NothingKept);
+        }
+        let failure = || stock::failure(host, git_dir, key).map_or(Unfit::NothingKept, Unfit::Because);
+        let ((id, kept), lane) = (stock::kept(host, git_dir, key).ok_or_else(failure)?, git.dir());
+        let folder = Ours::spare(&host.root, id).or(Err(Unfit::NothingKept))?;
+        let manifest: Manifest = read_json(&folder.path().join(INDEX)).or(Err(Unfit::NothingKept))?;
         // Only an earlier install's cache is replaced. What else is in the way is for the hook to judge.
-        let has_place = |output: &PathBuf| {
+        let has_place = |output: &&PathBuf| {
             let (target, parent) = (lane.join(output), lane.join(output.parent().unwrap_or(output)));
+            let can_give_way = |found: fs::Metadata| {
+                found.is_dir() && files::is_cache(&target) || is_same(&folder.path().join(TREE).join(output), &target)
+            };
             parent.canonicalize().is_ok_and(|real| real == parent)
-                && target.symlink_metadata().ok().is_none_or(|found| found.is_dir() && files::is_cache(&target))
+                && target.symlink_metadata().ok().is_none_or(can_give_way)
         };
-        let fits = lane.parent() == Some(host.root.path())
-            && manifest.mentions.can_move_to(lane)
-            && manifest.outputs.iter().all(has_place);
-        fits.then_some(Self { host, lane, id, kept, manifest })
+        // Such a hook fills a cache elsewhere, and perhaps one for each checkout.
+        if manifest.outputs.is_empty() {
+            Err(Unfit::NothingKept)
+        } else if manifest.mentions.has_broken_link() {
+            let _ = stock::discard(host, id);
+            Err(Unfit::NothingKept)
+        } else if lane.parent() != Some(host.root.path()) || !manifest.mentions.can_move_to(lane) {
+            Err(because("the lane's path is too long or unusual to be written into the kept packages"))
+        } else if !manifest.in_git.is_done_in(git, git_dir) {
+            Err(because("it sets up git's hooks, which this repository does not have yet"))
+        } else if let Some(output) = manifest.outputs.iter().find(|output| !has_place(output)) {
+            Err(because(&format!("{} is in the way", output.display())))
+        } else {
+            Ok(Self { host, lane, id, kept, manifest })
+        }
     }
 
     /// Returns the outputs. `on_copy` is called if no spare is ready.
@@ -65,7 +95,10 @@ impl<'a> Claim<'a> {
         for (number, output) in self.manifest.outputs.iter().enumerate() {
             let target = self.lane.join(output);
             // The spare's folder is left over from here on, and is deleted with all in it.
-            if files::is_cache(&target) && files::lstat(&target)?.is_some() {
+            if files::lstat(&target)?.is_some() {
+                if !files::is_cache(&target) {
+                    continue;
+                }
                 fs::rename(&target, spare.path().join(format!("replaced-{number}"))).at("move", &target)?;
             }
             fault::checkpoint("install:placing")?;
@@ -107,4 +140,13 @@ impl<'a> Claim<'a> {
         }
         copied.map(|()| spare)
     }
+}
+
+/// Whether `target` has each file of `kept`, with the same content.
+fn is_same(kept: &Path, target: &Path) -> bool {
+    WalkDir::new(kept).into_iter().all(|entry| {
+        let Ok(entry) = entry else { return false };
+        let other: PathBuf = target.join(entry.path().strip_prefix(kept).unwrap_or(kept)).components().collect();
+        entry.file_type().is_dir() || fs::read(entry.path()).is_ok_and(|it| fs::read(other).is_ok_and(|own| own == it))
+    })
 }

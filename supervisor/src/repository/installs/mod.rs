@@ -6,6 +6,7 @@
 mod build;
 mod claim;
 mod copy;
+mod in_git;
 mod key;
 mod relocate;
 mod stock;
@@ -14,8 +15,8 @@ mod wait;
 mod workshop;
 
 pub use build::Begun;
-pub use claim::Claim;
+pub use claim::{Claim, Unfit};
 pub use key::Key;
-pub use stock::{expected_bytes, failure, replenish};
+pub use stock::{expected_bytes, is_worth_trying, replenish};
 pub use wait::{Waited, wait};
 pub use workshop::{Order, untracked};

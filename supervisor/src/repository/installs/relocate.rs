@@ -74,8 +74,11 @@ impl Mentions {
     /// Each kind of file has its own way to quote, so only a name that needs none can be put in.
     pub fn can_move_to(&self, lane: &Path) -> bool {
         let is_plain = lane_name(lane).iter().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(byte));
-        (self.paths.is_empty() || is_plain && lane.as_os_str().len() <= LONGEST_PATH)
-            && self.outside.iter().all(|target| target.exists())
+        self.paths.is_empty() || is_plain && lane.as_os_str().len() <= LONGEST_PATH
+    }
+
+    pub fn has_broken_link(&self) -> bool {
+        self.outside.iter().any(|target| !target.exists())
     }
 
     /// In the copy at `top`, which is about to become part of `lane`.

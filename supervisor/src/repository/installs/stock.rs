@@ -42,14 +42,14 @@ pub fn expected_bytes(host: &Host, git_dir: &Path) -> Option<u64> {
 }
 
 /// Why nothing is kept for that key, if it was tried.
-pub fn failure(host: &Host, git_dir: &Path, key: &Key) -> Option<String> {
+pub(super) fn failure(host: &Host, git_dir: &Path, key: &Key) -> Option<String> {
     match with_key(host, git_dir, key).next_back()?.1.content {
         Content::FailedInstall(reason) => Some(reason),
         _ => None,
     }
 }
 
-pub(super) fn is_worth_trying(host: &Host, git_dir: &Path, key: &Key) -> bool {
+pub fn is_worth_trying(host: &Host, git_dir: &Path, key: &Key) -> bool {
     with_key(host, git_dir, key).all(|(_, ready)| match ready.content {
         Content::KeptInstall => false,
         Content::FailedInstall(_) => ready.created_at + SECONDS_BEFORE_RETRY < now(),

@@ -1,9 +1,9 @@
 //! The versions of the programs that an install depends on.
 
 use std::collections::{BTreeSet, HashMap};
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
-use std::ffi::{OsStr, OsString};
 
 use ccam_protocol::Environment;
 use parking_lot::Mutex;

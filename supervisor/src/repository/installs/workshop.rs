@@ -30,6 +30,7 @@ pub struct Order {
 
 pub(super) struct Workshop {
     pub git: Git,
+    pub git_dir: PathBuf,
     pub profile: Profile,
     pub env: Environment,
 }
@@ -44,7 +45,8 @@ impl Workshop {
     /// `None` if the commit has no trusted profile.
     pub fn open(host: &Host, order: &Order, spare: &Held) -> Result<Option<Self>> {
         let folder = Ours::workshop(&host.root, spare.id)?;
-        let git = check_out(order, &folder, &spare.path().join("git"))?;
+        let git_dir = spare.path().join("git");
+        let git = check_out(order, &folder, &git_dir)?;
         let name = ours::workshop_name(&host.root, spare.id);
         let mut lane = StoredLane {
             host: format!("{name}.localhost"),
@@ -67,7 +69,7 @@ impl Workshop {
         }
         resolved.sync(&git, &profile.keys.env_files)?;
         let env = resolve()?.hook_environment(Hook::Install, &record.lane, &order.requester.env);
-        Ok(Some(Self { git, profile, env }))
+        Ok(Some(Self { git, git_dir, profile, env }))
     }
 
     pub fn check_no_submodules(&self) -> Result<()> {
@@ -86,6 +88,7 @@ fn check_out(order: &Order, folder: &Ours, own_git_dir: &Path) -> Result<Git> {
     let (alternates, objects) = (own_git_dir.join("objects/info/alternates"), order.git_dir.join("objects"));
     fs::write(&alternates, objects.as_os_str().as_encoded_bytes()).at("write", &alternates)?;
     crate::files::create_private_dir(&own_git_dir.join("info"))?;
+    crate::files::create_private_dir(&own_git_dir.join("hooks"))?;
     for name in ["shallow", "info/exclude"] {
         if_present(fs::copy(order.git_dir.join(name), own_git_dir.join(name))).at("copy", &order.git_dir.join(name))?;
     }
