@@ -12,7 +12,7 @@ struct Engine(World);
 
 impl Engine {
     fn with(files: &[(&str, &str)]) -> Self {
-        let world = World::new();
+        let world = World::new().without_spares();
         std::os::unix::fs::symlink(
             std::env::var("DOCKER_CONFIG").expect("run under .ci/with-docker"),
             world.home.join(".docker"),
@@ -167,7 +167,7 @@ fn a_file_of_databases_serves_the_app_that_runs_outside_it() {
 
 #[test]
 fn without_compose_check_says_so_and_the_lane_that_never_started_is_removed() {
-    let world = World::new();
+    let world = World::new().without_spares();
     write(world.repo.join("compose.yaml"), EVERY_FIXED_NAME);
     world.commit(&world.repo, "Add the app");
     write_script(world.home.join("bin/docker"), "echo \"'$1' is not a docker command\" >&2; exit 1");

@@ -10,7 +10,7 @@ const VITE: &str = r#"{"scripts":{"dev":"vite"}}"#;
 const MANAGE: &str = r#"os.environ.setdefault("DJANGO_SETTINGS_MODULE", "shop.settings")"#;
 
 fn project(files: &[(&str, &str)]) -> World {
-    let world = World::new();
+    let world = World::new().without_spares();
     files.iter().for_each(|(name, text)| write(world.repo.join(name), text));
     world.commit(&world.repo, "Add the app");
     world
@@ -231,7 +231,7 @@ fn init_neither_overwrites_nor_follows_a_link() {
 
 #[test]
 fn check_reports_every_mistake_at_once_and_runs_nothing() {
-    let world = World::new();
+    let world = World::new().without_spares();
     world.json(&["profile", "check"]).error("ENOPROFILE", 1);
     let keys = "RESTRT=x\nwhat\nENV_FILES=\"index.html .env\"\nDATABASE=postgres://u:hunter2@h";
     let boot = "touch \"$HOME/ran\"\nharness_spawn web bundle \"$API_PORT\"";
@@ -267,7 +267,7 @@ fn check_reports_every_mistake_at_once_and_runs_nothing() {
 
 #[test]
 fn warnings_alone_do_not_fail_a_check() {
-    let world = World::new();
+    let world = World::new().without_spares();
     world.profile("", &[]);
     assert!(world.ctl(&["profile", "check"]).stderr.contains("error: boot.sh: missing"));
     world.profile("", &[("boot", "python3 -m http.server \"$WEB_PORT\" \"${DEBUG_PORT:-0}\"")]);
@@ -344,7 +344,7 @@ fn a_file_as_people_save_it_reads_as_a_clean_one() {
         ("compose.yml", compose),
     ] {
         let profile = |bytes: Vec<u8>| {
-            let world = World::new();
+            let world = World::new().without_spares();
             write(world.repo.join(name), bytes);
             let files = world.data(&["profile", "init"])["files"].clone();
             files.as_array().unwrap().iter().map(|file| generated(&world, file.as_str().unwrap())).collect::<String>()
@@ -373,7 +373,7 @@ fn a_file_that_does_not_parse_is_named_with_its_line() {
 
 #[test]
 fn a_library_is_set_up_by_up_and_its_install_gets_no_port() {
-    let world = World::new();
+    let world = World::new().without_spares();
     world.profile(
         "",
         &[("install", r#"echo "[${WEB_PORT-}]" >>"$HOME/order""#), ("bootstrap", r#"echo next >>"$HOME/order""#)],

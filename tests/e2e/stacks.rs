@@ -19,7 +19,7 @@ fn fixtures() -> Vec<PathBuf> {
 
 /// The calls in their order, but for those of services, which start side by side and are sorted.
 fn calls_for(files: &str) -> String {
-    let world = World::new();
+    let world = World::new().without_spares();
     let write_program = |path: PathBuf| {
         write(&path, STAND_IN);
         set_mode(path, 0o755);
@@ -32,8 +32,6 @@ fn calls_for(files: &str) -> String {
         }
     }
     world.commit(&world.repo, "Add the app");
-    // An install in the background would add calls of its own.
-    write(world.root.join("config.toml"), "LANE_SPARES = 0");
     TOOLS.split(' ').for_each(|tool| write_program(world.home.join("bin").join(tool)));
     let taken = std::cell::Cell::new(0);
     let new_calls = |takes_them: bool| {

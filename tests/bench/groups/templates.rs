@@ -19,10 +19,11 @@ pub fn run(bench: &Bench) {
     let sides = [false, true].map(|has_template| {
         let sandbox = Sandbox::new();
         let profile = sandbox.repo.join(".ccam/profile");
-        let inputs = if has_template { "db" } else { "" };
+        let inputs = if has_template { "schema" } else { "" };
         write(profile.join("profile.env"), format!("DATABASE='{url}'\nAUTO_MIGRATE=true\nMIGRATE_INPUTS={inputs}\n"));
         write(profile.join("migrate.sh"), MIGRATE);
         write(profile.join("seed.sh"), SEED);
+        write(sandbox.repo.join("schema"), "");
         sandbox.commit_all();
         sandbox.json(&["trust"]);
         sandbox.turn_spares_on();

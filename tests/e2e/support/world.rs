@@ -140,6 +140,12 @@ impl World {
         }
     }
 
+    /// For a test of `profile init`, which would start an install in the background.
+    pub fn without_spares(self) -> Self {
+        write(self.root.join("config.toml"), "LANE_SPARES = 0");
+        self
+    }
+
     /// Other tests run beside this one, so a profile from `init` must not keep its usual ports. `keys` are added.
     pub fn move_profile_to_own_ports(&self, keys: &str) {
         let (file, mut bases) = (self.repo.join(".ccam/profile/profile.env"), (self.port_base..).step_by(5));
