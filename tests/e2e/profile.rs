@@ -22,7 +22,8 @@ fn generated(world: &World, name: &str) -> String {
 
 /// `ccamctl --json`, where each of those programs appends its folder and arguments to `~/calls`, and serves `$PORT`.
 fn with_stand_ins(world: &World, programs: &[&str], args: &[&str]) -> Outcome {
-    let script = "echo \"$(basename \"$PWD\"): $(basename \"$0\") $*\" >>\"$HOME/calls\"\n\
+    let script = "[ \"$1\" = --version ] && exit\n\
+                  echo \"$(basename \"$PWD\"): $(basename \"$0\") $*\" >>\"$HOME/calls\"\n\
                   [ -z \"$PORT\" ] || exec python3 -m http.server \"$PORT\" --bind \"$HOST\"\n";
     for program in programs {
         write_script(world.home.join("bin").join(program), script);
