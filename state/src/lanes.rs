@@ -238,22 +238,9 @@ mod tests {
 
     fn draft(cwd: &str) -> Record {
         let lane = StoredLane {
-            id: LaneId(0),
-            title: "It's; DROP TABLE lanes".into(),
-            slug: Slug::from_title("fix"),
             host: "fix.localhost".into(),
-            kind: Kind::Adopted,
-            cwd: cwd.into(),
-            own_branch: None,
-            adopted_on: None,
             source_repo: Some("/app".into()),
-            base_branch: None,
-            status: Status::Idle,
-            stage: None,
-            notes: None,
-            slot: None,
-            ports: Default::default(),
-            created_at: 1,
+            ..StoredLane::new("It's; DROP TABLE lanes", &Slug::from_title("fix"), Kind::Adopted, cwd.into(), 1)
         };
         Record { lane, git_dir: None, owns_branch: false, setup: Setup::default() }
     }

@@ -1,6 +1,6 @@
 //! Starts all work that nobody waits for: a verb's chores, and tidying at the start, after a verb and at an expiry.
 //!
-//! It has one timer, set for the next undo record or spare to expire. With none in stock, nothing wakes it.
+//! It has one timer, set for the next undo record, spare or template to expire. With none, nothing wakes it.
 
 use std::sync::Arc;
 use std::time::Duration;

@@ -55,7 +55,7 @@ pub struct Host {
     pub spares: Spares,
     pub counts: Counts,
     pub watcher: Watcher,
-    /// Tells the janitor that the next undo record or spare to expire may be another.
+    /// Tells the janitor that the next undo record, spare or template to expire may be another.
     pub expiry_changed: Notify,
 }
 
