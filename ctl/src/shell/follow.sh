@@ -20,10 +20,10 @@ _ccam_follow() {
     folder=$folder/..
   done
 
-  local errors=2
+  local is_inside_already=''
   if [[ -n $found && $found -ef ${_ccam_lane_dir-} ]]; then
     [[ ${_ccam_state-} == "$stamp ${DIRENV_DIFF-} ${__MISE_DIFF-}" ]] && return "$code"
-    errors=3
+    is_inside_already=yes
   fi
   eval "${_ccam_restore-}"
   if [[ -n $found || -n ${_ccam_lane_dir-} ]]; then
@@ -34,9 +34,14 @@ _ccam_follow() {
   fi
   _ccam_restore='' _ccam_lane_dir=$found
   if [[ -n $found ]]; then
-    # The warnings are shown once, on entering. `exec` saves a second fork, but in zsh it would run our function.
-    eval "$(unset -f ccamctl 2>/dev/null || :; exec ccamctl env --shell bash 3>/dev/null 2>&"$errors")"
+    # The warnings are shown once, on entering.
+    if [[ -n $is_inside_already ]]; then _ccam_take_variables 2>/dev/null; else _ccam_take_variables; fi
     _ccam_state="$stamp ${DIRENV_DIFF-} ${__MISE_DIFF-}"
   fi
   return "$code"
+}
+
+# `exec` saves a second fork. In zsh it would run our function of that name, unless `command` follows.
+_ccam_take_variables() {
+  eval "$(exec ${ZSH_VERSION:+command} ccamctl env --shell bash)"
 }
