@@ -87,10 +87,12 @@ fn nanoseconds(seconds: i64, fraction: i64) -> i64 {
     seconds.saturating_mul(1_000_000_000).saturating_add(fraction)
 }
 
-/// Waits for the clock that files get their times from, which lags by up to a tick. Every earlier change then has a time
-/// before the one returned, and no later change has.
+/// Files get their times from a clock that moves in ticks of at most 10 ms, so it lags by less than this.
+pub const LONGEST_TICK: Duration = Duration::from_millis(12);
+
+/// Waits for the files' clock to tick. Every earlier change then has a time before the one returned, and no later change
+/// has.
 pub fn next_tick_ns() -> i64 {
-    const LONGEST_TICK: Duration = Duration::from_millis(11);
     let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
     std::thread::sleep(LONGEST_TICK);
     now.as_nanos() as i64

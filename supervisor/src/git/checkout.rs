@@ -8,9 +8,9 @@ use std::time::{Duration, Instant, SystemTime};
 use super::index_file::{Entry, Index};
 use super::{Config, Git};
 use crate::failure::{Context, Result};
-use crate::{files, parallel};
+use crate::files::{self, LONGEST_TICK};
+use crate::parallel;
 
-const LONGEST_TICK: Duration = Duration::from_millis(12);
 const HOOK_DEADLINE: Duration = Duration::from_secs(600);
 
 /// Its time is that of the last checkout: a tracked file that changed later may differ from what git would write,

@@ -13,9 +13,6 @@ use crate::failure::Result;
 use crate::job::Job;
 use crate::profile::{Profile, trust};
 
-/// A file's time is taken from a clock that lags behind by up to a tick.
-const CLOCK_TICK: Duration = Duration::from_millis(20);
-
 pub fn resolve(job: &Job, profile: Option<&Profile>) -> Result<Resolved> {
     Resolved::of(&job.host, &job.requester, &job.record()?, profile)
 }
@@ -116,7 +113,7 @@ pub fn apply(
 
 /// Notes the ignored files with settings that `hook` writes. It looks at the whole worktree.
 pub fn watching_files<T>(job: &Job, hook: impl FnOnce() -> T) -> Result<T> {
-    let started = SystemTime::now() - CLOCK_TICK;
+    let started = SystemTime::now() - 2 * crate::files::LONGEST_TICK;
     let outcome = hook();
     let lane = job.record()?.lane;
     // A hook may have broken the worktree, and its own result is what matters then.
