@@ -76,6 +76,7 @@ impl LaneData<'_> {
                 Err(_) => tables.give_up_template(copy).map(drop),
             })
         })?;
+        self.host.expiry_changed.notify_one();
         copied.and_then(|()| give_up_oldest(self.host, repository))
     }
 }
