@@ -1,19 +1,16 @@
 //! Which code answers which request. A read is answered here or on a thread; a change goes to the lane's actor.
 
-use std::path::PathBuf;
-
 use ccam_protocol::{
     Code, Error, LaneId, Listed, Notice, Prepared, ProfileAction, Reply, Request, StackState, request,
 };
 
-use super::Server;
 use super::stream::Stream;
-use crate::actors::{Ticket, janitor};
+use super::{Server, first_lane};
+use crate::actors::Ticket;
 use crate::agents::ingest;
 use crate::failure::{Result, internal};
 use crate::host::{Host, no_such_lane};
 use crate::lane::select;
-use crate::profile::Profile;
 use crate::requester::Requester;
 use crate::stack::runtime;
 use crate::undo::record;
@@ -134,7 +131,7 @@ impl Dispatch {
                 let writes = request.action == ProfileAction::Init && !request.dry_run;
                 let reply = self.on_thread(|host, requester| verbs::profile::run(host, requester, request)).await?;
                 if let (true, Reply::ProfileMade(made)) = (writes, &reply) {
-                    self.prepare_first_lane(made.dir.clone()).await;
+                    first_lane::prepare(self.server.host.clone(), self.requester.clone(), made.dir.clone()).await;
                 }
                 reply
             }
@@ -245,26 +242,10 @@ impl Dispatch {
             Some(lane) => self.perform(lane, Op::SetUp, false).await,
             None => {
                 if let Some(profile) = trusted.profile.clone().filter(|_| id.is_none()) {
-                    self.prepare_first_lane(profile).await;
+                    first_lane::prepare(self.server.host.clone(), self.requester.clone(), profile).await;
                 }
                 Ok(Reply::Trusted(trusted))
             }
-        }
-    }
-
-    /// Only for a profile whose install can be kept. A failure costs that lane nothing but time.
-    async fn prepare_first_lane(&self, profile: PathBuf) {
-        let host = self.server.host.clone();
-        let prepare = move |_: &Host, requester: &Requester| {
-            if !Profile::read(profile.clone())?.keys.install_inputs.is_empty() {
-                let add = request::Add { title: Some("first".into()), repo: Some(profile), ..Default::default() };
-                let chores = verbs::add::examine(&host, requester, add)?.prepare_first_lane(&host, requester)?;
-                janitor::after_verb(&host, requester, chores, false);
-            }
-            Ok(())
-        };
-        if let Err(failure) = self.on_thread(prepare).await {
-            tracing::info!("{failure}");
         }
     }
 

@@ -4,6 +4,7 @@ mod accept;
 mod codec;
 mod connection;
 mod dispatch;
+mod first_lane;
 mod stream;
 mod trial;
 mod unread;

@@ -205,9 +205,8 @@ impl Work {
         }))
     }
 
-    /// For `profile init` and `trust`, so that the first lane need not wait either. A lane that is added before the
-    /// chore has ended waits for its install.
-    pub fn prepare_first_lane(self, host: &Host, requester: &Requester) -> Result<Vec<Chore>> {
+    /// Makes what this lane would take, and not the lane. One that is added meanwhile waits for the install.
+    pub fn spares_for_first_lane(self, host: &Host, requester: &Requester) -> Result<Vec<Chore>> {
         let (commit, repository) = (self.base.clone()?.commit, self.worktrees.main().path);
         let source = crate::environment::checkout(&repository, &self.from()).to_owned();
         let git_dir = self.location.git_dir.clone();
