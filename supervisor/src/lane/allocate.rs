@@ -30,9 +30,11 @@ pub fn ports_and_variables(
         lane = host.lane(lane.id)?;
     }
     let slot = lane.slot.ok_or_else(|| internal("the lane was given no slot"))?;
-    let resolved = Resolved::of(host, requester, &host.record(lane.id)?, profile)?;
-    if resolved.is_trusted {
-        host.update_setup(lane.id, |setup| setup.lane_env = lane_env::conceal(&resolved.templates))?;
+    let record = host.record(lane.id)?;
+    let resolved = Resolved::of(host, requester, &record, profile)?;
+    let in_force = lane_env::conceal(&resolved.templates);
+    if resolved.is_trusted && in_force != record.setup.lane_env {
+        host.update_setup(lane.id, |setup| setup.lane_env.clone_from(&in_force))?;
     }
     Ok(Allocated { dir: SlotDir::of(&host.root, slot), lane, resolved })
 }

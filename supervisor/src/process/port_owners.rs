@@ -13,11 +13,13 @@ use super::{Identity, Stack, mark, sys};
 
 impl Stack {
     /// The ports other than `known` on which the lane's own processes listen, lowest first.
-    ///
-    /// A socket stays with its holder, so processes are searched only for one that is new since the last call.
     pub fn other_ports(&self, known: &[u16]) -> io::Result<BTreeMap<u16, Occupant>> {
+        self.other_ports_among(&sys::all_listeners()?, known)
+    }
+
+    /// A socket stays with its holder, so processes are searched only for one that is new since the last call.
+    pub(super) fn other_ports_among(&self, all: &[Socket], known: &[u16]) -> io::Result<BTreeMap<u16, Occupant>> {
         static HOLDERS: Mutex<BTreeMap<(String, u64), Option<Occupant>>> = Mutex::new(BTreeMap::new());
-        let all = sys::all_listeners()?;
         let sockets: Vec<Socket> = all.iter().filter(|socket| !known.contains(&socket.port)).copied().collect();
         let key = |socket: &Socket| (self.owner.clone(), socket.id);
         let new = sockets.iter().filter(|socket| !HOLDERS.lock().contains_key(&key(socket))).copied().collect();

@@ -8,7 +8,7 @@ use std::{fs, thread};
 
 use super::record::{self, Kind, Listing, Record};
 use super::table::Family;
-use super::{Exit, Identity, Listener, Listening, ending, mark, ports};
+use super::{Exit, Identity, Listener, Listening, Occupant, ending, mark, ports, sys};
 
 /// How long a reader waits for a keeper to record an exit that has only just happened.
 const RECORD_PATIENCE: Duration = Duration::from_millis(100);
@@ -42,6 +42,8 @@ pub struct Look {
     pub services: Vec<Service>,
     /// In the order of the ports that were asked about.
     pub listeners: Vec<Listener>,
+    /// Those beside the ports asked about, on which the stack listens too.
+    pub other_ports: BTreeMap<u16, Occupant>,
     pub was_booted: bool,
 }
 
@@ -60,14 +62,16 @@ impl Stack {
         Self { run_dir, log_dir, keeper_program, owner }
     }
 
-    /// All that can be seen of the stack, from one reading of its records.
+    /// All that can be seen of the stack, from one reading of the listeners and one of its records.
     pub fn look(&self, ports: &[u16]) -> io::Result<Look> {
-        let listening = Listening::now(ports)?;
+        let all = Listening(sys::all_listeners()?);
         let listing = Listing::of(&self.run_dir)?;
         let records = listing.records();
+        let was_booted = records.iter().any(Record::is_of_boot);
         Ok(Look {
-            listeners: self.owners(ports, listening, &records)?,
-            was_booted: records.iter().any(Record::is_of_boot),
+            listeners: self.owners(ports, all.on(ports), &records)?,
+            other_ports: if was_booted { self.other_ports_among(&all.0, ports)? } else { BTreeMap::new() },
+            was_booted,
             services: self.services_of(&listing, records),
         })
     }

@@ -26,14 +26,10 @@ pub fn observe(host: &Host, requester: &Requester, id: LaneId) -> Result<Runtime
     };
     let Some(dir) = host.slot_dir(&lane) else { return Ok(runtime) };
     let numbers = Vec::from_iter(lane.ports.values().copied());
-    let stack = host.stack_in(&dir, id);
-    let Look { services, listeners, was_booted } = stack.look(&numbers).to("look at the lane's stack")?;
-    if was_booted {
-        let others = stack.other_ports(&numbers).to("look at the lane's stack")?.into_iter();
-        let fixed = others.filter(|(port, _)| *port < FIRST_PICKED_PORT);
-        runtime.undeclared_ports =
-            fixed.map(|(port, it)| UndeclaredPort { port, pid: it.pid, process: it.name }).collect();
-    }
+    let Look { services, listeners, other_ports, was_booted } =
+        host.stack_in(&dir, id).look(&numbers).to("look at the lane's stack")?;
+    let fixed = other_ports.into_iter().filter(|(port, _)| *port < FIRST_PICKED_PORT);
+    runtime.undeclared_ports = fixed.map(|(port, it)| UndeclaredPort { port, pid: it.pid, process: it.name }).collect();
     let report = |service: Service| ServiceReport {
         log: dir.log(&service.name),
         exit_status: service.exit.map(|exit| exit.status()),

@@ -37,19 +37,10 @@ mod table {
 }
 
 pub fn listeners(ports: &[u16]) -> io::Result<Vec<Socket>> {
-    let before = ports_in_table();
-    if before.as_ref().is_some_and(|listening| !ports.iter().any(|port| listening.contains(port))) {
+    if ports_in_table().is_some_and(|listening| !ports.iter().any(|port| listening.contains(port))) {
         return Ok(Vec::new());
     }
-    let mut sockets = all_listeners()?;
-    // Listening both before and after the walk, so it was not missed for opening or closing meanwhile.
-    for &port in before.unwrap_or_default().intersection(&ports_in_table().unwrap_or_default()) {
-        if !sockets.iter().any(|socket| socket.port == port) {
-            sockets.push(Socket { port, id: UNSEEN });
-        }
-    }
-    sockets.retain(|socket| ports.contains(&socket.port));
-    Ok(sockets)
+    Ok(all_listeners()?.into_iter().filter(|socket| ports.contains(&socket.port)).collect())
 }
 
 /// The listening sockets that a process holds; none if we may not look.
@@ -57,11 +48,18 @@ pub fn sockets_of(pid: i32) -> Vec<u64> {
     held_by(pid).iter().map(|socket| socket.id).collect()
 }
 
-/// Less those of other users.
+/// Of another user's, only the port is known.
 pub fn all_listeners() -> io::Result<Vec<Socket>> {
+    let before = ports_in_table().unwrap_or_default();
     let mut sockets: Vec<Socket> = pids()?.into_iter().flat_map(held_by).collect();
     sockets.sort_unstable();
     sockets.dedup();
+    // Listening both before and after the walk, so it was not missed for opening or closing meanwhile.
+    for &port in before.intersection(&ports_in_table().unwrap_or_default()) {
+        if !sockets.iter().any(|socket| socket.port == port) {
+            sockets.push(Socket { port, id: UNSEEN });
+        }
+    }
     Ok(sockets)
 }
 
