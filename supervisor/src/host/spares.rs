@@ -42,7 +42,7 @@ pub struct Copying {
     pub left: Mutex<Option<(SpareId, usize)>>,
 }
 
-/// An `add` that has yet to get its files. No spare is begun meanwhile: in a burst it would only slow the others.
+/// A new lane that has yet to get its files or to serve a page. No spare is begun meanwhile, since it would slow that lane.
 pub struct Precedence(Arc<(Mutex<usize>, Condvar)>);
 
 impl Spares {

@@ -9,7 +9,7 @@ use nix::time::{ClockId, clock_gettime};
 use tokio::io::Interest;
 use tokio::io::unix::AsyncFd;
 
-use super::sys;
+use super::{Stack, sys};
 
 /// On a thread of its own, since a priority cannot be raised again. Commands that it starts inherit it on Linux.
 /// `work` should hold no lock for long.
@@ -31,6 +31,29 @@ pub fn is_low_priority_starved() -> bool {
         while used() < SAMPLE {}
     });
     started.elapsed() > SAMPLE * WORST_SLOWDOWN
+}
+
+impl Stack {
+    /// Waits until its processes have all but stopped using the processors, or until `limit` has passed.
+    ///
+    /// A low priority is not enough to keep out of their way: Linux shares the processors evenly between sessions, and
+    /// each service has its own.
+    pub fn await_rest(&self, limit: Duration) {
+        const SAMPLE: Duration = Duration::from_millis(100);
+        const AT_REST: Duration = Duration::from_millis(5);
+        let (started, mut used) = (Instant::now(), self.processor_time());
+        while started.elapsed() < limit {
+            std::thread::sleep(SAMPLE);
+            let earlier = std::mem::replace(&mut used, self.processor_time());
+            if used.abs_diff(earlier) < AT_REST {
+                break;
+            }
+        }
+    }
+
+    pub(super) fn processor_time(&self) -> Duration {
+        self.members().unwrap_or_default().iter().filter_map(|entry| sys::processor_time(entry.pid)).sum()
+    }
 }
 
 /// `read` must take all that is there. Returns only if the descriptor cannot be waited on.

@@ -1,6 +1,7 @@
 //! Starts a stack: down, directories, set-up, build, boot, health. One that is not healthy is left running, as evidence.
 
 use std::net::ToSocketAddrs;
+use std::time::Duration;
 
 use ccam_protocol::{Hook, Kind, Ports, Runtime, UndeclaredPort};
 
@@ -15,9 +16,25 @@ use crate::profile::{Profile, trust};
 use crate::undo::snapshot::Snapshot;
 use crate::{files, process};
 
+/// How long a stack that has just started may keep the next spares waiting.
+const LONGEST_START: Duration = Duration::from_secs(15);
+
 /// The last step of `add` and `reset`, which take `--up`.
 pub fn or_only_set_up(job: &Job, up: bool, snapshot: &mut Snapshot) -> Result<Option<Runtime>> {
-    if up { boot(job, false, Some(snapshot)).map(Some) } else { setup::unasked(job, snapshot).map(|()| None) }
+    if !up {
+        return setup::unasked(job, snapshot).map(|()| None);
+    }
+    let runtime = boot(job, false, Some(snapshot))?;
+    // A development server listens first and compiles afterwards, and the user is waiting for its first page.
+    if let Some(stack) = job.host.stack(&job.host.lane(job.lane)?) {
+        let precedence = job.host.spares.give_precedence();
+        job.afterwards(move |_| {
+            stack.await_rest(LONGEST_START);
+            drop(precedence);
+            Ok(())
+        });
+    }
+    Ok(Some(runtime))
 }
 
 /// `after_checkout` is the snapshot of the verb that has just checked the lane out, if one has.

@@ -21,7 +21,9 @@ use nix::unistd::Pid;
 
 pub use changes::{Changes, FolderWatch};
 pub use files::{flush_disk, is_open_for_writing, mounts_inside};
-pub use processes::{boot_id, command_line, cwd, entry, environment, open_files, pids, runs_as, started_at};
+pub use processes::{
+    boot_id, command_line, cwd, entry, environment, open_files, pids, processor_time, runs_as, started_at,
+};
 pub use sockets::{all_listeners, listeners, local_connections, sockets_of};
 
 /// Whether a keeper becomes the parent of its orphaned descendants.

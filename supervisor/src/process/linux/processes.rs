@@ -4,6 +4,10 @@ use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::PathBuf;
 use std::sync::OnceLock;
+use std::time::Duration;
+
+use nix::time::clock_getcpuclockid;
+use nix::unistd::Pid;
 
 use crate::process::entry::Entry;
 
@@ -40,6 +44,11 @@ fn parse_stat(pid: i32, stat: &[u8]) -> Option<Entry> {
 pub fn started_at(start: u64) -> Option<i64> {
     let uptime: f64 = fs::read_to_string("/proc/uptime").ok()?.split(' ').next()?.parse().ok()?;
     Some((std::time::UNIX_EPOCH.elapsed().ok()?.as_secs_f64() - uptime + start as f64 / 100.0) as i64)
+}
+
+/// How much processor time all its threads have used.
+pub fn processor_time(pid: i32) -> Option<Duration> {
+    clock_getcpuclockid(Pid::from_raw(pid)).and_then(|clock| clock.now()).ok().map(Duration::from)
 }
 
 pub fn runs_as(entry: &Entry, name: &str) -> bool {

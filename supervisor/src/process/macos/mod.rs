@@ -19,7 +19,7 @@ use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
 pub use changes::{Changes, FolderWatch};
-pub use processes::{boot_id, command_line, cwd, entry, environment, pids, runs_as, started_at};
+pub use processes::{boot_id, command_line, cwd, entry, environment, pids, processor_time, runs_as, started_at};
 pub use sockets::{all_listeners, listeners, sockets_of};
 
 /// Whether a keeper becomes the parent of its orphaned descendants.

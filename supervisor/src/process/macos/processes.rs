@@ -5,6 +5,7 @@ use std::mem::MaybeUninit;
 use std::os::unix::ffi::OsStringExt;
 use std::path::PathBuf;
 use std::sync::OnceLock;
+use std::time::Duration;
 use std::{io, ptr};
 
 use nix::errno::Errno;
@@ -61,6 +62,14 @@ pub fn entry(pid: i32) -> Option<Entry> {
 /// In seconds since the epoch.
 pub fn started_at(start: u64) -> Option<i64> {
     (start / 1_000_000).try_into().ok()
+}
+
+/// How much processor time all its threads have used. The kernel counts it in the processor's own ticks.
+pub fn processor_time(pid: i32) -> Option<Duration> {
+    // SAFETY: this flavour fills in this structure of integers.
+    let info: libc::proc_taskinfo = unsafe { pid_info(pid, libc::PROC_PIDTASKINFO, 0) }?;
+    let ticks_a_second = u64::from_ne_bytes(*sysctl_by_name(c"hw.tbfrequency").ok()?.first_chunk()?);
+    Duration::try_from_secs_f64((info.pti_total_user + info.pti_total_system) as f64 / ticks_a_second as f64).ok()
 }
 
 pub fn runs_as(entry: &Entry, name: &str) -> bool {

@@ -76,3 +76,19 @@ fn a_record_from_another_release_still_loads() {
     let web = stack_in(dir.path()).services().unwrap().remove(0);
     assert_eq!((web.pid, web.exit, web.restarts, web.restarting), (71, Some(Exit::Signal(9)), 2, false));
 }
+
+#[test]
+fn a_stack_is_at_rest_only_while_it_does_no_work() {
+    let dir = tempfile::tempdir().unwrap();
+    let (stack, idle) = (stack_in(dir.path()), Script::idle());
+    service_record("idle", &idle.identity).write(dir.path()).unwrap();
+    stack.await_rest(Duration::MAX);
+
+    let busy = Script::ready(&mut bash("echo $$; while :; do :; done"));
+    service_record("busy", &busy.identity).write(dir.path()).unwrap();
+    let (before, started) = (stack.processor_time(), Instant::now());
+    while stack.processor_time() < before + Duration::from_millis(20) {
+        assert!(started.elapsed() < PATIENCE, "the work of a service is not counted");
+    }
+    stack.await_rest(Duration::from_millis(1));
+}
