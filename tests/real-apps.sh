@@ -4,7 +4,7 @@
 #   tests/real-apps.sh [APP...]
 # shellcheck disable=SC2317  # Each app is a function that is called by its name.
 set -uo pipefail
-all=(vite vite_pnpm vite_yarn vite_bun next nuxt astro sveltekit react_router express drizzle prisma)
+all=(vite vite_pnpm vite_stale_lock vite_yarn vite_bun next nuxt astro sveltekit react_router express drizzle prisma)
 all+=(django fastapi flask rails go cargo_server cargo_library)
 
 top=$(cd "$(dirname "$0")/.." && pwd)
@@ -26,6 +26,7 @@ new_vite() { npx --yes create-vite@latest . --template react-ts --no-interactive
 app_vite() { new_vite && npm install --package-lock-only; }
 app_vite_pnpm() { new_vite && pnpm install --lockfile-only; }
 app_vite_yarn() { new_vite && yarn install; }
+app_vite_stale_lock() { app_vite_pnpm && npm pkg set dependencies.ms=2; }
 app_vite_bun() { new_vite && bun install --lockfile-only; }
 app_next() { npx --yes create-next-app@latest . --yes --empty --skip-install --disable-git --use-npm; }
 app_nuxt() { package 'nuxt dev' nuxt && put nuxt.config.ts 'export default defineNuxtConfig({})'; }

@@ -86,7 +86,7 @@ fn the_lock_file_picks_the_package_manager_and_init_trusts_its_install() {
     for (lock, text, install) in [
         ("package-lock.json", "{}", "npm ci"),
         ("pnpm-lock.yaml", "", "pnpm install --frozen-lockfile --prefer-offline --package-import-method=copy"),
-        ("yarn.lock", "# yarn lockfile v1", "yarn install --frozen-lockfile"),
+        ("yarn.lock", "# yarn lockfile v1", "yarn install --pure-lockfile"),
         ("yarn.lock", "__metadata:", "yarn install --immutable"),
         ("bun.lock", "", "bun install --frozen-lockfile --backend=copyfile"),
     ] {
@@ -95,6 +95,25 @@ fn the_lock_file_picks_the_package_manager_and_init_trusts_its_install() {
         with_stand_ins(&world, &[], &["add", "one"]).data();
         assert!(read(world.home.join("calls")).starts_with(&format!("app__one: {install}")), "{lock}");
         assert!(generated(&world, "boot.sh").contains(r#"--host 127.0.0.1 --port "$WEB_PORT" --strictPort"#));
+    }
+}
+
+#[test]
+fn a_lock_file_that_is_out_of_date_still_installs() {
+    let strict =
+        "case \"$*\" in --version) ;; ci* | *--frozen-lockfile* | *--immutable*) exit 1 ;; *) : >installed ;; esac\n";
+    for (lock, text, installer) in [
+        ("package-lock.json", "{}", "npm"),
+        ("pnpm-lock.yaml", "", "pnpm"),
+        ("yarn.lock", "# yarn lockfile v1", "yarn"),
+        ("yarn.lock", "__metadata:", "yarn"),
+        ("bun.lock", "", "bun"),
+    ] {
+        let world = project(&[("package.json", VITE), (lock, text)]);
+        init(&world);
+        write_script(world.home.join("bin").join(installer), strict);
+        with_stand_ins(&world, &[], &["add", "one"]).data();
+        assert!(world.root.join("app__one/installed").exists(), "{lock}");
     }
 }
 
