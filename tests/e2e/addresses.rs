@@ -274,3 +274,21 @@ fn a_link_to_the_sources_file_becomes_the_lanes_copy() {
     assert!(read(world.add("a").join(".env")).starts_with("URL=postgres://remote."));
     assert_eq!(read(world.repo.join(".env")), line);
 }
+
+#[test]
+fn a_sqlite_file_is_the_lanes_own_wherever_the_users_lies() {
+    let world = World::new();
+    let (outside, inside) = (world.home.join("db/app.sqlite3"), world.repo.join("data/app.db"));
+    [&outside, &inside].iter().for_each(|file| write(file, "mine"));
+    write(world.repo.join(".gitignore"), ".env\ndata\n");
+    world.commit(&world.repo, "Settings");
+    write(world.repo.join(".env"), format!("URL=sqlite:///{}\nDB_PATH={}\n", outside.display(), inside.display()));
+    world.profile("ENV_FILES=.env", &[("migrate", r#". ./.env; echo a >"${URL#sqlite:///}"; echo b >"$DB_PATH""#)]);
+    world.data(&["trust"]);
+
+    let lane = world.add("a");
+    assert_eq!([read(outside), read(inside)], ["mine"; 2]);
+    assert_eq!(read(lane.join("data/app.db")), "b\n");
+    assert_eq!(lane.join(".ccam/data").read_dir().unwrap().count(), 2);
+    assert_eq!(world.git(&lane, &["status", "--porcelain"]), "");
+}

@@ -5,7 +5,7 @@ use std::ffi::OsStr;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use super::address::{self, Places};
+use super::address::{self, Places, sqlite};
 use super::env_file::{self, EnvFile, is_editable};
 use super::file_kinds;
 use super::resolved::Resolved;
@@ -96,6 +96,22 @@ impl Resolved {
             }
         }
         Ok(synced)
+    }
+
+    /// SQLite makes a missing file, but not its folder, and git checks out no folder that it ignores.
+    pub fn make_sqlite_folders(&self, top: &Path) -> Result<()> {
+        let Some(plan) = &self.plan else { return Ok(()) };
+        let from_files = plan.sources.files.iter().flat_map(|file| plan.settings_for(file, &self.forced).0);
+        for (key, value) in from_files.chain(self.exported()) {
+            let file = sqlite::file_in(&key, &value).and_then(|path| Path::new(&value[path]).strip_prefix(top).ok());
+            let is_missing = |folder: &&Path| files::stays_inside(folder) && !top.join(folder).exists();
+            let Some(folder) = file.and_then(Path::parent).filter(is_missing) else { continue };
+            files::create_dirs_inside(top, folder)?;
+            if folder == sqlite::DATA_FOLDER {
+                files::write_private(&top.join(folder).join(".gitignore"), b"*\n")?;
+            }
+        }
+        Ok(())
     }
 
     /// Whether the lane's file is the source's, but for what [`Self::sync`] changes.

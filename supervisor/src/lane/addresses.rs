@@ -106,6 +106,7 @@ pub fn apply(
     if write_files(job, resolved, keys.map_or(&[], |keys| &keys.env_files))? {
         *resolved = resolve(job, profile)?;
     }
+    job.warn(resolved.make_sqlite_folders(&lane.cwd).err().map(|failure| failure.message));
     job.warn(resolved.warnings_after_set_up(&lane, profile.is_some(), has_failed));
     resolved.notes(&lane).into_iter().for_each(|note| job.note(note));
     failure.map_or(Ok(key), Err)

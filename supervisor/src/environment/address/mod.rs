@@ -8,6 +8,7 @@ mod group;
 mod in_text;
 mod mention;
 mod places;
+pub mod sqlite;
 #[cfg(test)]
 mod tests;
 mod url;
@@ -32,7 +33,7 @@ pub fn rewrite(settings: &[Setting], inherited: &[Setting], places: &Places, dec
         settings.iter().map(|(key, value)| (key.clone(), in_text::rewrite(key, value, &mut decide))).collect();
     group::rewrite(settings, inherited, places, &mut decide, &mut moved);
     for (key, value) in moved.iter_mut().filter(|(key, _)| !places.shared.contains(key)) {
-        *value = places.moved(key, value, settings);
+        *value = places.with_own_sqlite_file(key, places.moved(key, value, settings));
     }
     moved
 }

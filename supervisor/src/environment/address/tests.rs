@@ -62,6 +62,13 @@ fn each_spelling_of_an_address_is_moved() {
         ("PORT=3000", "PORT=3001"),
         ("PATH=/src/app/bin:/bin:/src/app", "PATH=/src/app/lanes/app__a/bin:/bin:/src/app/lanes/app__a"),
         ("A=sqlite:////src/app/lanes/app__b/x.db", "A=sqlite:////src/app/lanes/app__a/x.db"),
+        (
+            "A=sqlite+aiosqlite:////var/db/x?mode=rwc",
+            "A=sqlite+aiosqlite:////src/app/lanes/app__a/.ccam/data/var-db-x?mode=rwc",
+        ),
+        ("A=sqlite:///home/me/x.db", "A=sqlite:///src/app/lanes/app__a/.ccam/data/home-me-x.db"),
+        ("A=file:/var/../x.db", "A=file:/src/app/lanes/app__a/.ccam/data/var-..-x.db"),
+        ("DB_DATABASE=~/x.sqlite", "DB_DATABASE=/src/app/lanes/app__a/.ccam/data/x.sqlite"),
         ("BASE_URL=http://localhost:3000/x", "BASE_URL=http://a.localhost:3001/x"),
         ("API_BASE_URL=http://localhost:3000", "API_BASE_URL=http://127.0.0.1:3001"),
         ("VITE_API=http://old.localhost:3001", "VITE_API=http://a.localhost:3001"),
@@ -84,6 +91,8 @@ fn what_only_looks_like_an_address_stays() {
         "A=postgres://localhost/${DB_NAME}",
         "DB_CONNECTION=sqlite\nDB_DATABASE=shop",
         "DB_NAME=data/shop.db\nUSE_DB=yes\nAPP_NAME=shop",
+        "A=sqlite:///data/shop.db\nB=sqlite:///:memory:\nC=file:../dev.db\nD=file:///etc/hosts",
+        "ATUIN_DB_PATH=/home/me/history.db\nKEPT=sqlite:////var/shop.db",
         "PGHOST=localhost\nPGUSER=me",
     ] {
         assert_eq!(with(text, own), text);
