@@ -93,6 +93,8 @@ fn undo_brings_back_the_lane_as_it_was_before_teardown() {
     world.data(&["undo", "a"]);
     assert_eq!(WORK.map(|name| read(lane.join(name))), ["mine"; 3]);
     assert_eq!(read(lane.join("made")), "hook\n");
+    assert_eq!(world.records()[0]["action"], "restored");
+    world.json(&["undo", "a"]).error("ENORECORD", 1);
 }
 
 #[test]

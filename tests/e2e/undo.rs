@@ -214,3 +214,17 @@ fn bytes_that_a_filter_hides_come_back_even_in_a_file_older_than_the_checkout() 
         assert_eq!(read(lane.join(file)), "code\n#output\n", "{arrive}");
     }
 }
+
+#[test]
+fn an_undo_that_brings_no_work_back_names_the_record_that_does() {
+    let world = World::new();
+    let lane = world.add("a");
+    write(lane.join("work"), "mine");
+    let first = world.data(&["reset", "a", "--yes"])["undo"].take();
+    world.data(&["reset", "a", "--yes"]);
+    assert_mentions(&world.data(&["undo", "a"])["notices"][0]["message"], &format!("undo {}", first.as_str().unwrap()));
+
+    write(lane.join("newer"), "mine");
+    world.data(&["undo", "a"]);
+    assert_mentions(&world.data(&["undo", "a"])["notices"][0]["message"], "took back an undo");
+}

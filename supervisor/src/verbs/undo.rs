@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use ccam_protocol::words::{count, short};
 use ccam_protocol::{
-    Advice, Blocker, Code, Details, Error, Force, Prepared, Reply, Slug, Status, UndoId, UndoRecord, Verb, advice,
-    request,
+    Advice, Blocker, Code, Counts, Details, Error, Force, Prepared, Reply, Slug, Status, UndoId, UndoRecord, Verb,
+    advice, request,
 };
-use ccam_state::{Entry, Intent, Record, Rewind, Setup, StoredLane, UndoState};
+use ccam_state::{Entry, Intent, Record, Rewind, Setup, StoredLane, Summary, UndoState};
 
 use crate::agents::{blocker, status};
 use crate::consent::HOW_TO_CONFIRM;
@@ -32,8 +32,15 @@ use crate::undo::{amend, objects, recovery, restore};
 use crate::worktree::survey::{History, Purpose, Survey};
 use crate::worktree::{Destroyable, rewind};
 
-/// The action of a record that holds what `bootstrap` made of restored work. It is no step of the user's to take back.
+/// The action of a record that holds what `bootstrap` made of restored work.
 const AFTER_BOOTSTRAP: &str = "bootstrap";
+/// The action of a record that has been restored, and stays only for the newer files in it.
+const RESTORED: &str = "restored";
+
+/// Any other record is restored only by its id.
+fn is_a_step_to_take_back(record: &UndoRecord) -> bool {
+    ![AFTER_BOOTSTRAP, RESTORED].contains(&record.action.as_str())
+}
 
 fn see_list() -> Advice {
     advice![Verb::Undo.with("--list"), " shows the records"]
@@ -44,10 +51,7 @@ pub fn choose(host: &Host, name: Option<&str>) -> Result<UndoRecord> {
     let records = record::list(host)?;
     let none = |fact: String| Error::new(Code::NoRecord, fact).hint(see_list());
     let Some(name) = name else {
-        return records
-            .into_iter()
-            .find(|it| it.action != AFTER_BOOTSTRAP)
-            .ok_or_else(|| none("there is nothing to undo".into()));
+        return records.into_iter().find(is_a_step_to_take_back).ok_or_else(|| none("there is nothing to undo".into()));
     };
     if let Some(exact) = records.iter().find(|it| it.id.to_string() == name) {
         return Ok(exact.clone());
@@ -56,7 +60,7 @@ pub fn choose(host: &Host, name: Option<&str>) -> Result<UndoRecord> {
     let is_now_called = |lane| host.record(lane).is_ok_and(|it| it.lane.slug.as_str() == name);
     let records: Vec<_> = records
         .into_iter()
-        .filter(|it| (it.slug.as_str() == name || is_now_called(it.lane)) && it.action != AFTER_BOOTSTRAP)
+        .filter(|it| (it.slug.as_str() == name || is_now_called(it.lane)) && is_a_step_to_take_back(it))
         .collect();
     match records.first() {
         None => Err(none(format!("no undo record is called '{name}'"))),
@@ -175,8 +179,8 @@ pub fn run(job: &Job, id: UndoId, request: Option<&request::Undo>) -> Result<Rep
         }
         Err(Error::new(Code::NoRecord, format!("undo record {id} has just been used or dropped")).hint(see_list()))
     };
-    let action = job.host.store.read(|tables| tables.undo_record(id))?.map(|(_, summary)| summary.action);
-    let is_after_bootstrap = action.as_deref() == Some(AFTER_BOOTSTRAP);
+    let summary = job.host.store.read(|tables| tables.undo_record(id))?.map(|(_, summary)| summary);
+    let is_after_bootstrap = summary.as_ref().is_some_and(|it| it.action == AFTER_BOOTSTRAP);
     claim().inspect_err(|_| give_up(job, id, is_revived))?;
     let (head, saved) = restore(job, id, is_revived, guarded, Snapshot::new(job, "undo"))?;
     let lane = job.record()?.lane;
@@ -189,8 +193,27 @@ pub fn run(job: &Job, id: UndoId, request: Option<&request::Undo>) -> Result<Rep
     }
     let ready = if is_after_bootstrap { setup::without_hooks(job) } else { set_up(job) };
     ready.map_err(|error| setup::lane_stays(&lane, "the work is restored", error))?;
+    summary.map(|summary| point_further_back(job, id, &summary)).transpose()?;
     let (lane, notices) = (job.host.shown(job.lane)?, job.take_notices());
     Ok(Reply::Prepared(Prepared { lane, head, from_spare: false, runtime: None, saved, review: None, notices }.into()))
+}
+
+/// For a record that was likely not the one that the user was after.
+fn point_further_back(job: &Job, id: UndoId, summary: &Summary) -> Result<()> {
+    if summary.action == "undo" {
+        job.note(format!(
+            "that took back an undo; to go further back, name a record from {}",
+            Verb::Undo.with("--list")
+        ));
+    } else if summary.counts == Counts::default() {
+        let has_earlier_work = |it: &UndoRecord| {
+            it.lane == job.lane && it.id < id && it.counts != Counts::default() && is_a_step_to_take_back(it)
+        };
+        if let Some(earlier) = record::list(&job.host)?.into_iter().find(has_earlier_work) {
+            job.note(format!("{id} held no files or commits; {} has earlier ones", Verb::Undo.with(earlier.id)));
+        }
+    }
+    Ok(())
 }
 
 /// Restores a record that has been claimed. Returns its HEAD, and the record of what was in the way.
@@ -369,6 +392,9 @@ fn act(job: &Job, lane: &Destroyable, survey: &Survey, saved: &Saved, plan: &Rew
         tables.set_notes(job.lane, former.notes.as_deref())?;
         status::rest(tables, job.lane)?;
         let to = if saved.has_later_files() { UndoState::Saved } else { UndoState::Dropping };
+        if let Some((_, summary)) = tables.undo_record(saved.id)?.filter(|_| to == UndoState::Saved) {
+            tables.describe_undo_record(saved.id, &Summary { action: RESTORED.into(), ..summary })?;
+        }
         tables.move_undo_record(saved.id, UndoState::Restoring, to)?;
         tables.close_journal(job.lane)
     })?;
