@@ -4,6 +4,7 @@
 
 use std::path::{Path, PathBuf};
 
+use ccam_protocol::words::count;
 use ccam_protocol::{Code, Error, Kind, Notice, Reply, Root, Status, Verb, advice};
 use ccam_state::{Record, Summary, UndoState};
 
@@ -175,7 +176,7 @@ fn remake(job: &Job) -> Result<()> {
 /// Points each record whose repository is gone at `found`, if that has the commit which the lane was based on.
 pub fn records(host: &Host, requester: &Requester, found: &Found) -> Result<Vec<Notice>> {
     let git = Git::find(&requester.env)?.on(&found.git_dir);
-    let mut notices = Vec::new();
+    let mut reconnected = 0;
     for (id, summary) in host.store.read(|tables| tables.undo_records(UndoState::Saved))? {
         let Some(Saved { folder, mut manifest, .. }) =
             Saved::open(&host.root, id).ok().filter(|_| !summary.git_dir.is_dir())
@@ -192,10 +193,8 @@ pub fn records(host: &Host, requester: &Requester, found: &Found) -> Result<Vec<
             former.map(|former| tables.move_trust(&former, &found.main)).transpose()?;
             tables.describe_undo_record(id, &Summary { git_dir: found.git_dir.clone(), ..summary })
         })?;
-        notices.push(Notice {
-            warning: false,
-            message: format!("reconnected undo record {id} to {}", found.main.display()),
-        });
+        reconnected += 1;
     }
-    Ok(notices)
+    let message = format!("reconnected {} to {}", count(reconnected, "undo record"), found.main.display());
+    Ok(Vec::from_iter((reconnected > 0).then_some(Notice { warning: false, message })))
 }
