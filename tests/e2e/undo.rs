@@ -222,7 +222,7 @@ fn an_undo_that_brings_no_work_back_names_the_record_that_does() {
     write(lane.join("work"), "mine");
     let first = world.data(&["reset", "a", "--yes"])["undo"].take();
     world.data(&["reset", "a", "--yes"]);
-    assert_mentions(&world.data(&["undo", "a"])["notices"][0]["message"], &format!("undo {}", first.as_str().unwrap()));
+    assert_mentions(&world.data(&["undo", "a"])["notices"][0]["message"], format!("undo {}", first.as_str().unwrap()));
 
     write(lane.join("newer"), "mine");
     world.data(&["undo", "a"]);
