@@ -78,7 +78,7 @@ fn a_record_from_another_release_still_loads() {
 }
 
 #[test]
-fn a_stack_is_at_rest_only_while_it_does_no_work() {
+fn the_wait_for_rest_counts_a_services_work_and_ends_at_rest_or_at_its_limit() {
     let dir = tempfile::tempdir().unwrap();
     let (stack, idle) = (stack_in(dir.path()), Script::idle());
     service_record("idle", &idle.identity).write(dir.path()).unwrap();
