@@ -43,6 +43,27 @@ fn files_are_counted_one_by_one_whatever_git_is_told_to_hide() {
 }
 
 #[test]
+fn an_edit_to_a_flagged_file_counts_even_if_the_index_has_its_size_and_times() {
+    let world = World::new();
+    write(world.repo.join("assumed"), "old");
+    world.commit(&world.repo, "More");
+    let lane = world.add("fix");
+    // Git gets here by itself if the edit falls in the second of the checkout. A filter does it without the race.
+    write(lane.join("assumed"), "new");
+    fs::File::open(lane.join("assumed")).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
+    write(world.repo.join(".git/info/attributes"), "assumed filter=old");
+    world.git(&lane, &["-c", "filter.old.clean=sed s/new/old/", "add", "assumed"]);
+    fs::remove_file(world.repo.join(".git/info/attributes")).unwrap();
+    world.git(&lane, &["update-index", "--assume-unchanged", "assumed"]);
+
+    assert_eq!(world.preflight("remove", &lane)["dirty"], 1);
+    world.force("reset", &lane);
+    assert_eq!(read(lane.join("assumed")), "old");
+    world.data(&["undo", "fix"]);
+    assert_eq!(read(lane.join("assumed")), "new");
+}
+
+#[test]
 fn a_count_that_fails_is_an_error_and_hides_no_other_lane() {
     let world = World::new();
     let (lane, _) = (world.add("fix"), world.add("other"));

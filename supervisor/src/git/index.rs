@@ -84,11 +84,15 @@ pub fn changes_with_flagged(git: &Git, admin_dir: &Path, flagged: &[PathBuf]) ->
     read_changes(status(git).env("GIT_INDEX_FILE", copy.path()))
 }
 
+/// Enters the paths anew, without their flags and without the sizes and times that git has recorded. Git does not keep
+/// those true for a flagged file, so an edit in the second of its checkout would go on looking like no change.
 pub fn unflag(git: &Git, paths: &[PathBuf], index: &Path) -> Result<()> {
-    ["--no-assume-unchanged", "--no-skip-worktree"].into_iter().try_for_each(|flag| {
-        let update = git.run(["update-index", flag, "-z", "--stdin"]).config(HIDE_NOTHING);
-        update.env("GIT_INDEX_FILE", index).input(with_nuls(paths)).done()
-    })
+    let wanted: HashSet<&[u8]> = paths.iter().map(|path| path.as_os_str().as_bytes()).collect();
+    let listing = git.run(["ls-files", "--stage", "-z"]).env("GIT_INDEX_FILE", index).bytes()?;
+    let is_wanted = |entry: &&[u8]| entry.splitn(2, |byte| *byte == b'\t').last().is_some_and(|it| wanted.contains(it));
+    let entries: Vec<u8> = fields(&listing).filter(is_wanted).flat_map(|entry| [entry, b"\0"].concat()).collect();
+    let update = git.run(["update-index", "-z", "--index-info"]).config(HIDE_NOTHING);
+    update.env("GIT_INDEX_FILE", index).input(entries).done()
 }
 
 pub fn forget<'a>(git: &Git, paths: impl Iterator<Item = &'a Path>) -> Result<()> {
