@@ -8,6 +8,14 @@ use crate::support::*;
 
 const VITE: &str = r#"{"scripts":{"dev":"vite"}}"#;
 const MANAGE: &str = r#"os.environ.setdefault("DJANGO_SETTINGS_MODULE", "shop.settings")"#;
+/// Each with its content, and the command that it leads to.
+const LOCK_FILES: [(&str, &str, &str); 5] = [
+    ("package-lock.json", "{}", "npm ci"),
+    ("pnpm-lock.yaml", "", "pnpm install --frozen-lockfile --prefer-offline --package-import-method=copy"),
+    ("yarn.lock", "# yarn lockfile v1", "yarn install --pure-lockfile"),
+    ("yarn.lock", "__metadata:", "yarn install --immutable"),
+    ("bun.lock", "", "bun install --frozen-lockfile --backend=copyfile"),
+];
 
 fn project(files: &[(&str, &str)]) -> World {
     let world = World::new().without_spares();
@@ -83,13 +91,7 @@ fn a_folders_name_stays_text_from_init_to_up() {
 
 #[test]
 fn the_lock_file_picks_the_package_manager_and_init_trusts_its_install() {
-    for (lock, text, install) in [
-        ("package-lock.json", "{}", "npm ci"),
-        ("pnpm-lock.yaml", "", "pnpm install --frozen-lockfile --prefer-offline --package-import-method=copy"),
-        ("yarn.lock", "# yarn lockfile v1", "yarn install --pure-lockfile"),
-        ("yarn.lock", "__metadata:", "yarn install --immutable"),
-        ("bun.lock", "", "bun install --frozen-lockfile --backend=copyfile"),
-    ] {
+    for (lock, text, install) in LOCK_FILES {
         let world = project(&[("package.json", VITE), (lock, text)]);
         assert_eq!(init(&world)["inferred"][0]["from"], lock);
         with_stand_ins(&world, &[], &["add", "one"]).data();
@@ -102,13 +104,8 @@ fn the_lock_file_picks_the_package_manager_and_init_trusts_its_install() {
 fn a_lock_file_that_is_out_of_date_still_installs() {
     let strict =
         "case \"$*\" in --version) ;; ci* | *--frozen-lockfile* | *--immutable*) exit 1 ;; *) : >installed ;; esac\n";
-    for (lock, text, installer) in [
-        ("package-lock.json", "{}", "npm"),
-        ("pnpm-lock.yaml", "", "pnpm"),
-        ("yarn.lock", "# yarn lockfile v1", "yarn"),
-        ("yarn.lock", "__metadata:", "yarn"),
-        ("bun.lock", "", "bun"),
-    ] {
+    for (lock, text, install) in LOCK_FILES {
+        let installer = install.split(' ').next().unwrap();
         let world = project(&[("package.json", VITE), (lock, text)]);
         init(&world);
         write_script(world.home.join("bin").join(installer), strict);

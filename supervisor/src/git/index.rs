@@ -90,7 +90,7 @@ pub fn unflag(git: &Git, paths: &[PathBuf], index: &Path) -> Result<()> {
     let wanted: HashSet<&[u8]> = paths.iter().map(|path| path.as_os_str().as_bytes()).collect();
     let listing = git.run(["ls-files", "--stage", "-z"]).env("GIT_INDEX_FILE", index).bytes()?;
     let is_wanted = |entry: &&[u8]| entry.splitn(2, |byte| *byte == b'\t').last().is_some_and(|it| wanted.contains(it));
-    let entries: Vec<u8> = fields(&listing).filter(is_wanted).flat_map(|entry| [entry, b"\0"].concat()).collect();
+    let entries = with_nuls(fields(&listing).filter(is_wanted).map(OsStr::from_bytes));
     let update = git.run(["update-index", "-z", "--index-info"]).config(HIDE_NOTHING);
     update.env("GIT_INDEX_FILE", index).input(entries).done()
 }
