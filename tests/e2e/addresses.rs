@@ -252,6 +252,46 @@ fn each_environment_of_rails_gets_its_own_database() {
 }
 
 #[test]
+fn each_environment_of_mix_gets_its_own_database_and_phoenix_its_port() {
+    let (Some(server), true) = (Postgres::start(), is_installed_or_left_out("mix", "the test of Mix")) else {
+        return;
+    };
+    let (world, port) = (World::new(), server.port);
+    let project =
+        "defmodule Shop.MixProject do\n  use Mix.Project\n  def project, do: [app: :shop, version: \"1.0.0\"]\nend";
+    let development = format!(
+        "config :shop, Shop.Repo,\n  username: \"dev\",\n  password: \"{PASSWORD}\",\n  hostname: \"127.0.0.1\",\n  \
+         port: {port},\n  database: \"shop_dev\"\n\nconfig :shop, ShopWeb.Endpoint, http: [port: 4000]"
+    );
+    let test =
+        format!("config :shop, Shop.Repo, url: \"ecto://dev:{PASSWORD}@127.0.0.1:{port}/shop_test?pool_size=3\"");
+    write(world.repo.join("mix.exs"), project);
+    write(world.repo.join("mix.lock"), "%{\n  \"postgrex\": {:hex, :postgrex}\n}");
+    for (name, text) in [
+        ("config", "import_config \"#{config_env()}.exs\""),
+        ("dev", &development),
+        ("test", &test),
+        ("runtime", "config :shop, Shop.OtherRepo, database: Enum.join([:shop, :other], \"_\")"),
+    ] {
+        write(world.repo.join(format!("config/{name}.exs")), format!("import Config\n{text}\n"));
+    }
+    world.commit(&world.repo, "Mix");
+    world.profile("", &[("bootstrap", "true")]);
+    world.data(&["trust"]);
+    world.add("a");
+
+    let script = "config = Application.get_all_env(:shop); repo = config[Shop.Repo]; IO.puts(Enum.join([repo[:database], \
+                  repo[:port], repo[:pool_size], config[Shop.OtherRepo][:database], config[ShopWeb.Endpoint][:http][:port]], \",\"))";
+    let seen_in = |environment: &str| {
+        let args = ["run", "a", "--", "env", environment, "LANE_PHOENIX_PORT=4007", "mix", "run", "-e", script];
+        world.ctl(&args).succeeded().lines().last().unwrap().to_owned()
+    };
+    let own = world.data(&["show", "a"])["databases"].take();
+    assert_eq!(seen_in("MIX_ENV=dev"), format!("{},{port},,ccam_none,4007", own[0].as_str().unwrap()));
+    assert_eq!(seen_in("MIX_ENV=test"), format!("{},{port},3,ccam_none,", own[1].as_str().unwrap()));
+}
+
+#[test]
 fn a_name_that_the_file_leaves_to_the_code_is_moved_too() {
     let Some(server) = Postgres::start() else { return };
     let world = World::new();

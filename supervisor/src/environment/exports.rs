@@ -194,7 +194,7 @@ impl Plan {
         moved.into_iter().enumerate().filter(|(index, it)| settings.get(*index) != Some(it)).map(|(_, it)| it).collect()
     }
 
-    /// For the modules that wrap the config of Rails and Django: what to change in a database of each name.
+    /// For the modules that wrap the config of Rails, Mix and Django: what to change in a database of each name.
     pub(super) fn database_map(&self) -> String {
         let mut map = serde_json::Map::new();
         let mut note = |mention: &Mention, target: &address::Target| {

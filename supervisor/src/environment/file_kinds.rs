@@ -20,12 +20,16 @@ pub const COMPOSE_FILES: [&str; 8] = [
 pub const RAILS_FILE: &str = "config/database.yml";
 
 pub fn is_config(path: &Path) -> bool {
-    path.ends_with(RAILS_FILE) || is_django_settings(path) || is_browser_test_config(path)
+    path.ends_with(RAILS_FILE) || is_django_settings(path) || is_mix_config(path) || is_browser_test_config(path)
 }
 
 fn is_django_settings(path: &Path) -> bool {
     path.ends_with("settings.py")
         || path.extension() == Some(OsStr::new("py")) && path.parent().is_some_and(|it| it.ends_with("settings"))
+}
+
+pub fn is_mix_config(path: &Path) -> bool {
+    path.ends_with("config/dev.exs") || path.ends_with("config/test.exs")
 }
 
 pub fn is_browser_test_config(path: &Path) -> bool {

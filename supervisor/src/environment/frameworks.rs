@@ -10,7 +10,8 @@ use serde_yaml_ng::Value;
 
 use super::address::{ServerUrl, Setting, blocked, engine_called, words};
 use super::catalog::Paths;
-use super::file_kinds::{Mode, RAILS_FILE, is_browser_test_config, is_config, text_of};
+use super::ecto;
+use super::file_kinds::{Mode, RAILS_FILE, is_browser_test_config, is_config, is_mix_config, text_of};
 use super::site::{File, Site};
 use crate::profile::pattern;
 
@@ -36,6 +37,7 @@ pub struct Config {
     /// For each file, a URL for each database that it names.
     pub databases: Vec<(PathBuf, Vec<Setting>)>,
     pub has_rails: bool,
+    pub has_mix: bool,
     pub moves_django: bool,
     /// Variables that a browser test reads, with the URL that it falls back to.
     pub fallbacks: Vec<Setting>,
@@ -64,10 +66,12 @@ impl Config {
                 let text = text_of(&site.top.join(path));
                 config.fallbacks.extend(SCRIPT_FALLBACK.captures_iter(&text).map(|it| (it[1].into(), it[2].into())));
             } else if path.ends_with(RAILS_FILE)
+                || is_mix_config(path)
                 || Mode::of(&path.to_string_lossy()) != Mode::Production && moves_django
             {
                 let databases = databases(&site.top.join(path), &lookup);
                 config.has_rails |= path.ends_with(RAILS_FILE) && !databases.is_empty();
+                config.has_mix |= is_mix_config(path);
                 config.databases.extend((!databases.is_empty()).then(|| (path.into(), databases)));
             }
         }
@@ -75,11 +79,14 @@ impl Config {
     }
 }
 
-/// What the config of Rails or Django names.
+/// What the config of Rails, Mix or Django names.
 pub fn databases(file: &Path, lookup: Lookup) -> Vec<Setting> {
     let text = text_of(file);
     if file.ends_with(RAILS_FILE) {
         return rails(&text, lookup);
+    }
+    if is_mix_config(file) {
+        return mix(file, &text, lookup);
     }
     let names_redis = |line: &str| line.contains("redis://") && !line.trim_start().starts_with('#');
     let redis =
@@ -142,6 +149,26 @@ fn rails(text: &str, lookup: Lookup) -> Vec<Setting> {
         }
     }
     databases
+}
+
+/// The adapter is named in the code and not in the config, so the project's lock file is asked for the driver.
+fn mix(file: &Path, text: &str, lookup: Lookup) -> Vec<Setting> {
+    let top = file.ancestors().nth(2).unwrap_or(file);
+    let packages = text_of(&top.join("mix.lock")) + &text_of(&top.join("mix.exs"));
+    let drivers = [(r#""postgrex":|\{:postgrex,"#, "postgresql"), (r#""myxql":|\{:myxql,"#, "mysql")];
+    // A lock file also lists the drivers that a package could use, but only inside that package's own line.
+    let is_listed = |driver: &str| pattern(&format!(r"(?m)^\s*(?:{driver})")).is_match(&packages);
+    let adapter = drivers.into_iter().find(|(driver, _)| is_listed(driver)).map(|(_, adapter)| adapter);
+    let environment = file.file_stem().unwrap_or_default().to_string_lossy();
+    let database = |ecto::Repository { module, fields }| {
+        let field = |name: &str| match name {
+            "adapter" => adapter.map(Into::into),
+            "host" => fields.get("socket_dir").or(fields.get("hostname")).cloned().or(Some("localhost".into())),
+            _ => fields.get(name).cloned(),
+        };
+        Some((format!("the {environment} database of {module}"), field("url").or_else(|| url_from(&field))?))
+    };
+    ecto::repositories(text, lookup).into_iter().filter_map(database).collect()
 }
 
 /// A URL for each entry of `DATABASES` that has a literal name, with the line of that name.

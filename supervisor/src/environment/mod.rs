@@ -3,6 +3,7 @@
 
 pub mod address;
 pub mod catalog;
+mod ecto;
 mod env_file;
 mod exports;
 mod fallbacks;

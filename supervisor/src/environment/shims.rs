@@ -44,6 +44,12 @@ pub fn add(host: &Host, plan: &Plan, moved: &mut Variables) -> Result<()> {
             moved.insert(name.into(), value);
         }
     }
+
+    if plan.sources.config.has_mix {
+        let wrapper = folder.join("ccam_lane.exs");
+        install(&wrapper, include_str!("shims/ccam_lane.exs"))?;
+        moved.insert("MIX_EXS".into(), wrapper.to_string_lossy().into());
+    }
     Ok(())
 }
 
