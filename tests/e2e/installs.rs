@@ -233,6 +233,22 @@ fn in_the_background_the_hook_has_the_lowest_priority_and_no_way_to_the_users_da
 }
 
 #[test]
+fn on_a_terminal_a_long_step_leaves_its_time() {
+    let world = World::new().without_spares();
+    // A step is timed from half a second on, by the client, which may hear of its start late.
+    world.profile("", &[("install", &format!("echo begun\n{GATE}\nsleep 0.5"))]);
+    world.data(&["trust"]);
+    let on_terminal = "import pty, sys; pty.spawn(sys.argv[1:])";
+    let mut command = world.program("python3");
+    let add = Background::start(command.args(["-c", on_terminal, "ccamctl", "add", "a"]).env("TERM", "xterm"));
+    add.await_output("begun");
+    world.open_gate();
+    let screen = add.finish().stdout;
+    let seconds = |line: &str| line.rsplit_once("install: ")?.1.split_once(" s")?.0.parse::<f64>().ok();
+    assert!(screen.lines().filter_map(seconds).any(|seconds| seconds >= 0.5), "{screen}");
+}
+
+#[test]
 fn nothing_runs_for_a_profile_that_is_not_trusted() {
     let world = untrusted_world(INSTALL);
     world.add("a");
