@@ -214,6 +214,17 @@ fn a_server_that_says_it_is_still_starting_is_asked_again() {
 }
 
 #[test]
+fn a_server_that_never_gets_going_is_waited_for_once() {
+    let world = World::new();
+    app(&world, "print(file=open(os.environ['HOME'] + '/starts', 'a'), flush=True)", "status = 503");
+    // The hook waits for the port, so that the short limit is spent only on the page.
+    let boot = format!("{}\nuntil (: </dev/tcp/127.0.0.1/$WEB_PORT) 2>/dev/null; do sleep 0.05; done", BOOT.1);
+    world.profile("HEALTH_TIMEOUT=3", &[("boot", &boot)]);
+    assert_finds(&world, "not_serving", "answers / with status 503");
+    assert_eq!(read(world.home.join("starts")), "\n");
+}
+
+#[test]
 fn a_second_server_that_fails_is_an_error_unless_its_health_page_works() {
     let world = World::new();
     let boot = format!("{}\nharness_spawn api python3 app.py \"$API_PORT\" api", BOOT.1);

@@ -43,20 +43,26 @@ pub fn look(job: &Job, sheet: &mut Sheet) -> Result<()> {
         let is_an_app = must_answer || stack.services().unwrap_or_default().iter().any(|service| service.name == *name);
         let patience = if is_an_app { profile.keys.health_timeout * PAGE_PATIENCE } else { SIDE_PATIENCE };
         let deadline = Instant::now() + profile.keys.health_timeout;
+        // A container's port is open before the server in it is, and Nuxt says 503 while it starts.
+        let may_be_starting = |answer: &Answer| match answer {
+            Answer::NoHttp(_) => must_answer,
+            Answer::Page { status, .. } => (502..=504).contains(status),
+            Answer::Elsewhere(_) => false,
+        };
         let ask = || loop {
             let answer = page::get(&lane, *port, "/", patience);
-            // A container's port is open before the server in it is, and Nuxt says 503 while it starts.
-            let may_be_starting = match answer {
-                Answer::NoHttp(_) => must_answer,
-                Answer::Page { status, .. } => (502..=504).contains(&status),
-                Answer::Elsewhere(_) => false,
-            };
-            if !may_be_starting || Instant::now() > deadline || has_died().is_some() {
+            if !may_be_starting(&answer)
+                || Instant::now() > deadline
+                || job.interrupt.is_raised()
+                || has_died().is_some()
+            {
                 break answer;
             }
             std::thread::sleep(RETRY);
         };
         let answer = watch::during(job, Phase::Running, &mut sheet.seen, ask);
+        // A server that never got going would only make each later step wait as long again.
+        sheet.is_stuck |= must_answer && may_be_starting(&answer);
         let services = stack.services().unwrap_or_default();
         let service = services.iter().find(|it| it.name == *name).or(services.first());
         let log = service.map(|it| telling_lines(&dir.log(&it.name))).unwrap_or_default();
