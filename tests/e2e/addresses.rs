@@ -272,13 +272,14 @@ fn each_environment_of_mix_gets_its_own_database_and_phoenix_its_port() {
         ("dev", &development),
         ("test", &test),
         ("runtime", "config :shop, Shop.OtherRepo, database: Enum.join([:shop, :other], \"_\")"),
+        ("releases", "raise \"DATABASE_URL is like ecto://USER:PASS@HOST/DATABASE\""),
     ] {
         write(world.repo.join(format!("config/{name}.exs")), format!("import Config\n{text}\n"));
     }
     world.commit(&world.repo, "Mix");
     world.profile("", &[("bootstrap", "true")]);
     world.data(&["trust"]);
-    world.add("a");
+    assert!(!world.data(&["add", "a"])["notices"].to_string().contains("spells out"));
 
     let script = "config = Application.get_all_env(:shop); repo = config[Shop.Repo]; IO.puts(Enum.join([repo[:database], \
                   repo[:port], repo[:pool_size], config[Shop.OtherRepo][:database], config[ShopWeb.Endpoint][:http][:port]], \",\"))";

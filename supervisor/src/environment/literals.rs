@@ -121,7 +121,10 @@ impl Code {
             for mention in mentions(line).into_iter().filter(|it| !blocked::is_blocked(&it.address.host)) {
                 // Tests are full of Redis URLs that nothing connects to.
                 let counts = mention.address.engine.is_sql() || mention.address.engine == Engine::Redis && !is_test;
-                if counts && mention.login.is_some() && !mention.address.name.contains(['$', '{', '(']) {
+                // Such as `ecto://USER:PASS@HOST/DATABASE`, in a message that shows the form of a URL.
+                let is_example = ["host", "hostname"].iter().any(|it| mention.address.host.eq_ignore_ascii_case(it));
+                let is_computed = mention.address.name.contains(['$', '{', '(']);
+                if counts && mention.login.is_some() && !is_example && !is_computed {
                     add(number, mention.address.name, mention.login);
                 }
             }
