@@ -21,9 +21,10 @@ const EVENT: &str = "From a `set` on the socket to the new stage";
 const KEY: &str = "From `x` to the counts of its dialog";
 
 pub fn run(bench: &Bench) {
-    let (source, mut samples) = (Source::small(), Samples::new());
-    for lanes in LANE_COUNTS {
-        let sandbox = Sandbox::cloning(&source);
+    let (small, mut samples) = (Source::small(), Samples::new());
+    let scenes = Vec::from_iter(LANE_COUNTS.map(|lanes| (&small, lanes)).into_iter().chain([(&*bench.source, 1)]));
+    for (column, &(source, lanes)) in scenes.iter().enumerate() {
+        let sandbox = Sandbox::cloning(source);
         std::fs::write(sandbox.add(LANE).join("QQQ"), "").unwrap();
         (1..lanes).for_each(|number| drop(sandbox.add(&format!("other-{number}"))));
         for round in Pace::Slow.rounds(bench.runs) {
@@ -31,22 +32,24 @@ pub fn run(bench: &Bench) {
             settle([&sandbox]);
             let started = Instant::now();
             let mut dash = Dashboard::start(&sandbox);
-            samples.record(round, START, lanes, dash.shows(LANE, started));
+            samples.record(round, START, column, dash.shows(LANE, started));
 
             settle([&sandbox]);
             let started = Instant::now();
             sandbox.request(&json!({"op": "set", "lane": LANE, "stage": "ZZZ"})).data();
-            samples.record(round, EVENT, lanes, dash.shows("ZZZ", started));
+            samples.record(round, EVENT, column, dash.shows("ZZZ", started));
 
             settle([&sandbox]);
             let started = Instant::now();
             dash.terminal.write_all(b"x").unwrap();
-            samples.record(round, KEY, lanes, dash.shows("QQQ", started));
+            samples.record(round, KEY, column, dash.shows("QQQ", started));
         }
     }
-    let mut table = Table::new("The dashboard", &["Work", "1 lane", "9 lanes", "99 lanes"]);
+    let headings = Vec::from_iter(scenes.iter().map(|(source, lanes)| format!("{lanes} × {}", source.size())));
+    let headings = Vec::from_iter(["Work"].into_iter().chain(headings.iter().map(String::as_str)));
+    let mut table = Table::new("The dashboard", &headings);
     for work in [START, EVENT, KEY] {
-        table.row(work, &LANE_COUNTS.map(|lanes| report::time(samples.median(work, lanes))));
+        table.row(work, &Vec::from_iter((0..scenes.len()).map(|column| report::time(samples.median(work, column)))));
     }
     table.print("Each time ends when the text reaches the terminal.");
 }
