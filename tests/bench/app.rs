@@ -64,13 +64,17 @@ impl App {
 }
 
 pub fn await_page(port: u16) {
-    let mut connection = None;
-    wait_until("the app listens", || {
-        connection = TcpStream::connect(("localhost", port)).ok();
-        connection.is_some()
+    let ask = || -> std::io::Result<String> {
+        let (mut connection, mut page) = (TcpStream::connect(("localhost", port))?, String::new());
+        write!(connection, "GET / HTTP/1.0\r\nHost: localhost:{port}\r\nAccept: text/html\r\n\r\n")?;
+        connection.read_to_string(&mut page)?;
+        Ok(page)
+    };
+    let mut page = String::new();
+    // Vite opens its port once to see that it is free, and drops a connection that is made just then.
+    wait_until("the app answers", || {
+        page = ask().unwrap_or_default();
+        !page.is_empty()
     });
-    let (mut connection, mut page) = (connection.unwrap(), String::new());
-    write!(connection, "GET / HTTP/1.0\r\nHost: localhost:{port}\r\nAccept: text/html\r\n\r\n").unwrap();
-    connection.read_to_string(&mut page).unwrap();
     assert!(page.starts_with("HTTP/1.1 200") && page.contains("</html>"), "{page}");
 }
