@@ -37,6 +37,8 @@ struct State {
     /// One folder may lie in several trees.
     trees_of: HashMap<FolderWatch, Vec<Tree>>,
     quiet: HashSet<Tree>,
+    /// Those whose last walk was refused a watch.
+    too_large: HashSet<Tree>,
 }
 
 impl Watcher {
@@ -48,6 +50,7 @@ impl Watcher {
     pub fn begin<'a>(&'a self, tree: &'a Tree, top: &Path) -> impl Fn(&Path) + Sync + use<'a> {
         let mut state = self.drained();
         state.quiet.remove(tree);
+        state.too_large.remove(tree);
         if self.changes().is_some() && Changes::sees_everything_in(top) {
             state.quiet.insert(tree.clone());
         }
@@ -70,6 +73,7 @@ impl Watcher {
                 // Half a tree proves nothing, and another may fit in its place.
                 drop(state);
                 self.forget(tree);
+                self.state.lock().too_large.insert(tree.clone());
             }
         }
     }
@@ -78,10 +82,15 @@ impl Watcher {
         self.drained().quiet.contains(tree)
     }
 
+    pub fn is_too_large(&self, tree: &Tree) -> bool {
+        self.state.lock().too_large.contains(tree)
+    }
+
     pub fn forget(&self, tree: &Tree) {
         let Some(Some((changes, _))) = self.changes.get() else { return };
         let mut state = self.state.lock();
         state.quiet.remove(tree);
+        state.too_large.remove(tree);
         state.trees_of.retain(|watch, trees| {
             trees.retain(|other| other != tree);
             if trees.is_empty() {

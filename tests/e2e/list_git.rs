@@ -1,9 +1,21 @@
 //! `list --git` remembers its counts, and is never stale.
 
+use std::time::{Duration, Instant};
+
 use crate::support::*;
 
 #[test]
 fn after_any_change_the_counts_are_those_of_a_full_scan() {
+    check_each_change("true");
+}
+
+/// The watcher gives up on a lane with a hard link, as it does on one with too many folders.
+#[test]
+fn the_same_holds_for_a_lane_that_is_not_watched() {
+    check_each_change("ln index.html ~/link");
+}
+
+fn check_each_change(first_step: &str) {
     let world = World::new();
     world.add_origin();
     write(world.repo.join("src/deep/a"), "a\n");
@@ -11,11 +23,15 @@ fn after_any_change_the_counts_are_those_of_a_full_scan() {
     world.git(&world.repo, &["push", "--quiet", "origin", "main"]);
     let lane = world.add("One");
     let steps = [
-        ("true", [0, 0, 0]),
+        (first_step, [0, 0, 0]),
         ("echo b > src/deep/a", [1, 0, 0]),
         ("git checkout -q .", [0, 0, 0]),
         ("mkdir -p new/er", [0, 0, 0]),
         ("touch new/er/x new/er/y.log", [0, 2, 0]),
+        ("echo .gitignore > new/.gitignore", [0, 2, 0]),
+        ("echo x >> new/.gitignore", [0, 1, 0]),
+        ("rm new/.gitignore; touch src/deep/b", [0, 3, 0]),
+        ("rm src/deep/b", [0, 2, 0]),
         ("echo '*.log' > ~/app/.git/info/exclude", [0, 1, 0]),
         ("mkdir -p ~/.config/git; echo x > ~/.config/git/ignore", [0, 0, 0]),
         ("git config --global core.excludesFile /dev/null", [0, 1, 0]),
@@ -39,6 +55,12 @@ fn after_any_change_the_counts_are_those_of_a_full_scan() {
         Outcome::of(world.program("sh").args(["-c", step]).current_dir(&lane)).succeeded();
         let three =
             |data: &serde_json::Value| ["dirty", "untracked", "unpushed"].map(|name| data[name].as_u64().unwrap());
+        // Times of change vouch only for a scan that began a tick of their clock later.
+        let later = Instant::now() + Duration::from_millis(15);
+        eventually("the clock has ticked", || {
+            assert_eq!(three(&world.data(&["list", "--git"])[0]), expected, "after {step}");
+            Instant::now() > later
+        });
         for _ in 0..2 {
             assert_eq!(three(&world.data(&["list", "--git"])[0]), expected, "after {step}");
         }

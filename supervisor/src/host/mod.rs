@@ -1,7 +1,7 @@
 //! What every part of one daemon shares: its root, its store and its subscribers.
 
 mod agents;
-mod counts;
+pub mod counts;
 mod events;
 mod observe;
 pub mod ours;

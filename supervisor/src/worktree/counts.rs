@@ -1,26 +1,29 @@
 //! The counts of `list --git` and what they were made from, so that only a lane that has changed is scanned again.
 //!
 //! Nothing is taken on trust: git is asked for the refs and the configuration each time, the index and the rule files
-//! are examined, and the watcher vouches for the worktree. Preflight never comes here.
+//! are examined, and the watcher or the files' times vouch for the worktree. Preflight never comes here.
 
 use std::fmt::Debug;
 use std::path::Path;
 use std::sync::Arc;
+use std::time::{Instant, SystemTime};
 
 use ccam_protocol::{Environment, GitCounts};
 use ccam_state::Record;
 use sha2::{Digest, Sha256};
 
-use super::Checkout;
 use super::inventory::{Class, Inventory};
 use super::survey::{History, Purpose};
+use super::{Checkout, untouched};
 use crate::failure::Result;
 use crate::files::Version;
 use crate::git::refs::Refs;
 use crate::git::worktrees::Worktrees;
 use crate::git::{Config, Git};
 use crate::host::Host;
+use crate::host::counts::Scanned;
 use crate::parallel;
+use crate::process::Changes;
 use crate::watcher::Tree;
 
 /// What the lanes of one repository share, read once for all of them.
@@ -95,11 +98,24 @@ pub fn of(
     let local_config = repository.has_local_rules.then(|| Config::read(&checkout.git())).transpose()?;
     let local_rules = local_config.map(|config| rules_digest(&config, &checkout.git_dir, &repository.env));
     let files_key = format!("{:?}", (head, &repository.rules_digest, local_rules, of_git, Version::at(&checkout.path)));
+    let is_untouched = |scanned: &Scanned| untouched::since(scanned, checkout).unwrap_or(false);
     let (dirty, untracked) = match entry.files.take() {
-        Some((key, dirty, untracked)) if key == files_key && host.watcher.is_quiet(&tree) => (dirty, untracked),
+        Some((key, dirty, untracked))
+            if key == files_key
+                && (host.watcher.is_quiet(&tree) || entry.scanned.as_ref().is_some_and(is_untouched)) =>
+        {
+            (dirty, untracked)
+        }
         _ => {
             verify()?;
+            let (began, began_steadily) = (SystemTime::now(), Instant::now());
             let inventory = Inventory::for_counting(checkout, &host.watcher.begin(&tree, &checkout.path))?;
+            let is_unwatched = host.watcher.is_too_large(&tree) || inventory.has_hard_links;
+            // Another machine's clock gives the times on a network disk.
+            entry.scanned = (is_unwatched
+                && inventory.submodules.is_empty()
+                && Changes::sees_everything_in(&checkout.path))
+            .then(|| Scanned { began, began_steadily, untracked_inputs: untouched::untracked_inputs(&inventory) });
             // A submodule has an index, refs and rules of its own, and a write through another link is not reported.
             if !inventory.submodules.is_empty() || inventory.has_hard_links {
                 host.watcher.forget(&tree);

@@ -13,6 +13,7 @@ mod spelling;
 pub mod survey;
 mod take_inventory;
 pub mod unregister;
+mod untouched;
 mod walk;
 
 pub use checkout::Checkout;
