@@ -34,6 +34,9 @@ enum Action {
         /// Use this stack, whatever else the project has: a framework such as rails, or compose, procfile or library
         #[arg(long, value_name = "NAME")]
         preset: Option<String>,
+        /// Say what it would infer, and write nothing
+        #[arg(long)]
+        dry_run: bool,
     },
     /// Find the profile's mistakes
     ///
@@ -57,15 +60,15 @@ struct Place {
 
 impl Args {
     pub fn run(self, cx: &mut Context) -> Result {
-        let (action, Place { dir }, preset, run) = match self.action {
-            Action::Init { place, preset } => (ProfileAction::Init, place, preset, false),
-            Action::Check { place, run } => (ProfileAction::Check, place, None, run),
+        let (action, Place { dir }, preset, dry_run, run) = match self.action {
+            Action::Init { place, preset, dry_run } => (ProfileAction::Init, place, preset, dry_run, false),
+            Action::Check { place, run } => (ProfileAction::Check, place, None, false, run),
         };
-        let mut request = request::Profile { action, dir, shared: Vec::new(), dry_run: false, preset, run };
-        if action == ProfileAction::Init && cx.ui.can_ask() {
+        let mut request = request::Profile { action, dir, shared: Vec::new(), dry_run, preset, run };
+        if action == ProfileAction::Init && !dry_run && cx.ui.can_ask() {
             request.shared = ask_what_to_share(cx, &request)?;
         }
-        cx.run(ask::profile(request), print)
+        cx.run(ask::profile(request), |ui, profiled| print(ui, profiled, dry_run))
     }
 }
 
@@ -78,10 +81,11 @@ fn ask_what_to_share(cx: &mut Context, request: &request::Profile) -> Result<Vec
     Ok(made.remote_keys)
 }
 
-fn print(ui: &mut Ui, answer: Profiled) {
+fn print(ui: &mut Ui, answer: Profiled, is_dry_run: bool) {
     match answer {
         Profiled::Made(made) => {
-            ui.out.line(format!("Wrote {}: {}", made.dir.display(), made.files.join(", ")).into());
+            let verb = if is_dry_run { "Would write" } else { "Wrote" };
+            ui.out.line(format!("{verb} {}: {}", made.dir.display(), made.files.join(", ")).into());
             for found in &made.inferred {
                 ui.out.line(
                     Line::from(found.fact.as_str()).with(Tone::Dim, format!(" (from {})", found.from)).indented(2),
@@ -89,7 +93,9 @@ fn print(ui: &mut Ui, answer: Profiled) {
             }
             ui.out.flush();
             ui.notices(&made.notices);
-            ui.err.line(format!("Next, try it in two throwaway lanes: {}", made.next).into());
+            if !is_dry_run {
+                ui.err.line(format!("Next, try it in two throwaway lanes: {}", made.next).into());
+            }
         }
         Profiled::Checked(checked) => {
             ui.out.lines(checked.problems.iter().flat_map(message::problem));
