@@ -263,15 +263,19 @@ fn each_environment_of_mix_gets_its_own_database_and_phoenix_its_port() {
         "config :shop, Shop.Repo,\n  username: \"dev\",\n  password: \"{PASSWORD}\",\n  hostname: \"127.0.0.1\",\n  \
          port: {port},\n  database: \"shop_dev\"\n\nconfig :shop, ShopWeb.Endpoint, http: [port: 4000]"
     );
+    let common = format!(
+        "config :shop, Shop.Log, url: \"postgres://dev:{PASSWORD}@127.0.0.1:{port}/shop_log\"\n\
+         import_config \"#{{config_env()}}.exs\""
+    );
     let test =
         format!("config :shop, Shop.Repo, url: \"ecto://dev:{PASSWORD}@127.0.0.1:{port}/shop_test?pool_size=3\"");
     write(world.repo.join("mix.exs"), project);
     write(world.repo.join("mix.lock"), "%{\n  \"postgrex\": {:hex, :postgrex}\n}");
     for (name, text) in [
-        ("config", "import_config \"#{config_env()}.exs\""),
+        ("config", common.as_str()),
         ("dev", &development),
         ("test", &test),
-        ("runtime", "config :shop, Shop.OtherRepo, database: Enum.join([:shop, :other], \"_\")"),
+        ("runtime", "config :shop, Shop.Other, database: Enum.join([:shop, :other], \"_\")"),
         ("releases", "raise \"DATABASE_URL is like ecto://USER:PASS@HOST/DATABASE\""),
     ] {
         write(world.repo.join(format!("config/{name}.exs")), format!("import Config\n{text}\n"));
@@ -282,14 +286,15 @@ fn each_environment_of_mix_gets_its_own_database_and_phoenix_its_port() {
     assert!(!world.data(&["add", "a"])["notices"].to_string().contains("spells out"));
 
     let script = "config = Application.get_all_env(:shop); repo = config[Shop.Repo]; IO.puts(Enum.join([repo[:database], \
-                  repo[:port], repo[:pool_size], config[Shop.OtherRepo][:database], config[ShopWeb.Endpoint][:http][:port]], \",\"))";
+                  repo[:port], repo[:pool_size], config[Shop.Other][:database], config[Shop.Log][:database], config[ShopWeb.Endpoint][:http][:port]], \",\"))";
     let seen_in = |environment: &str| {
         let args = ["run", "a", "--", "env", environment, "LANE_PHOENIX_PORT=4007", "mix", "run", "-e", script];
         world.ctl(&args).succeeded().lines().last().unwrap().to_owned()
     };
     let own = world.data(&["show", "a"])["databases"].take();
-    assert_eq!(seen_in("MIX_ENV=dev"), format!("{},{port},,ccam_none,4007", own[0].as_str().unwrap()));
-    assert_eq!(seen_in("MIX_ENV=test"), format!("{},{port},3,ccam_none,", own[1].as_str().unwrap()));
+    let [log, development, test] = [0, 1, 2].map(|place| own[place].as_str().unwrap());
+    assert_eq!(seen_in("MIX_ENV=dev"), format!("{development},{port},,ccam_none,{log},4007"));
+    assert_eq!(seen_in("MIX_ENV=test"), format!("{test},{port},3,ccam_none,{log},"));
 }
 
 #[test]

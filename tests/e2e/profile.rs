@@ -464,3 +464,22 @@ fn an_apps_own_address_is_moved_and_a_private_file_that_lanes_lack_is_named() {
     assert!(generated(&world, "boot.sh").contains(r#"SITE_ROOT=http:"//$LANE_HOST:$WEB_PORT""#));
     assert!(!generated(&world, "boot.sh").contains("MODE"));
 }
+
+#[test]
+fn a_dry_run_of_init_writes_nothing() {
+    let world = project(&[("go.mod", "module shop")]);
+    assert!(world.ctl(&["profile", "init", "--dry-run"]).succeeded().starts_with("Would write"));
+    assert!(!world.repo.join(".ccam").exists());
+}
+
+#[test]
+fn a_go_server_gets_only_the_switch_for_migrations_from_its_makefile() {
+    let world = project(&[
+        ("go.mod", "module shop"),
+        ("main.go", "package main\nfunc main() { http.ListenAndServe(os.Getenv(\"PORT\"), nil) }"),
+        ("Makefile", "run: stop\r\n\t@PORT=8080 RUN_MIGRATIONS=1 ADMIN_PASSWORD=secret ./shop\r\n"),
+    ]);
+    world.data(&["profile", "init"]);
+    let boot = generated(&world, "boot.sh");
+    assert!(boot.ends_with("HOST=127.0.0.1 \\\n  RUN_MIGRATIONS=\"${DB_NAME:+1}\" \\\n  go run .\n"), "{boot}");
+}

@@ -9,7 +9,7 @@ use crate::profile::pattern;
 
 /// The formatter indents each line of a statement after its first.
 static REPOSITORY: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"(?m)^config[ (]:\w+,\s*([\w.]*Repo\b[\w.]*),(.*(?:\n[ \t].*|\n\r?$)*)"));
+    LazyLock::new(|| pattern(r"(?m)^config[ (]:\w+,\s*([\w.:]+),(.*(?:\n[ \t].*|\n\r?$)*)"));
 static FIELD: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r#"\b(\w+):\s+((?:"(?:#\{[^}]*\}|\\.|[^"\\])*"|\((?:[^()]|\([^()]*\))*\)|\|\|\s*|[^,\n#"(])+)"#)
 });
@@ -25,7 +25,7 @@ pub struct Repository {
     pub fields: BTreeMap<String, String>,
 }
 
-/// Of Elixir code, only literals and reads of the environment are understood.
+/// Any key of an app may be one. Of Elixir code, only literals and reads of the environment are understood.
 pub fn repositories(text: &str, lookup: &dyn Fn(&str) -> Option<String>) -> Vec<Repository> {
     let repository = |statement: Captures| {
         let lines = statement[2].lines().filter(|line| !line.trim_start().starts_with('#'));
@@ -75,7 +75,7 @@ config :shop, Shop.Repo,
   database: "shop_test#{System.get_env("MIX_TEST_PARTITION")}",
   pool: Ecto.Adapters.SQL.Sandbox
 
-config :shop, ShopWeb.Endpoint, http: [port: 4002]
+config :shop, ShopWeb.Endpoint, server: false
 config :shop, Shop.Repo.Replica, url: "ecto://localhost/#{name}", database: "copy"
 "#;
         for text in [text.into(), text.replace('\n', "\r\n")] {
@@ -84,6 +84,7 @@ config :shop, Shop.Repo.Replica, url: "ecto://localhost/#{name}", database: "cop
                 Vec::from_iter(found.iter().map(|it| format!("{} {:?}", it.module, it.fields))),
                 [
                     r#"Shop.Repo {"database": "shop_test", "hostname": "localhost", "port": "5433", "username": "me"}"#,
+                    "ShopWeb.Endpoint {}",
                     r#"Shop.Repo.Replica {"database": "copy"}"#,
                 ]
             );

@@ -221,6 +221,10 @@ impl Plan {
         for named in self.sources.named.iter().filter(|named| named.mode != Mode::Production) {
             note(&named.mention, &self.decide(&named.mention));
         }
+        // A name that the config works out in code is known only from `SHARED`.
+        for name in self.sources.places.shared.iter().filter(|word| word.contains(char::is_lowercase)) {
+            map.entry(name).or_insert(json!({ "name": name }));
+        }
         serde_json::Value::Object(map).to_string()
     }
 }

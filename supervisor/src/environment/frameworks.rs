@@ -1,5 +1,6 @@
 //! Addresses in the config of a framework, read as settings so that the one finder can judge them.
 
+use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
@@ -159,14 +160,26 @@ fn mix(file: &Path, text: &str, lookup: Lookup) -> Vec<Setting> {
     // A lock file also lists the drivers that a package could use, but only inside that package's own line.
     let is_listed = |driver: &str| pattern(&format!(r"(?m)^\s*(?:{driver})")).is_match(&packages);
     let adapter = drivers.into_iter().find(|(driver, _)| is_listed(driver)).map(|(_, adapter)| adapter);
-    let environment = file.file_stem().unwrap_or_default().to_string_lossy();
+    let common = ecto::repositories(&text_of(&file.with_file_name("config.exs")), lookup);
+    let environment = if Mode::of(&file.file_name().unwrap_or_default().to_string_lossy()) == Mode::Test {
+        "test"
+    } else {
+        "development"
+    };
     let database = |ecto::Repository { module, fields }| {
+        let inherited = common.iter().filter(|it| it.module == module).flat_map(|it| it.fields.clone());
+        let all: BTreeMap<_, _> = inherited.chain(fields.clone()).collect();
         let field = |name: &str| match name {
             "adapter" => adapter.map(Into::into),
-            "host" => fields.get("socket_dir").or(fields.get("hostname")).cloned().or(Some("localhost".into())),
-            _ => fields.get(name).cloned(),
+            // A path is a SQLite file, and a number is Redis's.
+            "database" => {
+                fields.get(name).filter(|it| !it.contains(['/', '.', ':']) && it.parse::<u16>().is_err()).cloned()
+            }
+            "host" => all.get("socket_dir").or(all.get("hostname")).cloned().or(Some("localhost".into())),
+            _ => all.get(name).cloned(),
         };
-        Some((format!("the {environment} database of {module}"), field("url").or_else(|| url_from(&field))?))
+        let url = fields.get("url").filter(|url| ServerUrl::parse(url).is_some_and(|url| url.engine.is_sql()));
+        Some((format!("the {environment} database of {module}"), url.cloned().or_else(|| url_from(&field))?))
     };
     ecto::repositories(text, lookup).into_iter().filter_map(database).collect()
 }

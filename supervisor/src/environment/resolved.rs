@@ -156,7 +156,8 @@ impl Resolved {
         let mut exported = main;
         exported.extend(from_files.variables);
         exported.extend(changed.into_iter().filter(|_| self.is_trusted));
-        if !plan.sources.config.databases.is_empty() || plan.sources.config.moves_django {
+        let config = &plan.sources.config;
+        if !config.databases.is_empty() || config.moves_django || config.has_mix {
             exported.insert("LANE_DATABASES".into(), plan.database_map());
         }
         // RQ's worker reads this, and would otherwise serve the user's own queues on number 0.

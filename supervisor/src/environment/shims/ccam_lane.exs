@@ -20,11 +20,14 @@ defmodule CcamLane do
           Keyword.keyword?(config),
           do: {app, key, config}
 
-    if json = System.get_env("LANE_DATABASES") do
-      for {app, key, config} <- settings, inspect(key) =~ "Repo" do
-        Application.put_env(app, key, move_database(config, changes(json)), persistent: true)
+    changes = changes(System.get_env("LANE_DATABASES", "{}"))
+
+    settings =
+      for {app, key, config} <- settings do
+        moved = move_database(config, changes)
+        if moved != config, do: Application.put_env(app, key, moved, persistent: true)
+        {app, key, moved}
       end
-    end
 
     endpoints = Enum.filter(settings, fn {_, key, config} -> inspect(key) =~ "Endpoint" and is_list(config[:http]) end)
 
@@ -35,11 +38,15 @@ defmodule CcamLane do
   end
 
   defp move_database(config, changes) do
-    url = URI.parse(config[:url] || "")
+    is_sql = is_binary(config[:url]) and config[:url] =~ ~r/^(ecto|postgres|postgresql|mysql):/
+    url = URI.parse(if is_sql, do: config[:url], else: "")
     name = if url.path, do: URI.decode(String.trim_leading(url.path, "/")), else: config[:database]
 
-    # A SQLite file is left as it is, and so is a name that the lane has moved already.
-    if is_binary(name) and not String.contains?(name, ["ccam_", "/", ":memory:", ".db", ".sqlite"]) do
+    # The lane has seen to its variables already, and a SQLite file lies in the lane.
+    is_from_variable = is_sql and config[:url] in Map.values(System.get_env())
+    is_left = &String.contains?(&1, ["ccam_", "/", ":memory:", ".db", ".sqlite"])
+
+    if is_binary(name) and not is_from_variable and not is_left.(name) do
       change = Map.get(changes, name, @nowhere)
       config = if change[:hostname], do: Keyword.drop(config, [:socket, :socket_dir, :endpoints]), else: config
       config |> take_apart(url) |> Keyword.merge(change)
