@@ -283,15 +283,15 @@ fn each_environment_of_mix_gets_its_own_database_and_phoenix_its_port() {
     world.commit(&world.repo, "Mix");
     world.profile("", &[("bootstrap", "true")]);
     world.data(&["trust"]);
-    assert!(!world.data(&["add", "a"])["notices"].to_string().contains("spells out"));
+    assert!(!world.data(&["add", "prod-fix"])["notices"].to_string().contains("spells out"));
 
     let script = "config = Application.get_all_env(:shop); repo = config[Shop.Repo]; IO.puts(Enum.join([repo[:database], \
                   repo[:port], repo[:pool_size], config[Shop.Other][:database], config[Shop.Log][:database], config[ShopWeb.Endpoint][:http][:port]], \",\"))";
     let seen_in = |environment: &str| {
-        let args = ["run", "a", "--", "env", environment, "LANE_PHOENIX_PORT=4007", "mix", "run", "-e", script];
+        let args = ["run", "prod-fix", "--", "env", environment, "LANE_PHOENIX_PORT=4007", "mix", "run", "-e", script];
         world.ctl(&args).succeeded().lines().last().unwrap().to_owned()
     };
-    let own = world.data(&["show", "a"])["databases"].take();
+    let own = world.data(&["show", "prod-fix"])["databases"].take();
     let [log, development, test] = [0, 1, 2].map(|place| own[place].as_str().unwrap());
     assert_eq!(seen_in("MIX_ENV=dev"), format!("{development},{port},,ccam_none,{log},4007"));
     assert_eq!(seen_in("MIX_ENV=test"), format!("{test},{port},3,ccam_none,{log},"));

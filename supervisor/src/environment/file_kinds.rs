@@ -31,7 +31,7 @@ fn is_django_settings(path: &Path) -> bool {
 pub fn is_mix_config(path: &Path) -> bool {
     path.extension() == Some(OsStr::new("exs"))
         && path.parent().is_some_and(|it| it.ends_with("config"))
-        && Mode::of(&path.to_string_lossy()) != Mode::Production
+        && path.file_name().is_some_and(|name| Mode::of(&name.to_string_lossy()) != Mode::Production)
 }
 
 pub fn is_browser_test_config(path: &Path) -> bool {
