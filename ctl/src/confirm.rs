@@ -1,10 +1,10 @@
 //! Consent to a destructive verb. The daemon decides whether it is needed; this only asks, and says what was shown.
 
 use ccam_protocol::ask::Ask;
-use ccam_protocol::{Code, Details, Error};
+use ccam_protocol::{Code, Details, Error, Request};
 
 use crate::context::Context;
-use crate::render::{Line, Ui, history, message, preflight};
+use crate::render::{Line, Ui, history, message, preflight, proposal};
 use crate::result::Result;
 
 /// `request` is given `confirm` and `expect`. It is sent a second time if a person was asked and agreed.
@@ -24,6 +24,10 @@ pub fn run<A>(
     };
     let (question, fingerprint) = match &*details {
         Details::Preflight(facts) => (preflight::question(facts), Some(facts.fingerprint.clone())),
+        Details::Proposal(facts) => {
+            let verb = if matches!(first.request, Request::Merge(_)) { "Merge" } else { "Remove" };
+            (proposal::question(verb, facts), Some(facts.fingerprint.clone()))
+        }
         // The fingerprint sees to it that there is still nothing to lose.
         Details::Purge(facts) if facts.counts.sessions == 0 => {
             return cx.run(request(true, Some(facts.fingerprint.clone())), print);

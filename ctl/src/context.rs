@@ -98,10 +98,13 @@ fn runs_git_or_hooks(request: &Request) -> bool {
     use Request::*;
     match request {
         List(list) => list.git,
+        Show(show) => !show.brief,
+        Set(set) => set.base.is_some(),
+        Diff(_) | Test(_) | Sync(_) | Merge(_) => true,
         Add(_) | Adopt(_) | Preflight(_) | Reset(_) | Remove(_) | Undo(_) | Gc(_) | Forget(_) => true,
         Profile(_) | Doctor(_) | Repair(_) => true,
         Up(_) | Down(_) | Runtime(_) | Hook(_) | Env(_) | Run(_) | Trust(_) => true,
         Sessions(_) | Purge(_) | Vacuum(_) => false,
-        Show(_) | Path(_) | Set(_) | Clear(_) | Logs(_) | Events(_) | Daemon(_) => false,
+        Path(_) | Clear(_) | Logs(_) | Events(_) | Daemon(_) => false,
     }
 }

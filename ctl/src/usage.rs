@@ -6,8 +6,9 @@ use ccam_protocol::{Code, Error};
 use clap::error::{ContextKind, ContextValue, ErrorKind};
 
 /// What other tools call our commands. The nearest spelling would mislead: for `restart` it is `reset`.
-const OTHER_NAMES: [(&[&str], &str); 12] = [
-    (&["merge", "push", "commit"], "a lane is an ordinary git worktree, so use git in it"),
+const OTHER_NAMES: [(&[&str], &str); 13] = [
+    (&["push", "commit"], "a lane is an ordinary git worktree, so use git in it"),
+    (&["rebase", "pull"], "`ccamctl sync` rebases a lane on its base"),
     (&["start", "restart"], "`ccamctl up` starts a lane's stack, or restarts it"),
     (&["stop", "kill"], "`ccamctl down` stops a lane's stack"),
     (&["status", "ps", "ls"], "`ccamctl list` shows the lanes, and `ccamctl runtime` one lane's stack"),

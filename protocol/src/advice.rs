@@ -27,6 +27,7 @@ pub enum Verb {
     Hook,
     List,
     Logs,
+    Merge,
     #[strum(to_string = "profile check")]
     ProfileCheck,
     #[strum(to_string = "profile init")]
@@ -35,8 +36,11 @@ pub enum Verb {
     Repair,
     Reset,
     Run,
+    Set,
     ShellInit,
     Show,
+    Sync,
+    Test,
     Trust,
     Undo,
     Up,

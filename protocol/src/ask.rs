@@ -5,9 +5,9 @@ use std::path::PathBuf;
 
 use crate::request::{self, Empty, Target};
 use crate::{
-    Check, Code, Collected, DaemonStatus, Discarded, Error, HookRan, Lane, LaneId, Launch, Listed, Logs, Notice, Plan,
-    Preflight, Prepared, ProfileChecked, ProfileMade, PurgePreflight, Purged, Reply, Request, Runtime, Session,
-    Stopped, Trusted, UndoRecord, Vacuumed, Verb, advice,
+    Check, Code, Collected, DaemonStatus, Diff, Discarded, Error, HookRan, Lane, LaneId, Launch, Listed, Logs, Notice,
+    Outcomes, Plan, Preflight, Prepared, ProfileChecked, ProfileMade, PurgePreflight, Purged, Reply, Request, Runtime,
+    Session, Stopped, Trusted, UndoRecord, Vacuumed, Verb, advice,
 };
 
 /// A request that is answered with an `A`.
@@ -38,8 +38,14 @@ pub enum Added {
     DryRun(Plan),
 }
 
+pub enum Removed {
+    Lane(Box<Discarded>),
+    Merged(Outcomes),
+}
+
 pub enum Undone {
     Lane(Box<Prepared>),
+    Take(Outcomes),
     List(Vec<UndoRecord>),
 }
 
@@ -74,7 +80,7 @@ requests! {
     add: Add(request::Add) -> Added { Reply::Prepared(it) => Added::Lane(it), Reply::Plan(it) => Added::DryRun(it) }
     adopt: Adopt(request::Adopt) -> Lane { Reply::Lane(it) => *it }
     list: List(request::List) -> Vec<Listed> { Reply::List(it) => it }
-    show: Show(Target) -> Listed { Reply::Show(it) => *it }
+    show: Show(request::Show) -> Listed { Reply::Show(it) => *it }
     path: Path(Target) -> PathBuf { Reply::Path { path } => path }
     set: Set(request::Set) -> Lane { Reply::Lane(it) => *it }
     clear: Clear(Target) -> Lane { Reply::Lane(it) => *it }
@@ -82,8 +88,18 @@ requests! {
         Reply::Preflight(it) => Counted::Work(it), Reply::PurgePreflight(it) => Counted::History(it)
     }
     reset: Reset(request::Reset) -> Discarded { Reply::Discarded(it) => *it }
-    remove: Remove(request::Remove) -> Discarded { Reply::Discarded(it) => *it }
-    undo: Undo(request::Undo) -> Undone { Reply::Prepared(it) => Undone::Lane(it), Reply::Records(it) => Undone::List(it) }
+    remove: Remove(request::Remove) -> Removed {
+        Reply::Discarded(it) => Removed::Lane(it), Reply::Outcomes(it) => Removed::Merged(it)
+    }
+    diff: Diff(request::Diff) -> Diff { Reply::Diff(it) => it }
+    test: Test(request::Lanes) -> Outcomes { Reply::Outcomes(it) => it }
+    sync: Sync(request::Lanes) -> Outcomes { Reply::Outcomes(it) => it }
+    merge: Merge(request::Merge) -> Outcomes { Reply::Outcomes(it) => it }
+    undo: Undo(request::Undo) -> Undone {
+        Reply::Prepared(it) => Undone::Lane(it),
+        Reply::Outcomes(it) => Undone::Take(it),
+        Reply::Records(it) => Undone::List(it)
+    }
     repair: Repair(request::Repair) -> Vec<Notice> { Reply::Repaired { notices } => notices }
     gc: Gc(request::Gc) -> Collected { Reply::Gc(it) => it }
     forget: Forget(Target) -> (Lane, Vec<Notice>) { Reply::Forgotten { lane, notices } => (*lane, notices) }

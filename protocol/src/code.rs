@@ -56,6 +56,13 @@ pub enum Code {
     Shared,
     #[serde(rename = "EUNTRUSTED")]
     Untrusted,
+    #[serde(rename = "ECONFLICT")]
+    Conflict,
+    #[serde(rename = "ETESTS")]
+    Tests,
+    /// A guard refused some of several lanes, and the verb was done for the others.
+    #[serde(rename = "EPARTIAL")]
+    Partial,
     #[serde(rename = "ENOTREADY")]
     NotReady,
     #[serde(rename = "EINTERRUPTED")]

@@ -5,7 +5,10 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::code::Code;
-use crate::{Advice, BadSlug, Lane, Notice, Preflight, Problem, PurgePreflight, Slug, UndoRecord};
+use crate::{
+    Advice, BadSlug, Ending, Lane, LaneId, Notice, Outcome, Preflight, Problem, Proposal, PurgePreflight, Slug,
+    UndoRecord,
+};
 
 /// Facts for a program to act on, and for `ccamctl` to show under the message.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -24,6 +27,16 @@ pub enum Details {
     /// All that is wrong with a profile.
     Problems {
         problems: Vec<Problem>,
+    },
+    /// The files that conflict.
+    Conflict {
+        files: Vec<String>,
+    },
+    /// What is to be confirmed for several lanes.
+    Proposal(Proposal),
+    /// How a verb ended for each of several lanes.
+    Outcomes {
+        lanes: Vec<Outcome>,
     },
     /// What the user is asked to trust.
     Review(crate::Review),
@@ -61,6 +74,18 @@ impl Error {
     /// The fact and the way out on one line, for a warning.
     pub fn in_one_line(&self) -> String {
         self.hint.iter().fold(self.message.clone(), |fact, hint| format!("{fact}; {hint}"))
+    }
+
+    /// For one of several lanes.
+    pub fn as_outcome(&self, lane: LaneId, slug: &Slug) -> Outcome {
+        let hint = self.hint.as_ref().map(Advice::to_string);
+        let outcome =
+            Outcome { code: Some(self.code), hint, ..Outcome::new(lane, slug, Ending::Failed, &self.message) };
+        match self.details.as_deref() {
+            Some(Details::Conflict { files }) => Outcome { files: files.clone(), ..outcome },
+            Some(Details::Log { lines, .. }) => Outcome { lines: lines.clone(), ..outcome },
+            _ => outcome,
+        }
     }
 
     pub fn details(self, details: Details) -> Self {

@@ -13,7 +13,7 @@ use strum::VariantNames;
 use crate::{Advice, Call, Caller, Code, Error, Event, Force, Reply, Request};
 
 /// Where one of these holds an object, its fields take its place.
-const INLINED: [&str; 4] = ["lane", "counts", "git", "holdings"];
+const INLINED: [&str; 5] = ["lane", "counts", "git", "progress", "holdings"];
 /// A value of two bytes takes many times that in memory, so the limit on a request's length is not enough.
 const MAX_VALUES: usize = 10_000;
 
@@ -67,7 +67,7 @@ fn flat(value: Value) -> Value {
                 match value {
                     Value::Object(inner) if INLINED.contains(&key.as_str()) => fields.extend(inner),
                     Value::Null
-                        if ["git", "git_error", "stages", "holdings", "stack_error", "problem"]
+                        if ["git", "progress", "git_error", "stages", "holdings", "stack_error", "problem"]
                             .contains(&key.as_str()) => {}
                     value => drop(fields.insert(key, flat(value))),
                 }
@@ -99,8 +99,10 @@ pub fn call(line: &[u8]) -> Result<Call, Error> {
         env: env.map(|env| env.into_iter().map(|(name, value)| (name.into(), value.into())).collect()),
         progress: take(&mut fields, "progress")?.unwrap_or_default(),
     };
-    if let Some(id @ Value::Number(_)) = fields.get_mut("lane") {
-        *id = id.to_string().into();
+    // A lane's id may be given as a number.
+    for (_, value) in fields.iter_mut().filter(|(key, _)| ["lane", "lanes"].contains(&key.as_str())) {
+        let names = if let Value::Array(names) = value { names } else { std::slice::from_mut(value) };
+        names.iter_mut().filter(|name| name.is_number()).for_each(|id| *id = id.to_string().into());
     }
     if let Some(force @ Value::Bool(_)) = fields.get_mut("force") {
         *force = json!(if *force == true { Force::all() } else { Force::default() });
@@ -140,7 +142,8 @@ mod tests {
     #[test]
     fn a_request_is_read_as_a_script_would_write_it() {
         let call = call(br#"{"op":"remove","lane":3,"confirm":true,"force":true,"env":{"A":"b"}}"#).unwrap();
-        let remove = request::Remove { lane: Some("3".into()), confirm: true, force: Force::all(), expect: None };
+        let remove =
+            request::Remove { lane: Some("3".into()), confirm: true, force: Force::all(), ..Default::default() };
         assert_eq!(call.request, Request::Remove(remove));
         assert_eq!(call.caller.env, Some([("A".into(), "b".into())].into()));
     }

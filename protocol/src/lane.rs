@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString};
 
-use crate::{Agent, LaneId, Slug, Stage, Timestamp};
+use crate::{Agent, LaneId, Progress, Slug, Stage, Timestamp};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display, EnumString)]
 #[serde(rename_all = "snake_case")]
@@ -125,6 +125,8 @@ pub struct Listed {
     pub problem: Option<String>,
     /// Absent unless asked for, and for a lane that is no worktree.
     pub git: Option<GitCounts>,
+    /// It comes with the counts, unless the lane has no base, or shares no history with it.
+    pub progress: Option<Progress>,
     /// Why the counts that were asked for could not be made.
     pub git_error: Option<String>,
     /// The stages that it has passed through, oldest first. Only `show` gives them.
@@ -138,7 +140,17 @@ pub struct Listed {
 impl Listed {
     /// As a plain `list` gives it.
     pub fn new(lane: Lane, stack: StackState) -> Self {
-        Self { lane, stack, problem: None, git: None, git_error: None, stages: None, holdings: None, stack_error: None }
+        Self {
+            lane,
+            stack,
+            problem: None,
+            git: None,
+            progress: None,
+            git_error: None,
+            stages: None,
+            holdings: None,
+            stack_error: None,
+        }
     }
 }
 

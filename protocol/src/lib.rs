@@ -6,6 +6,7 @@
 mod advice;
 mod agent;
 pub mod ask;
+mod batch;
 mod code;
 mod doctor;
 mod error;
@@ -24,9 +25,11 @@ pub mod settings;
 mod spool;
 pub mod wire;
 pub mod words;
+mod work;
 
 pub use advice::{Advice, Step, Verb};
 pub use agent::*;
+pub use batch::{Ending, Outcome, Outcomes, Proposal, Proposed};
 pub use code::Code;
 pub use doctor::{Check, Verdict};
 pub use error::{Details, Error};
@@ -41,6 +44,7 @@ pub use request::{Call, Caller, Environment, Request};
 pub use root::Root;
 pub use runtime::{Hook, LastError, Owner, PortReport, Runtime, ServiceReport, UndeclaredPort};
 pub use spool::Spool;
+pub use work::{Conflict, Diff, Progress, Tests, WorkState};
 
 /// Seconds since the Unix epoch.
 pub type Timestamp = i64;

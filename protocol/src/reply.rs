@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::notice::Notice;
 use crate::{
-    Action, Check, Code, Counts, Details, Error, Hook, Lane, LaneId, Listed, Preflight, ProfileChecked, ProfileMade,
-    PurgePreflight, Purged, Runtime, Session, Slug, Timestamp, UndoId, Vacuumed, Verdict,
+    Action, Check, Code, Counts, Details, Diff, Error, Hook, Lane, LaneId, Listed, Outcomes, Preflight, ProfileChecked,
+    ProfileMade, PurgePreflight, Purged, Runtime, Session, Slug, Timestamp, UndoId, Vacuumed, Verdict,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -31,6 +31,9 @@ pub enum Reply {
     Preflight(Box<Preflight>),
     /// `reset`, `remove`.
     Discarded(Box<Discarded>),
+    Diff(Diff),
+    /// `test`, `sync`, `merge`, `remove` with `merged`, and the `undo` of an `add` with `take`.
+    Outcomes(Outcomes),
     /// `undo` with `list`, newest first.
     Records(Vec<UndoRecord>),
     /// What `repair` did, and as warnings what it could not.
@@ -117,7 +120,7 @@ pub struct UndoRecord {
     pub lane: LaneId,
     pub slug: Slug,
     pub title: String,
-    /// The verb that saved it: `reset`, `remove`, or `undo` for newer work that was in the way.
+    /// The verb that saved it: `reset`, `remove`, `sync`, `merge`, `take`, or `undo` for newer work that was in the way.
     pub action: String,
     pub branch: Option<String>,
     pub head: Option<String>,

@@ -36,13 +36,17 @@ pub enum Request {
     Add(Add),
     Adopt(Adopt),
     List(List),
-    Show(Target),
+    Show(Show),
     Path(Target),
     Set(Set),
     Clear(Target),
     Preflight(Preflight),
     Reset(Reset),
     Remove(Remove),
+    Diff(Diff),
+    Test(Lanes),
+    Sync(Lanes),
+    Merge(Merge),
     Undo(Undo),
     Repair(Repair),
     Gc(Gc),
@@ -91,6 +95,10 @@ arguments! {
         base: Option<String>,
         /// Check out this branch, local or a remote's, instead of making one.
         branch: Option<String>,
+        /// Open the pull or merge request of this number.
+        pr: Option<u32>,
+        /// Move the uncommitted work of the repository's checkout into the lane.
+        take: bool,
         slug: Option<String>,
         fetch: bool,
         /// Trust the lane's profile, and agree to run its commits even if they are someone else's.
@@ -110,12 +118,46 @@ arguments! {
         git: bool,
     }
 
+    struct Show {
+        lane: Option<String>,
+        /// Leave out what only git can tell: the counts, and the state of the work.
+        brief: bool,
+    }
+
+    /// With neither `lanes` nor `all`, the lane that holds the caller's directory.
+    struct Lanes {
+        lanes: Vec<String>,
+        all: bool,
+    }
+
+    struct Diff {
+        lane: Option<String>,
+        /// For `git diff`.
+        options: Vec<String>,
+        /// Send no patch, and keep the objects that git needs for one until the connection closes.
+        hold: bool,
+    }
+
+    struct Merge {
+        lanes: Vec<String>,
+        squash: bool,
+        /// The message for the uncommitted work, and for a squash.
+        commit: Option<String>,
+        push: bool,
+        keep: bool,
+        no_test: bool,
+        confirm: bool,
+        expect: Option<String>,
+    }
+
     /// An empty `stage` or `notes` clears it.
     struct Set {
         lane: Option<String>,
         title: Option<String>,
         stage: Option<String>,
         notes: Option<String>,
+        /// A branch, or a lane to stack this one on.
+        base: Option<String>,
     }
 
     struct Reset {
@@ -133,6 +175,8 @@ arguments! {
 
     struct Remove {
         lane: Option<String>,
+        /// Every lane whose `work` is `merged`, in place of one.
+        merged: bool,
         confirm: bool,
         force: Force,
         expect: Option<String>,
@@ -213,6 +257,12 @@ arguments! {
         lane: Option<String>,
         args: Vec<String>,
         no_wait: bool,
+    }
+}
+
+impl Show {
+    pub fn brief(lane: Option<String>) -> Self {
+        Self { lane, brief: true }
     }
 }
 

@@ -14,8 +14,9 @@ const BRANCH_PREFIX: &str = "LANE_BRANCH_PREFIX";
 const MAX_SLOTS: &str = "LANE_MAX_SLOTS";
 const UNDO_DAYS: &str = "LANE_UNDO_DAYS";
 const SPARES: &str = "LANE_SPARES";
+const JOBS: &str = "LANE_JOBS";
 const SOCKET: &str = "CCAM_SOCKET";
-const NAMES: [&str; 6] = [BASE_BRANCH, BRANCH_PREFIX, MAX_SLOTS, UNDO_DAYS, SPARES, SOCKET];
+const NAMES: [&str; 7] = [BASE_BRANCH, BRANCH_PREFIX, MAX_SLOTS, UNDO_DAYS, SPARES, JOBS, SOCKET];
 
 /// Set in every process that a hook starts, as a backstop for proving whose it is.
 pub const MARK: &str = "CCAM_MARK";
@@ -152,6 +153,12 @@ impl Settings {
 
     pub fn spares(&self) -> Result<u16, Error> {
         self.number(SPARES, 1, 0..=16)
+    }
+
+    /// How many test runs there may be at once.
+    pub fn jobs(&self) -> Result<u16, Error> {
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        self.number(JOBS, (cores / 2).clamp(1, 999) as u16, 1..=999)
     }
 
     /// Whether the socket's folder was chosen by the user, and so is not ours to make private.

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::{Code, Error, Event, Reply};
 
 /// Raised whenever a released message changes shape, since bincode cannot tell.
-pub const VERSION: u32 = 5;
+pub const VERSION: u32 = 6;
 pub const MAGIC: [u8; 4] = *b"CCAM";
 
 /// The most that a request may take, as a frame or as a JSON line.

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::columns::Json;
 use crate::store::Result;
-use crate::{Tables, TrashId};
+use crate::{Footing, Tables, TrashId};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Entry {
@@ -44,6 +44,51 @@ pub enum Intent {
         record: UndoId,
         trash: TrashId,
     },
+    Sync {
+        record: UndoId,
+        syncing: Syncing,
+    },
+    /// The record is there once the lane has its copy of the edits.
+    Take {
+        record: Option<UndoId>,
+        taking: Taking,
+    },
+}
+
+/// A checkout's content as git's trees.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Trees {
+    pub index: String,
+    /// Untracked files are in it, and ignored ones are not.
+    pub files: String,
+}
+
+impl Trees {
+    /// Those of a checkout of this commit that has no changes.
+    pub fn clean(commit: &str) -> Self {
+        Self { index: commit.into(), files: commit.into() }
+    }
+}
+
+/// Where a sync takes a lane.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Syncing {
+    pub old_head: String,
+    pub new_head: String,
+    pub from: Trees,
+    pub to: Trees,
+    pub base: String,
+    pub footing: Footing,
+}
+
+/// The edits that `add --take` moves out of a checkout.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Taking {
+    pub checkout: PathBuf,
+    pub head: String,
+    pub trees: Trees,
+    /// The files that `git add --intent-to-add` named, which no tree shows.
+    pub intended: Vec<String>,
 }
 
 /// Where a reset or an undo takes a worktree, once all that is in the way has been saved.
@@ -56,6 +101,9 @@ pub struct Rewind {
     pub title: Option<String>,
     pub branch: String,
     pub owns_branch: bool,
+    /// The base that the lane has afterwards, and its footing there.
+    #[serde(default)]
+    pub base: Option<(String, Footing)>,
     /// The record that holds what was in the way, unless there was nothing.
     pub saved_in: Option<UndoId>,
     /// The commits and staged content that the lane had when it was saved.
@@ -67,6 +115,8 @@ impl Intent {
         match self {
             Self::Add { .. } => None,
             Self::Reset { rewind } => rewind.saved_in,
+            Self::Take { record, .. } => *record,
+            Self::Sync { record, .. } => Some(*record),
             Self::Revive { record } | Self::Undo { record, .. } | Self::Remove { record, .. } => Some(*record),
         }
     }
@@ -85,11 +135,17 @@ impl Tables<'_> {
         self.row("SELECT entry FROM journal WHERE lane = ?", [lane.0], |row| Ok(row.get::<_, Json<_>>(0)?.0))
     }
 
+    /// Whether a crash now would leave something to recover in the lane.
+    pub fn has_unfinished_work(&self, lane: LaneId) -> Result<bool> {
+        Ok(self.unfinished(lane)?.is_some() || self.pending_merge(lane)?.is_some())
+    }
+
     pub fn unfinished_rewinds(&self) -> Result<Vec<(LaneId, Rewind)>> {
         let entry = |row: &rusqlite::Row| Ok((LaneId(row.get(0)?), row.get::<_, Json<Entry>>(1)?.0.intent));
         let rewind = |(lane, intent)| match intent {
             Intent::Reset { rewind } | Intent::Undo { rewind, .. } => Some((lane, rewind)),
             Intent::Add { .. } | Intent::Revive { .. } | Intent::Remove { .. } => None,
+            Intent::Sync { .. } | Intent::Take { .. } => None,
         };
         Ok(self.rows("SELECT lane, entry FROM journal", [], entry)?.into_iter().filter_map(rewind).collect())
     }

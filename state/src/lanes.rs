@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::columns::{Json, Text};
 use crate::store::Result;
-use crate::{Address, Rewind, Role, StoredLane, Tables};
+use crate::{Address, Footing, Rewind, Role, StoredLane, Tables};
 
 /// A lane, with what only the daemon needs to know of it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -19,6 +19,8 @@ pub struct Record {
     /// We made the branch, so we may delete it.
     pub owns_branch: bool,
     pub setup: Setup,
+    #[serde(default)]
+    pub footing: Footing,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -43,9 +45,19 @@ pub struct Setup {
     /// The lane exists only for a trial of its profile.
     #[serde(default)]
     pub is_for_trial: bool,
+    /// The lane exists only to test a merge.
+    #[serde(default)]
+    pub is_for_merge: bool,
     /// Only with `INSTALL_INPUTS`.
     #[serde(default)]
     pub installed: Option<Installed>,
+}
+
+impl Setup {
+    /// We made the lane for ourselves, and nobody works in it.
+    pub fn is_throwaway(&self) -> bool {
+        self.is_for_trial || self.is_for_merge
+    }
 }
 
 /// The last `install` that succeeded in a lane.
@@ -83,7 +95,7 @@ impl Written {
 
 const SELECT: &str = "SELECT id, title, slug, kind, cwd, branch, source_repo, base_branch, status, stage, notes, slot,
     (SELECT json_group_object(name, port ORDER BY place, port) FROM ports WHERE lane = lanes.id),
-    created_at, git_dir, owns_branch, setup, host FROM lanes";
+    created_at, git_dir, owns_branch, setup, host, footing FROM lanes";
 
 fn record(row: &Row) -> rusqlite::Result<Record> {
     let path = |column| row.get::<_, Option<String>>(column).map(|text| text.map(PathBuf::from));
@@ -107,7 +119,13 @@ fn record(row: &Row) -> rusqlite::Result<Record> {
         ports: row.get::<_, Json<_>>(12)?.0,
         created_at: row.get(13)?,
     };
-    Ok(Record { lane, git_dir: path(14)?, owns_branch: row.get(15)?, setup: row.get::<_, Json<_>>(16)?.0 })
+    Ok(Record {
+        lane,
+        git_dir: path(14)?,
+        owns_branch: row.get(15)?,
+        setup: row.get::<_, Json<_>>(16)?.0,
+        footing: row.get::<_, Json<_>>(18)?.0,
+    })
 }
 
 impl Tables<'_> {
@@ -142,11 +160,12 @@ impl Tables<'_> {
     pub fn insert_lane(
         &self,
         id: Option<LaneId>,
-        Record { lane, git_dir, owns_branch, setup }: &Record,
+        Record { lane, git_dir, owns_branch, setup, footing }: &Record,
     ) -> Result<LaneId> {
         let sql =
             "INSERT INTO lanes (id, title, slug, kind, cwd, branch, source_repo, base_branch, status, stage, notes,
-            created_at, git_dir, owns_branch, setup) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id";
+            created_at, git_dir, owns_branch, setup, footing)
+            VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id";
         let values = params![
             id.map(|id| id.0),
             lane.title,
@@ -163,6 +182,7 @@ impl Tables<'_> {
             git_dir.as_ref().map(Text),
             owns_branch,
             Json(setup),
+            Json(footing),
         ];
         let id = self.insert(sql, values).map(LaneId)?;
         self.choose_host(id, &lane.slug, &lane.host).map(|_| id)
@@ -212,10 +232,6 @@ impl Tables<'_> {
         self.execute(sql, params![Text(&lane.cwd), repository, git_dir, lane.id.0])
     }
 
-    pub fn set_base(&self, id: LaneId, base: &str) -> Result<bool> {
-        self.execute("UPDATE lanes SET base_branch = ? WHERE id = ?", params![base, id.0])
-    }
-
     pub fn set_branch(&self, id: LaneId, slug: &Slug, branch: &str, owned: bool) -> Result<bool> {
         if self.exists("SELECT 1 FROM lanes WHERE id = ? AND slug != ?", params![id.0, Text(slug)])? {
             self.choose_host(id, slug, "")?;
@@ -224,9 +240,12 @@ impl Tables<'_> {
         self.execute(sql, params![Text(slug), branch, owned, id.0])
     }
 
-    /// The title, slug and branch that a reset or an undo leaves the lane with.
+    /// The title, slug, branch and base that a reset or an undo leaves the lane with.
     pub fn set_names(&self, id: LaneId, plan: &Rewind) -> Result<bool> {
         plan.title.as_deref().map(|title| self.set_title(id, title)).transpose()?;
+        if let Some((base, footing)) = &plan.base {
+            self.set_base(id, base, footing)?;
+        }
         self.set_branch(id, &plan.slug, &plan.branch, plan.owns_branch)
     }
 }
@@ -242,7 +261,7 @@ mod tests {
             source_repo: Some("/app".into()),
             ..StoredLane::new("It's; DROP TABLE lanes", &Slug::from_title("fix"), Kind::Adopted, cwd.into(), 1)
         };
-        Record { lane, git_dir: None, owns_branch: false, setup: Setup::default() }
+        Record { lane, git_dir: None, owns_branch: false, setup: Setup::default(), footing: Footing::default() }
     }
 
     #[test]

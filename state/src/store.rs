@@ -17,6 +17,7 @@ const STEPS: &[M] = &[
     M::up(include_str!("migrations/06-review.sql")),
     M::up(include_str!("migrations/07-repair.sql")),
     M::up(include_str!("migrations/08-templates.sql")),
+    M::up(include_str!("migrations/09-merging.sql")),
 ];
 
 const PAGE_CACHE_KIB: i32 = 128;

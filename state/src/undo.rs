@@ -6,9 +6,9 @@ use ccam_protocol::{Counts, LaneId, Slug, Timestamp, UndoId};
 use rusqlite::params;
 use serde::{Deserialize, Serialize};
 
-use crate::Tables;
 use crate::columns::{Json, Text};
 use crate::store::Result;
+use crate::{Landing, Tables, Taking};
 
 /// Each change of state is a claim, so `undo` and `gc` can never both have one record.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -37,6 +37,20 @@ pub struct Summary {
     /// It holds a nested repository, or commits that only a submodule has.
     #[serde(default)]
     pub has_other_commits: bool,
+    #[serde(default)]
+    pub effect: Option<Effect>,
+}
+
+/// What the verb did beside discarding, and `undo` must know.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Effect {
+    Merged(Landing),
+    /// The lane was left at `head`, whose commits are only copies of the record's.
+    Rewritten {
+        head: String,
+    },
+    Taken(Taking),
 }
 
 impl Tables<'_> {

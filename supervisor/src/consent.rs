@@ -8,6 +8,7 @@ use ccam_state::StoredLane;
 
 use crate::failure::Result;
 use crate::git::{Config, base};
+use crate::host::label;
 use crate::job::Job;
 use crate::repository::fetch;
 use crate::stack::stop;
@@ -27,6 +28,8 @@ pub struct Consent<'a> {
     pub confirm: bool,
     pub force: &'a Force,
     pub expect: Option<&'a str>,
+    /// In place of a fingerprint, after a verb that has moved the base: the digest of the lane's work.
+    pub expect_work: Option<&'a str>,
 }
 
 /// A refusal by the first count stops nothing.
@@ -95,6 +98,9 @@ fn count(job: &Job, lane: &Destroyable, purpose: Purpose, consent: &Consent, fet
         // What is in a reset's way lies in folders that were not watched.
         job.host.watcher.forget(&tree);
     }
+    if consent.expect_work.is_some_and(|expected| expected != survey.inventory.work_digest(&checkout.worktree)) {
+        return Err(stale(&format!("cannot remove {}", label(&record.lane))));
+    }
     let subject = Subject { record, checkout, survey: &survey, purpose };
     let mut report = preflight::without_warnings(&job.host, &job.requester, &subject)?;
     // Only a refusal shows them.
@@ -145,7 +151,7 @@ pub fn unconfirmed(attempt: &str) -> Error {
     Error::new(Code::Confirm, format!("{attempt} without confirmation")).hint(HOW_TO_CONFIRM)
 }
 
-fn way_out(blocker: Blocker) -> Advice {
+pub fn way_out(blocker: Blocker) -> Advice {
     let first = match blocker {
         Blocker::Adopted => return advice![Verb::Forget, " drops the lane and touches no file"],
         Blocker::Missing => return advice![Verb::Repair, " makes the folder again"],

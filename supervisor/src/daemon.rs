@@ -53,6 +53,9 @@ pub fn run(env: Environment, logs_to_file: bool, on_ready: impl FnOnce()) -> Res
     let store = Store::open(&root.state_dir().join("lanes.db"))?;
     store.write(|tables| tables.release_undo_claims().and_then(|()| tables.abandon_pending_data()))?;
     let program = std::env::current_exe().to("find the daemon's own program")?;
+    if let Err(failure) = crate::host::Ours::scratch(&root).and_then(|left_over| left_over.delete()) {
+        tracing::warn!("{failure}");
+    }
     let host = Arc::new(Host::new(root, store, env, socket, program));
 
     let runtime = tokio::runtime::Builder::new_current_thread()

@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use ccam_protocol::{Code, Environment, Error, Event, Hook, LaneId, Notice, Ports, Status, Verb, advice};
+use ccam_protocol::{
+    Code, Environment, Error, Event, Hook, LaneId, Notice, Outcome, Outcomes, Ports, Reply, Status, Verb, advice,
+};
 use ccam_state::{Entry, Intent, Record, StoreError, StoredLane, Tables};
 use parking_lot::Mutex;
 
@@ -164,6 +166,11 @@ impl Job {
         let refresh = crate::git::checkout::refresh_later(git, admin_dir)?;
         self.afterwards(|_| crate::process::at_low_priority(refresh));
         Ok(())
+    }
+
+    /// The reply of a verb that may be given several lanes.
+    pub fn reply_with(&self, outcome: Outcome) -> Reply {
+        Reply::Outcomes(Outcomes { lanes: vec![outcome], notices: self.take_notices() })
     }
 
     pub fn take_notices(&self) -> Vec<Notice> {

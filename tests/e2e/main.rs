@@ -1,7 +1,18 @@
 //! End-to-end tests: the real programs, real git and real servers, in temporary folders. One file for each verb or
 //! guarantee.
 
+mod add_pr;
+mod diff;
+mod merge;
+mod merge_git;
+mod merge_property;
+mod merge_races;
+mod stacked;
 mod support;
+mod sync;
+mod take;
+mod test;
+mod work_state;
 
 mod add;
 mod add_branch;

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::mpsc;
 use std::time::Duration;
 
-use ccam_protocol::request::{self, Target};
+use ccam_protocol::request::{self, Show};
 use ccam_protocol::{Agent, Call, Caller, Environment, Lane, Reply, Request};
 use serde_json::json;
 
@@ -42,7 +42,7 @@ fn ask(env: Environment, cwd: PathBuf) -> Option<(Lane, Option<String>)> {
         }
         _ => None,
     };
-    let Reply::Show(listed) = call(Request::Show(Target::default()))? else { return None };
+    let Reply::Show(listed) = call(Request::Show(Show::brief(None)))? else { return None };
     Some((listed.lane, script))
 }
 

@@ -14,6 +14,7 @@ Examples:
   ccamctl add \"Fix login\" --up
   ccamctl add --slug hotfix --base release --fetch
   ccamctl add --branch alice/fix-cart --fetch
+  ccamctl add --pr 412
   cd \"$(ccamctl add \"New header\")\"";
 
 /// Make a lane: a new worktree and branch
@@ -31,12 +32,18 @@ pub struct Args {
     /// Any folder of the repository [default: the current directory]
     #[arg(long, value_name = "DIR", value_parser = absolute_path())]
     repo: Option<PathBuf>,
-    /// The branch to start from [default: LANE_BASE_BRANCH, else the repository's default branch]
+    /// The branch to start from, or a lane to stack this one on [default: LANE_BASE_BRANCH, else the repository's default branch]
     #[arg(long, value_name = "BRANCH")]
     base: Option<String>,
     /// Check out this existing branch, local or a remote's, instead of making one; it is never deleted
     #[arg(long)]
     branch: Option<String>,
+    /// Open the pull or merge request of this number, on a branch pr/N
+    #[arg(long, value_name = "N", conflicts_with = "branch")]
+    pr: Option<u32>,
+    /// Move this checkout's uncommitted work into the lane; `undo` puts it back
+    #[arg(long, conflicts_with_all = ["branch", "pr"])]
+    take: bool,
     /// The name in the lane's path, branch and host [default: made from the title]
     #[arg(long)]
     slug: Option<String>,
@@ -57,18 +64,19 @@ pub struct Args {
     dry_run: bool,
     /// Adopt this existing directory instead, as `adopt` does
     #[arg(long, value_name = "DIR", value_parser = absolute_path())]
-    #[arg(conflicts_with_all = ["repo", "base", "branch", "slug", "fetch", "trust", "up", "no_wait", "dry_run"])]
+    #[arg(conflicts_with_all = ["repo", "base", "branch", "pr", "take", "slug", "fetch", "trust", "up", "no_wait", "dry_run"])]
     cwd: Option<PathBuf>,
 }
 
 impl Args {
     pub fn run(self, cx: &mut Context) -> Result {
-        let Self { name, title, repo, base, branch, slug, fetch, trust, up, no_wait, dry_run, cwd } = self;
+        let Self { name, title, repo, base, branch, pr, take, slug, fetch, trust, up, no_wait, dry_run, cwd } = self;
         let title = title.or(name);
         if cwd.is_some() {
             return adopt::Args { dir: cwd, title }.run(cx);
         }
-        let request = request::Add { title, repo, base, branch, slug, fetch, trust, up, wait: !no_wait, dry_run };
+        let request =
+            request::Add { title, repo, base, branch, pr, take, slug, fetch, trust, up, wait: !no_wait, dry_run };
         let ask = ask::add(request);
         let reply = match cx.call(ask.request.clone()) {
             Ok(reply) => reply,
@@ -101,7 +109,7 @@ fn start(cx: &mut Context, review: &Review) -> Result<Reply> {
         notices = std::mem::take(&mut started.notices);
         runtime = Some(started);
     }
-    let lane = cx.ask(ask::show(request::Target { lane }))?.lane;
+    let lane = cx.ask(ask::show(request::Show::brief(lane)))?.lane;
     let prepared = Prepared { lane, head: None, from_spare: false, runtime, saved: None, review: None, notices };
     Ok(Reply::Prepared(prepared.into()))
 }

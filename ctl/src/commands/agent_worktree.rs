@@ -43,7 +43,7 @@ impl Args {
 }
 
 fn remove(cx: &mut Context, worktree: String) -> Result {
-    let shown = cx.call(Request::Show(request::Target { lane: Some(worktree.clone()) }))?;
+    let shown = cx.call(Request::Show(request::Show::brief(Some(worktree.clone()))))?;
     // A path selects the lane around it, and a worktree that Claude Code made itself may lie inside one.
     let id = match shown {
         Reply::Show(listed) if listed.lane.cwd == Root::real_path(Path::new(&worktree)) => listed.lane.id,
@@ -53,7 +53,7 @@ fn remove(cx: &mut Context, worktree: String) -> Result {
         }
     };
     let remove = request::Remove { lane: Some(id.to_string()), confirm: true, ..Default::default() };
-    cx.run(ask::remove(remove), remove::print)
+    cx.run(ask::remove(remove), remove::print_any)
 }
 
 fn unexpected(problem: &str) -> Error {

@@ -25,6 +25,14 @@ impl From<LaneArg> for Target {
 
 // Flattened into commands, so a doc comment here would replace their help.
 #[derive(Debug, clap::Args)]
+pub struct LaneArgs {
+    /// Lanes, by id, slug, repo/slug, branch or path [default: the lane that holds the current directory]
+    #[arg(value_name = "LANE", value_parser = NonEmptyStringValueParser::new())]
+    pub lanes: Vec<String>,
+}
+
+// Flattened into commands, so a doc comment here would replace their help.
+#[derive(Debug, clap::Args)]
 pub struct Consent {
     /// Do not ask; needed without a terminal
     #[arg(long, short)]

@@ -36,7 +36,7 @@ impl Args {
             return cx.run(ask::logs(request::Logs { lane, service, tail, follow }), print);
         }
         // A `log` event names its lane by id, and the reply does not.
-        let shown = cx.ask(ask::show(request::Target { lane }))?;
+        let shown = cx.ask(ask::show(request::Show::brief(lane)))?;
         let id = shown.lane.id;
         let lane = Some(id.to_string());
         let ask = ask::logs(request::Logs { lane, service, tail, follow });

@@ -1,5 +1,6 @@
 use std::path::PathBuf;
 
+use ccam_protocol::request::Show;
 use ccam_protocol::{Code, Error, Reply, ask};
 
 use super::LaneArg;
@@ -28,7 +29,7 @@ impl Args {
         if !self.source {
             return cx.run(ask::path(self.target.into()), print);
         }
-        let shown = cx.ask(ask::show(self.target.into()))?;
+        let shown = cx.ask(ask::show(Show::brief(self.target.lane)))?;
         let none = || Error::new(Code::NotWorktree, format!("lane {} is in no git repository", shown.lane.id));
         let path = shown.lane.source_repo.clone().ok_or_else(none)?;
         cx.ui.answer(&ask::path(Default::default()), Reply::Path { path }, print)

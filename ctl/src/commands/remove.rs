@@ -1,14 +1,16 @@
-use ccam_protocol::{Discarded, ask, request};
+use ccam_protocol::ask::{self, Removed};
+use ccam_protocol::{Discarded, request};
 
 use super::{Consent, LaneArg};
 use crate::confirm;
 use crate::context::Context;
-use crate::render::{Ui, preflight, runtime};
+use crate::render::{Ui, batch, preflight, runtime};
 use crate::result::Result;
 
 const EXAMPLES: &str = "\
 Examples:
   ccamctl remove fix-login
+  ccamctl remove --merged
   ccamctl remove 3 --yes --force=unpushed-commits";
 
 /// Take away a lane, its worktree and the branch that was made for it
@@ -19,18 +21,29 @@ Examples:
 pub struct Args {
     #[command(flatten)]
     target: LaneArg,
+    /// Remove every lane whose work has been merged
+    #[arg(long, conflicts_with = "lane")]
+    merged: bool,
     #[command(flatten)]
     pub consent: Consent,
 }
 
 impl Args {
     pub fn run(self, cx: &mut Context) -> Result {
-        let Self { target: LaneArg { lane }, consent } = self;
+        let Self { target: LaneArg { lane }, merged, consent } = self;
         let force = consent.force();
         let request = |confirm, expect| {
-            ask::remove(request::Remove { lane: lane.clone(), confirm, force: force.clone(), expect })
+            ask::remove(request::Remove { lane: lane.clone(), merged, confirm, force: force.clone(), expect })
         };
-        confirm::run(cx, consent.yes, consent.expect, request, print)
+        confirm::run(cx, consent.yes, consent.expect, request, print_any)
+    }
+}
+
+pub(super) fn print_any(ui: &mut Ui, answer: Removed) {
+    match answer {
+        Removed::Lane(discarded) => print(ui, *discarded),
+        Removed::Merged(outcomes) if outcomes.lanes.is_empty() => ui.err.line("No lane's work is merged.".into()),
+        Removed::Merged(outcomes) => batch::print(ui, outcomes),
     }
 }
 

@@ -10,7 +10,7 @@ Examples:
   ccamctl set --stage review
   ccamctl set fix-login --notes \"waiting for the API key\"";
 
-/// Set a lane's title, stage or notes
+/// Set a lane's title, stage, notes or base
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES, group = clap::ArgGroup::new("fields").required(true).multiple(true))]
 pub struct Args {
@@ -25,12 +25,15 @@ pub struct Args {
     /// Free text; empty clears it
     #[arg(long, group = "fields", allow_hyphen_values = true)]
     notes: Option<String>,
+    /// The branch or lane that `sync`, `merge` and `reset` go to; no commit moves until then
+    #[arg(long, group = "fields", value_name = "BRANCH")]
+    base: Option<String>,
 }
 
 impl Args {
     pub fn run(self, cx: &mut Context) -> Result {
-        let Self { target, title, stage, notes } = self;
-        cx.run(ask::set(request::Set { lane: target.lane, title, stage, notes }), print)
+        let Self { target, title, stage, notes, base } = self;
+        cx.run(ask::set(request::Set { lane: target.lane, title, stage, notes, base }), print)
     }
 }
 

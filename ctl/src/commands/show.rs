@@ -1,4 +1,4 @@
-use ccam_protocol::{Listed, ask};
+use ccam_protocol::{Listed, ask, request};
 
 use super::LaneArg;
 use crate::context::Context;
@@ -19,11 +19,13 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, cx: &mut Context) -> Result {
-        cx.run(ask::show(self.target.into()), print)
+        cx.run(ask::show(request::Show { lane: self.target.lane, brief: false }), print)
     }
 }
 
 fn print(ui: &mut Ui, listed: Listed) {
     ui.out.lines(lane::details(&listed, ui.now));
     ui.err.lines(message::half_done(&listed));
+    ui.err
+        .lines(listed.git_error.iter().flat_map(|cause| message::warning(&format!("cannot count its work: {cause}"))));
 }

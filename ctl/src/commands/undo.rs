@@ -3,7 +3,7 @@ use ccam_protocol::{Code, Details, Error, Force, Request, UndoId, request};
 use clap::builder::NonEmptyStringValueParser;
 
 use crate::context::Context;
-use crate::render::{Line, Ui, lane, message, records};
+use crate::render::{Line, Ui, batch, lane, message, records};
 use crate::result::Result;
 
 const EXAMPLES: &str = "\
@@ -12,7 +12,7 @@ Examples:
   ccamctl undo u7
   ccamctl undo --list";
 
-/// Bring back what a reset or remove discarded
+/// Take back a reset, a remove, a sync, a merge or an `add --take`
 ///
 /// Newer work that is in the way is saved first. Prints the lane's path.
 #[derive(Debug, clap::Args)]
@@ -27,7 +27,7 @@ pub struct Args {
     /// Go on although another agent session is live in the lane
     #[arg(long, conflicts_with = "list")]
     force: bool,
-    /// Do not ask before displacing unpushed commits, or before taking the newest record when it is another lane's
+    /// Do not ask before displacing unpushed commits, taking back a merge, or taking another lane's record
     #[arg(long, short, conflicts_with = "list")]
     yes: bool,
 }
@@ -63,6 +63,7 @@ fn print(ui: &mut Ui, answer: Undone) {
     match answer {
         Undone::List(all) if all.is_empty() => ui.err.line(Line::from("Nothing to undo.")),
         Undone::List(all) => ui.out.lines(records::table(&all, ui.now).lines(ui.out.width())),
+        Undone::Take(outcomes) => batch::print(ui, outcomes),
         Undone::Lane(prepared) => {
             ui.err.line(lane::prepared("Restored", &prepared));
             ui.err.lines(prepared.saved.map(records::saved_first));

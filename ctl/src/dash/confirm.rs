@@ -108,7 +108,7 @@ impl Confirm {
             Action::Reset => {
                 Request::Reset(request::Reset { confirm: true, force, expect, ..self.unconfirmed_reset() })
             }
-            Action::Remove => Request::Remove(request::Remove { lane, confirm: true, force, expect }),
+            Action::Remove => Request::Remove(request::Remove { lane, merged: false, confirm: true, force, expect }),
             Action::Purge => Request::Purge(request::Purge { lane, confirm: true, expect }),
         })
     }

@@ -1,10 +1,11 @@
-//! What is known of the selected lane alone: its services, its agents and the end of its logs.
+//! What is known of the selected lane alone: its services, its agents, its diff and the end of its logs.
 
 use std::collections::VecDeque;
 
 use ccam_protocol::{LaneId, LogLine, Logs};
 
 use super::message::Inspection;
+use super::patch::Patch;
 use crate::render::{self, Line};
 
 pub const LOG_LINES: usize = 1000;
@@ -19,6 +20,7 @@ pub struct Detail {
     pub log: VecDeque<Entry>,
     /// How many of the newest lines are scrolled out of sight.
     pub back: usize,
+    pub patch: Patch,
 }
 
 pub struct Entry {
@@ -29,7 +31,15 @@ pub struct Entry {
 
 impl Detail {
     pub fn of(lane: LaneId) -> Self {
-        Self { lane, inspection: None, is_following: false, followed: Vec::new(), log: VecDeque::new(), back: 0 }
+        Self {
+            lane,
+            inspection: None,
+            is_following: false,
+            followed: Vec::new(),
+            log: VecDeque::new(),
+            back: 0,
+            patch: Patch::default(),
+        }
     }
 
     /// A tail replaces all but the lines of hooks whose logs it leaves out.

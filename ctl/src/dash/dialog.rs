@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use ccam_protocol::{Action, Error, UndoRecord};
+use ccam_protocol::{Action, Error, LaneId, Proposal, Slug, UndoRecord};
 use ratatui::crossterm::event::{Event, KeyCode, KeyEvent};
 use tui_input::Input;
 use tui_input::backend::crossterm::EventHandler;
@@ -14,6 +14,7 @@ use crate::render::Line;
 pub enum Dialog {
     Add(AddForm),
     Confirm(Confirm),
+    Merge(MergeForm),
     LoadingRecords(Ticket),
     Undo(UndoForm),
     /// Each port's name and URL.
@@ -33,6 +34,14 @@ pub struct AddForm {
     /// With none, the daemon tries the current directory.
     pub repositories: Choice<PathBuf>,
     pub brings_up: bool,
+}
+
+pub struct MergeForm {
+    pub lane: LaneId,
+    pub slug: Slug,
+    /// What the merge would do, or the request that will tell.
+    pub proposal: std::result::Result<Proposal, Ticket>,
+    pub scroll: usize,
 }
 
 pub struct UndoForm {
@@ -77,6 +86,7 @@ impl Dialog {
             Self::Confirm(Confirm { facts: Facts::Loading(ticket), .. }) | Self::LoadingRecords(ticket) => {
                 Some(*ticket)
             }
+            Self::Merge(form) => form.proposal.as_ref().err().copied(),
             _ => None,
         }
     }
@@ -98,6 +108,7 @@ impl Dialog {
                 return Verdict::Cancel;
             }
             (Self::Confirm(confirm), Char('y')) if confirm.takes_yes() => return Verdict::Accept,
+            (Self::Merge(form), Char('y') | Enter) if form.proposal.is_ok() => return Verdict::Accept,
             (Self::Undo(_), Char('y')) => return Verdict::Accept,
             (Self::Confirm(confirm), Enter) if confirm.is_on_cancel => return Verdict::Cancel,
             (Self::Confirm(confirm), Enter) if confirm.request().is_some() => return Verdict::Accept,
@@ -117,6 +128,7 @@ impl Dialog {
             Self::Confirm(Confirm { scroll, .. }) | Self::Failure { scroll, .. } | Self::Help { scroll } => {
                 *scroll = scroll.saturating_add_signed(by);
             }
+            Self::Merge(form) => form.scroll = form.scroll.saturating_add_signed(by),
             Self::Add(_) | Self::LoadingRecords(_) => {}
         }
     }

@@ -8,6 +8,7 @@ use tui_input::InputRequest;
 use tui_input::backend::crossterm::EventHandler;
 
 use super::confirm::Facts;
+use super::detail::Detail;
 use super::dialog::{Dialog, Verdict, movement};
 use super::message::{Ask, Effect};
 use super::state::{Focus, State};
@@ -45,16 +46,28 @@ pub const VERBS: [Verb; 8] = [
     }),
     verb('x', "remove", "remove it", Needs::ManagedLane, |state| state.preflight(Action::Remove)),
     verb('p', "purge", "purge its finished agent sessions", Needs::Lane, |state| state.preflight(Action::Purge)),
-    verb('z', "undo", "undo a reset or remove", Needs::Nothing, State::begin_undo),
+    verb('z', "undo", "undo a reset, remove, sync or merge", Needs::Nothing, State::begin_undo),
 ];
+
+/// They are offered on the selected lane's own pane.
+pub const WORK_VERBS: [Verb; 4] = [
+    verb('v', "diff", "show its diff, or its logs again", Needs::Lane, State::toggle_diff),
+    verb('t', "test", "run its tests", Needs::Lane, State::test),
+    verb('s', "sync", "rebase it on its base", Needs::ManagedLane, State::sync),
+    verb('m', "merge", "merge it, once the tests pass", Needs::ManagedLane, State::begin_merge),
+];
+
+pub fn all_verbs() -> impl Iterator<Item = &'static Verb> {
+    VERBS.iter().chain(&WORK_VERBS)
+}
 
 pub const OTHER_KEYS: [(&str, &str); 10] = [
     ("!", "open a shell in it; exit comes back here"),
     ("c", "quit, and leave your shell in it"),
     ("↑ ↓ j k", "move; also PgUp, PgDn, g and G"),
-    ("enter", "the lane alone, where those keys scroll its logs"),
+    ("enter", "the lane alone, where those keys scroll its logs or diff"),
     ("w", "the next lane whose agent is waiting"),
-    ("/", "filter by name, branch, stage, status or kind"),
+    ("/", "filter by name, branch, stage, status, work or kind"),
     ("esc", "go back, or clear the filter"),
     ("ctrl-l", "read everything again, and redraw"),
     ("ctrl-z", "suspend"),
@@ -64,7 +77,7 @@ pub const OTHER_KEYS: [(&str, &str); 10] = [
 /// A step that a key does is named by that key, and any other by its command.
 pub fn wording(step: &Step, selected: Option<LaneId>) -> String {
     let is_selected = selected.is_some() && step.lane == selected;
-    match VERBS.iter().find(|verb| verb.name == step.verb.to_string()) {
+    match all_verbs().find(|verb| verb.name == step.verb.to_string()) {
         Some(Verb { key, name, .. }) if is_selected && step.arguments.is_empty() => format!("{name} (key {key})"),
         _ => step.to_string(),
     }
@@ -130,11 +143,16 @@ impl State {
     fn on_command_key(&mut self, key: KeyEvent) {
         if let Some(by) = movement(key) {
             return match &mut self.detail {
+                Some(Detail { patch, .. }) if self.focus == Focus::Lane && self.shows_diff => {
+                    patch.top = patch.top.saturating_add_signed(by);
+                }
                 Some(detail) if self.focus == Focus::Lane => detail.scroll(by),
                 _ => self.lanes.step(by),
             };
         }
-        if let Some(verb) = VERBS.iter().find(|verb| key.code == KeyCode::Char(verb.key)) {
+        if key.code == KeyCode::Char('s') && self.is_offline() {
+            return self.start_daemon();
+        } else if let Some(verb) = all_verbs().find(|verb| key.code == KeyCode::Char(verb.key)) {
             return match verb.refusal(self) {
                 Some(refusal) => self.remark(refusal),
                 None => (verb.run)(self),
@@ -146,7 +164,6 @@ impl State {
             KeyCode::Char('c') => self.go_to_lane(Effect::Enter),
             KeyCode::Char('?') => self.dialogs.push_back(Dialog::Help { scroll: 0 }),
             KeyCode::Char('/') => self.focus = Focus::Filter,
-            KeyCode::Char('s') if self.is_offline() => self.start_daemon(),
             KeyCode::Char('w') if !self.lanes.select_next_waiting() => self.remark("No agent is waiting."),
             KeyCode::Enter | KeyCode::Esc if self.focus == Focus::Lane => {
                 self.detail.iter_mut().for_each(|detail| detail.back = 0);
@@ -156,6 +173,11 @@ impl State {
             KeyCode::Esc => self.lanes.filter.reset(),
             _ => {}
         }
+    }
+
+    fn toggle_diff(&mut self) {
+        self.shows_diff = !self.shows_diff;
+        self.refresh_detail();
     }
 
     fn go_to_lane(&mut self, effect: fn(PathBuf) -> Effect) {

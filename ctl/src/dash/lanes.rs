@@ -60,8 +60,9 @@ impl Lanes {
     pub fn replace(&mut self, lanes: Vec<Listed>) {
         let mut old = std::mem::take(&mut self.all);
         for row in lanes {
-            let (git, git_error) = old.remove(&row.lane.id).map(|old| (old.git, old.git_error)).unwrap_or_default();
-            self.all.insert(row.lane.id, Listed { git, git_error, ..row });
+            let counted = old.remove(&row.lane.id).map(|old| (old.git, old.progress, old.git_error));
+            let (git, progress, git_error) = counted.unwrap_or_default();
+            self.all.insert(row.lane.id, Listed { git, progress, git_error, ..row });
         }
     }
 
@@ -84,13 +85,15 @@ impl Lanes {
         let counted = match counted {
             Ok(counted) => counted,
             Err(error) => {
-                let fail = |row: &mut Listed| (row.git, row.git_error) = (None, Some(error.message.clone()));
+                let fail = |row: &mut Listed| {
+                    (row.git, row.progress, row.git_error) = (None, None, Some(error.message.clone()))
+                };
                 return self.all.values_mut().for_each(fail);
             }
         };
-        for Listed { lane, git, git_error, .. } in counted {
+        for Listed { lane, git, progress, git_error, .. } in counted {
             let Some(row) = self.all.get_mut(&lane.id) else { continue };
-            (row.git, row.git_error) = (git, git_error);
+            (row.git, row.progress, row.git_error) = (git, progress, git_error);
             // No event tells of a switch of branch, or of a directory that has gone or come back.
             row.lane.branch = lane.branch;
             if [row.lane.status, lane.status].contains(&Status::Missing) {
@@ -101,8 +104,9 @@ impl Lanes {
 }
 
 /// A state is found by how it begins, and a name by any part of it.
-fn fits(Listed { lane, stack, .. }: &Listed, word: &str) -> bool {
-    let ours = [lane.kind.to_string(), lane.status.to_string(), stack.to_string()];
+fn fits(Listed { lane, stack, progress, .. }: &Listed, word: &str) -> bool {
+    let work = progress.as_ref().map(|it| it.work.to_string()).unwrap_or_default();
+    let ours = [lane.kind.to_string(), lane.status.to_string(), stack.to_string(), work];
     let repository = lane.repository();
     let theirs = [
         Some(lane.slug.as_str()),

@@ -8,7 +8,7 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use ccam_protocol::wire::Frame;
-use ccam_protocol::{Call, Code, Error, Event, LaneId, Listed, Logs, Request, Runtime, Session, ask, request};
+use ccam_protocol::{Call, Code, Diff, Error, Event, LaneId, Listed, Logs, Request, Runtime, Session, ask, request};
 
 use super::detail::LOG_LINES;
 use super::inbox::Outbox;
@@ -30,6 +30,7 @@ pub struct Link<'a> {
     outbox: Outbox,
     counter: Sender<Question<Vec<Listed>>>,
     inspector: Sender<Inquiry>,
+    differ: Sender<(LaneId, Question<Diff>)>,
     follower: Sender<(LaneId, Question<Logs>)>,
 }
 
@@ -45,6 +46,9 @@ impl<'a> Link<'a> {
                 outbox.tell(Message::Counted(list.answer(site)));
             }),
             inspector: worker(&site, outbox, SELECTION_PAUSE, inspect),
+            differ: worker(&site, outbox, SELECTION_PAUSE, |site, outbox, (lane, diff): (_, Question<_>)| {
+                outbox.tell(Message::Diffed(lane, diff.answer(site)));
+            }),
             follower: worker(&site, outbox, SELECTION_PAUSE, move |site, outbox, (lane, logs)| {
                 following.take().into_iter().for_each(Following::stop);
                 // A lane that has never run anything has no logs. It is asked again when its stack changes.
@@ -66,8 +70,12 @@ impl<'a> Link<'a> {
                     lane,
                     runtime: Question::new(self.cx, ask::runtime(target())),
                     sessions: Question::new(self.cx, ask::sessions(target())),
-                    shown: Question::new(self.cx, ask::show(target())),
+                    shown: Question::new(self.cx, ask::show(request::Show::brief(target().lane))),
                 }));
+            }
+            Ask::Diff(lane) => {
+                let diff = ask::diff(request::Diff { lane: Some(lane.to_string()), ..Default::default() });
+                drop(self.differ.send((lane, Question::new(self.cx, diff))));
             }
             Ask::Follow(id) => {
                 let logs = request::Logs {

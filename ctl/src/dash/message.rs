@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use ccam_protocol::{Error, Event, LaneId, Listed, Logs, Reply, Request, Runtime, Session, Stage};
+use ccam_protocol::{Diff, Error, Event, LaneId, Listed, Logs, Reply, Request, Runtime, Session, Stage};
 use ratatui::crossterm::event::KeyEvent;
 
 use crate::result::Result;
@@ -22,6 +22,7 @@ pub enum Message {
     /// Only the counts are to be believed: events may have overtaken the rest.
     Counted(Result<Vec<Listed>>),
     Inspected(LaneId, Box<Inspection>),
+    Diffed(LaneId, Result<Diff>),
     /// The end of a lane's logs. Its new lines follow as events.
     Tail(LaneId, Logs),
     Step(Ticket, Event),
@@ -54,6 +55,7 @@ pub enum Ask {
     Send(Ticket, Request),
     Count,
     Inspect(LaneId),
+    Diff(LaneId),
     /// In place of the logs that were followed before.
     Follow(LaneId),
     Open(String),

@@ -10,6 +10,7 @@ mod keys;
 mod lanes;
 mod link;
 mod message;
+mod patch;
 mod screen;
 mod state;
 #[cfg(test)]

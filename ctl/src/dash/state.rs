@@ -38,6 +38,8 @@ pub struct State {
     /// Of the selected lane.
     pub detail: Option<Detail>,
     pub focus: Focus,
+    /// The selected lane's diff takes the place of its logs.
+    pub shows_diff: bool,
     /// The first is shown. One that an answer brings waits its turn, and never interrupts typing.
     pub dialogs: VecDeque<Dialog>,
     pub jobs: Vec<Job>,

@@ -24,6 +24,7 @@ impl State {
             }
             Message::Counted(counted) => self.lanes.set_counts(counted),
             Message::Inspected(lane, it) => return self.change_detail(lane, |detail| detail.inspection = Some(it)),
+            Message::Diffed(lane, diff) => return self.change_detail(lane, |detail| detail.patch.replace(diff)),
             Message::Tail(lane, logs) => return self.change_detail(lane, |detail| detail.restart_log(logs)),
             Message::Step(ticket, event) => self.on_step(ticket, &event),
             Message::Answered(ticket, answer) => self.on_answer(ticket, answer),
@@ -105,6 +106,9 @@ impl State {
     pub(super) fn refresh_detail(&mut self) {
         let Some(&Detail { lane, is_following, .. }) = self.detail.as_ref() else { return };
         self.ask(Ask::Inspect(lane));
+        if self.shows_diff {
+            self.ask(Ask::Diff(lane));
+        }
         if !is_following {
             self.ask(Ask::Follow(lane));
         }

@@ -3,11 +3,12 @@
 use std::collections::BTreeSet;
 
 use ccam_protocol::{
-    Action, Blocker, Code, Error, Event, Force, LaneId, Notice, Reply, Request, Verb, advice, request,
+    Action, Blocker, Code, Details, Error, Event, Force, LaneId, Notice, Outcomes, Reply, Request, Verb, advice,
+    request,
 };
 
 use super::confirm::{Confirm, Facts};
-use super::dialog::{AddForm, Choice, Dialog, UndoForm};
+use super::dialog::{AddForm, Choice, Dialog, MergeForm, UndoForm};
 use super::message::{Ask, Ticket};
 use super::state::{Job, State};
 use crate::render::{self, Line, Tone, history, lane, message, preflight, records};
@@ -28,6 +29,25 @@ impl State {
 
     pub(super) fn down(&mut self) {
         self.start_on_selected("Stopping", |lane| Request::Down(request::Down { lane, all: false }));
+    }
+
+    pub(super) fn test(&mut self) {
+        self.start_on_selected("Testing", |lane| {
+            Request::Test(request::Lanes { lanes: Vec::from_iter(lane), all: false })
+        });
+    }
+
+    pub(super) fn sync(&mut self) {
+        self.start_on_selected("Syncing", |lane| {
+            Request::Sync(request::Lanes { lanes: Vec::from_iter(lane), all: false })
+        });
+    }
+
+    /// Unconfirmed, the merge is refused with what it would do.
+    pub(super) fn begin_merge(&mut self) {
+        let Some((lane, slug)) = self.lanes.selected().map(|row| (row.lane.id, row.lane.slug.clone())) else { return };
+        let ticket = self.send(Request::Merge(request::Merge { lanes: vec![lane.to_string()], ..Default::default() }));
+        self.dialogs.push_back(Dialog::Merge(MergeForm { lane, slug, proposal: Err(ticket), scroll: 0 }));
     }
 
     pub(super) fn open(&mut self) {
@@ -76,6 +96,12 @@ impl State {
                     Action::Purge => "Purging",
                 };
                 self.start(lane::did(doing, confirm.lane, &confirm.slug), Some(confirm.lane), request, Some(confirm));
+            }
+            Dialog::Merge(MergeForm { lane, slug, proposal, .. }) => {
+                let Ok(proposal) = proposal else { return };
+                let (lanes, expect) = (vec![lane.to_string()], Some(proposal.fingerprint));
+                let merge = request::Merge { lanes, confirm: true, expect, ..Default::default() };
+                self.start(lane::did("Merging", lane, &slug), Some(lane), Request::Merge(merge), None);
             }
             Dialog::Undo(form) => {
                 let Some(record) = form.records.chosen() else { return };
@@ -133,6 +159,11 @@ impl State {
             (Ok(Reply::Records(records)), dialog) => {
                 *dialog = Dialog::Undo(UndoForm { records: Choice::among(records), is_forced: false })
             }
+            (Err(ref error), Dialog::Merge(form))
+                if let Some(Details::Proposal(proposal)) = error.details.as_deref() =>
+            {
+                form.proposal = Ok(proposal.clone());
+            }
             (Err(error), dialog) => match (Facts::of_refusal(&error), dialog) {
                 (Some(facts), Dialog::Confirm(confirm)) => confirm.facts = facts,
                 (_, dialog) => *dialog = Dialog::failure("Nothing was changed".into(), error),
@@ -182,6 +213,11 @@ fn outcome(reply: &Reply) -> Vec<Line> {
         Reply::Discarded(discarded) => {
             let done = preflight::discarded(discarded).into_iter().next().unwrap_or_default();
             with(done.with(Tone::Dim, if discarded.undo.is_some() { "  z to undo" } else { "" }), &discarded.notices)
+        }
+        Reply::Outcomes(Outcomes { lanes, notices }) => {
+            let mut lines: Vec<_> = lanes.iter().flat_map(render::outcome::lines).collect();
+            lines.extend(notices.iter().flat_map(message::notice));
+            lines
         }
         Reply::Purged(purged) => with(Line::join(history::purged(purged), ". "), &[]),
         _ => Vec::new(),

@@ -6,7 +6,7 @@ use ccam_protocol::{
 };
 
 use super::table::{Fit, Table, fields};
-use super::{Line, Tone, units};
+use super::{Line, Tone, units, work};
 
 /// `width` is that of the terminal. A pipe gets each count in a column of its own.
 pub fn table(lanes: &[Listed], width: Option<usize>) -> Vec<Line> {
@@ -19,11 +19,12 @@ pub fn table(lanes: &[Listed], width: Option<usize>) -> Vec<Line> {
         }
     };
     let has_several = span_repositories(lanes);
+    let has_work = lanes.iter().any(|row| row.progress.is_some());
     Table::new(lanes)
         .column("ID", Fit::Essential, |row| row.lane.id.to_string())
         .column("SLUG", Fit::Essential, |row| Line::toned(Tone::Strong, row.lane.slug.as_str()))
         .column("REPO", Fit::Essential, |row| if has_several { repository(&row.lane) } else { Line::default() })
-        .column("KIND", Fit::Optional, |row| row.lane.kind.to_string())
+        .column("KIND", if has_work { Fit::Filler } else { Fit::Optional }, |row| row.lane.kind.to_string())
         .column("BRANCH", Fit::Filler, |row| optional(&row.lane.branch))
         .column("STATUS", Fit::Essential, |row| status(row.lane.status))
         .column("STAGE", Fit::Essential, |row| optional(&row.lane.stage))
@@ -31,6 +32,12 @@ pub fn table(lanes: &[Listed], width: Option<usize>) -> Vec<Line> {
         .column("DIRTY", Fit::Essential, counted(|counts| counts.dirty))
         .column("UNTRACKED", Fit::Essential, counted(|counts| counts.untracked))
         .column("UNPUSHED", Fit::Essential, counted(|counts| counts.unpushed))
+        .column("WORK", Fit::Essential, work::cell(work::state))
+        .column("ON", Fit::Essential, work::cell(work::parent))
+        .column("COMMITS", Fit::Optional, work::cell(work::distance))
+        .column("LINES", Fit::Optional, work::cell(work::lines))
+        .column("CONFLICTS", Fit::Essential, work::cell(work::conflicts))
+        .column("TESTS", Fit::Essential, work::cell(work::tests))
         .column("STACK", Fit::Essential, |row| stack(row.stack))
         .column_or("URL", urls, |row| {
             row.lane.ports.values().map(|port| format!(":{port}")).collect::<Vec<_>>().join(" ").into()
@@ -68,7 +75,8 @@ pub fn candidates(lanes: &[Lane]) -> Table<'_, Lane> {
         .column("PATH", Fit::Essential, |lane| lane.cwd.as_path())
 }
 
-pub fn details(Listed { lane, stack: state, stages, holdings, stack_error, .. }: &Listed, now: Timestamp) -> Vec<Line> {
+pub fn details(listed: &Listed, now: Timestamp) -> Vec<Line> {
+    let Listed { lane, stack: state, stages, holdings, stack_error, progress, .. } = listed;
     let Holdings { own_branch, databases, redis_db, agents, .. } = holdings.clone().unwrap_or_default();
     let mut all = vec![
         ("id", lane.id.to_string().into()),
@@ -86,6 +94,7 @@ pub fn details(Listed { lane, stack: state, stages, holdings, stack_error, .. }:
         ("stack", stack(*state)),
         ("slot", lane.slot.map(|slot| slot.to_string()).unwrap_or_default().into()),
     ];
+    all.extend(progress.iter().flat_map(work::fields));
     let width = lane.ports.keys().map(String::len).max().unwrap_or(0);
     let port = |(name, port): (&String, &u16)| Line::from(format!("{name:width$}  ")).then(Line::url(&lane.url(*port)));
     all.extend(lane.ports.iter().map(|entry| ("ports", port(entry))));

@@ -34,6 +34,11 @@ pub fn details(details: &Details, width: Option<usize>, now: Timestamp) -> Vec<L
         Details::Records { records } if records.is_empty() => Vec::new(),
         Details::Records { records } => records::table(records, now).lines(width),
         Details::Problems { problems } => problems.iter().flat_map(problem).collect(),
+        // The message names the first few.
+        Details::Conflict { files } if files.len() <= 5 => Vec::new(),
+        Details::Conflict { files } => files.iter().map(|file| file.as_str().into()).collect(),
+        Details::Proposal(facts) => super::proposal::lines(facts),
+        Details::Outcomes { lanes } => lanes.iter().flat_map(super::outcome::lines).collect(),
         Details::Review(facts) => review(facts, REVIEWED_LINES),
         Details::Checks { checks } => super::checks::report(checks),
         Details::Log { log, lines } => {

@@ -1,5 +1,6 @@
 //! Everything that is printed. Views turn replies into [`Line`]s, which are safe to show, and [`Ui`] writes them.
 
+pub mod batch;
 pub mod checks;
 pub mod event;
 mod farewell;
@@ -8,9 +9,11 @@ pub mod fixtures;
 pub mod history;
 pub mod lane;
 pub mod message;
+pub mod outcome;
 mod output;
 pub mod preflight;
 mod progress;
+pub mod proposal;
 pub mod records;
 pub mod runtime;
 pub mod table;
@@ -19,6 +22,7 @@ mod tests;
 mod text;
 mod ui;
 pub mod units;
+pub mod work;
 
 pub use progress::Progress;
 pub use text::{Line, Tone, is_harmful, quoted};

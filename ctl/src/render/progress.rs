@@ -34,7 +34,7 @@ pub struct Progress<'a> {
 impl<'a> Progress<'a> {
     /// What a hook prints goes to stdout if the request was to run it.
     pub fn new(ui: &'a mut Ui, request: &Request) -> Self {
-        let output_is_answer = matches!(request, Request::Hook(_)) && !ui.json;
+        let output_is_answer = matches!(request, Request::Hook(_) | Request::Test(_)) && !ui.json;
         // The reader of a piped answer may be drawing on the same terminal.
         let spins = ui.err.is_terminal() && (!output_is_answer || ui.out.is_terminal());
         Self {

@@ -3,11 +3,11 @@
 use std::io::{self, IsTerminal};
 
 use ccam_protocol::ask::Ask;
-use ccam_protocol::{Environment, Error, Event, Notice, Reply, Timestamp, json};
+use ccam_protocol::{Details, Environment, Error, Event, Notice, Reply, Timestamp, json};
 use serde_json::Value;
 
 use super::output::Output;
-use super::{Line, Tone, event, message, units};
+use super::{Line, Tone, event, message, outcome, units};
 use crate::result::Result;
 
 pub struct Ui {
@@ -66,10 +66,21 @@ impl Ui {
     pub fn fail(&mut self, error: &Error) {
         if self.json && self.out.is_open() {
             self.out.json(&json::failure(error));
+        } else if let Some(Details::Outcomes { lanes }) = error.details.as_deref() {
+            // What was done is the answer, even beside a failure.
+            self.notices(&error.notices);
+            self.err.flush();
+            self.out.lines(lanes.iter().flat_map(outcome::lines));
+            self.out.flush();
+            self.err.lines(message::labelled(Tone::Bad, "error", &error.message));
         } else {
             self.err.lines(message::error(error, self.err.width(), self.now));
         }
         self.flush();
+    }
+
+    pub fn is_json(&self) -> bool {
+        self.json
     }
 
     pub fn can_ask(&self) -> bool {

@@ -43,7 +43,7 @@ fn with_candidates(command: Command) -> Command {
         // With no lane named, clap takes the word after `--` for one.
         "lane" | "command" if is_in_command => arg.add(ArgValueCompleter::new(command_word)),
         "base" | "branch" => arg.add(ArgValueCandidates::new(branches)),
-        "lane" => arg.add(ArgValueCandidates::new(lanes)),
+        "lane" | "lanes" => arg.add(ArgValueCandidates::new(lanes)),
         "service" => arg.add(ArgValueCandidates::new(logs)),
         "record" => arg.add(ArgValueCandidates::new(records)),
         "name" if is_hook => arg.add(ArgValueCandidates::new(hooks)),

@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use ccam_protocol::ask::{self, Ask};
-use ccam_protocol::request::Target;
+use ccam_protocol::request::Show;
 use ccam_protocol::{Code, Error, Reply, Status, settings};
 
 use crate::context::Context;
@@ -78,7 +78,7 @@ pub fn open_in(cx: &Context, dir: &Path) -> Result {
 /// its source.
 pub fn keep_on_firm_ground(cx: &mut Context, command: impl FnOnce(&mut Context) -> Result) -> Result {
     let current_lane = |cx: &Context| {
-        let shown = cx.ask_quietly(ask::show(Target::default())).ok()?;
+        let shown = cx.ask_quietly(ask::show(Show::brief(None))).ok()?;
         Some(shown.lane)
     };
     let stood_in = cx.env().contains_key(OsStr::new(settings::CD_FILE)).then(|| current_lane(cx)).flatten();

@@ -92,9 +92,9 @@ impl Actor for LaneActor {
         let was_cut_off = tokio::task::spawn_blocking(move || {
             let record = reader.record(id).ok();
             let stack = record.as_ref().and_then(|record| reader.stack(&record.lane));
-            let has_journal = reader.store.read(|tables| tables.unfinished(id)).is_ok_and(|entry| entry.is_some());
+            let has_journal = reader.store.read(|tables| tables.has_unfinished_work(id)).unwrap_or(false);
             has_journal
-                || record.is_some_and(|it| it.setup.is_for_trial)
+                || record.is_some_and(|it| it.setup.is_throwaway())
                 || stack.is_some_and(|stack| !stack.is_empty())
         });
         if was_cut_off.await.unwrap_or(true) || actor.origin.mutex.is_locked() {
@@ -120,6 +120,7 @@ impl LaneActor {
         if let Some(running) = self.lifecycle.running() {
             let message = format!("waiting for the lane's {running} to finish");
             order.requester.try_tell(Event::Progress { lane: self.origin.id, message });
+            order.op.on_queued();
         }
         let is_from_own_hook = order.requester.is_started_by(&host.owner(self.origin.id));
         let effects = self.lifecycle.submit(order.op.policy(), order, is_from_own_hook);
@@ -211,7 +212,7 @@ fn perform(op: Op, job: &Job) -> Result<Reply> {
         Some(Err(error)) => error,
         None => internal("the operation panicked"),
     };
-    let is_unfinished = job.host.store.read(|tables| tables.unfinished(job.lane)).is_ok_and(|entry| entry.is_some());
+    let is_unfinished = job.host.store.read(|tables| tables.has_unfinished_work(job.lane)).unwrap_or(false);
     if error.code == Code::Internal || is_unfinished && !is_recovery {
         attempt(Op::Recover);
     }

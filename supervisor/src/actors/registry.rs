@@ -16,12 +16,13 @@ use tokio::sync::oneshot;
 use tokio::task::spawn_blocking;
 
 use super::lane::{LaneActor, Look, Order, Origin, Ticket};
-use super::repository::{RepositoryActor, TakeTurn};
+use super::repository::{Enqueue, RepositoryActor, TakeTurn};
 use super::stack_monitor::{self, StackStatus};
 use super::{allocation, janitor};
 use crate::failure::{Result, internal};
 use crate::host::{Host, no_such_lane};
 use crate::job::{self, Admission, Need};
+use crate::merge::entry::Party;
 use crate::requester::Requester;
 use crate::turns::{Repositories, Subject, Turn};
 use crate::verbs::Op;
@@ -70,6 +71,23 @@ impl Lanes {
         let (order, ticket) = Order::new(op, requester);
         self.0.ask(Find(lane)).await.map_err(undelivered)?.tell(order).await.map_err(|_| no_such_lane(lane))?;
         Ok(ticket)
+    }
+
+    /// No other such call comes between these, so two merges that share lanes never wait for each other.
+    pub async fn submit_together(&self, ops: Vec<(LaneId, Op)>, requester: &Requester) -> Result<Vec<Ticket>> {
+        let (mut orders, mut tickets) = (Vec::new(), Vec::new());
+        for (lane, op) in ops {
+            let (order, ticket) = Order::new(op, requester.clone());
+            orders.push((lane, order));
+            tickets.push(ticket);
+        }
+        self.0.ask(Deliver(orders)).await.map_err(undelivered).map(|()| tickets)
+    }
+
+    /// Puts the party in its base's merge queue.
+    pub fn enqueue(&self, party: Party, conduct: impl FnOnce(Party) + Send + 'static) -> Result<()> {
+        let git_dir = party.base.git_dir.clone();
+        self.0.tell(ForRepository(git_dir, Enqueue { party, conduct: Box::new(conduct) })).try_send().map_err(internal)
     }
 
     /// What was last seen of the lane's stack, once whatever a crash left in the lane has been put right.
@@ -210,14 +228,33 @@ impl Message<Admit> for Registry {
     }
 }
 
-struct ForRepository(PathBuf, TakeTurn);
+struct Deliver(Vec<(LaneId, Order)>);
 
-impl Message<ForRepository> for Registry {
+impl Message<Deliver> for Registry {
+    type Reply = Result<()>;
+
+    async fn handle(&mut self, Deliver(orders): Deliver, context: &mut Context<Self, Self::Reply>) -> Result<()> {
+        for (lane, order) in orders {
+            // The ticket of a lane that has gone is simply closed.
+            if let Ok(actor) = self.find(context.actor_ref(), lane).await {
+                let _ = actor.tell(order).try_send();
+            }
+        }
+        Ok(())
+    }
+}
+
+struct ForRepository<M>(PathBuf, M);
+
+impl<M: Send + 'static> Message<ForRepository<M>> for Registry
+where
+    RepositoryActor: Message<M>,
+{
     type Reply = ();
 
-    async fn handle(&mut self, ForRepository(git_dir, message): ForRepository, _: &mut Context<Self, ()>) {
+    async fn handle(&mut self, ForRepository(git_dir, message): ForRepository<M>, _: &mut Context<Self, ()>) {
         self.repositories.retain(|_, actor| actor.is_alive());
-        let start = || RepositoryActor::spawn_with_mailbox((), mailbox::unbounded());
+        let start = || <RepositoryActor as Spawn>::spawn_with_mailbox((), mailbox::unbounded());
         // If it cannot be delivered, the one who asked learns so from its closed channel.
         let _ = self.repositories.entry(git_dir).or_insert_with(start).tell(message).try_send();
     }

@@ -2,7 +2,7 @@
 
 use std::ffi::OsStr;
 
-use ccam_protocol::LaneId;
+use ccam_protocol::{LaneId, Status};
 
 use super::status::live;
 use super::{Presence, ingest};
@@ -10,14 +10,32 @@ use crate::failure::Result;
 use crate::host::Host;
 use crate::requester::Requester;
 
+/// A lane's live sessions.
+pub struct Sessions {
+    others: Vec<Presence>,
+    /// The request comes from one of them.
+    pub has_caller: bool,
+}
+
+impl Sessions {
+    /// Those other than the caller's that are in the middle of a turn, in words.
+    pub fn busy(&self) -> Option<String> {
+        describe(self.others.iter().filter(|it| it.status != Status::Idle))
+    }
+}
+
 /// The live sessions other than the caller's own, in words.
 pub fn others_at_work(host: &Host, requester: &Requester, lane: LaneId) -> Result<Option<String>> {
+    Ok(describe(sessions(host, requester, lane)?.others.iter()))
+}
+
+pub fn sessions(host: &Host, requester: &Requester, lane: LaneId) -> Result<Sessions> {
     if !ingest::is_caught_up(host) {
         ingest::catch_up(host);
     }
     let live = live(host, lane)?;
     if live.is_empty() {
-        return Ok(None);
+        return Ok(Sessions { others: live, has_caller: false });
     }
     let is_named =
         |it: &Presence| requester.env.get(OsStr::new(it.agent.session_variable())) == Some(&(&it.session).into());
@@ -27,10 +45,15 @@ pub fn others_at_work(host: &Host, requester: &Requester, lane: LaneId) -> Resul
     let family = requester.family();
     let is_own =
         |it: &Presence| is_named(it) || it.identity().is_some_and(|it| family.contains(it)) && !has_named_sibling(it);
+    let others: Vec<_> = live.iter().filter(|it| !is_own(it)).cloned().collect();
+    Ok(Sessions { has_caller: others.len() < live.len(), others })
+}
+
+fn describe<'a>(sessions: impl Iterator<Item = &'a Presence>) -> Option<String> {
     let describe = |it: &Presence| {
         let pid = it.identity().map(|process| format!(", pid {}", process.pid)).unwrap_or_default();
         format!("a {} session is live in it ({}{pid})", it.agent, it.status)
     };
-    let others: Vec<_> = live.iter().filter(|it| !is_own(it)).map(describe).collect();
-    Ok((!others.is_empty()).then(|| others.join("; ")))
+    let all: Vec<_> = sessions.map(describe).collect();
+    (!all.is_empty()).then(|| all.join("; "))
 }

@@ -10,6 +10,7 @@ use super::{Config, Git};
 use crate::failure::Result;
 
 const USUAL: [&str; 2] = ["main", "master"];
+const LAST_MERGE: &str = "ccammerge";
 
 #[derive(Clone, Debug)]
 pub enum Wanted {
@@ -18,6 +19,8 @@ pub enum Wanted {
     /// `LANE_BASE_BRANCH`, which many repositories share: HEAD stands in where it is missing.
     Preferably(String),
     Default,
+    /// The branch of a lane to stack on. Its local tip counts, whatever was pushed.
+    Stacked(String),
 }
 
 #[derive(Clone, Debug)]
@@ -31,6 +34,8 @@ pub struct Base {
     pub is_remote: bool,
     /// The local branch, where it differs from the remote one that was used.
     pub local: Option<String>,
+    /// The remote's branch and its commit, even where the local one was used.
+    pub on_remote: Option<(Upstream, String)>,
 }
 
 /// `main`, `master` and the lane's base are never deleted or moved.
@@ -42,7 +47,7 @@ impl Wanted {
     /// The refs that [`Self::resolve`] needs.
     pub fn patterns(&self) -> Vec<String> {
         let names = match self {
-            Self::Exactly(name) | Self::Preferably(name) => vec![name.as_str()],
+            Self::Exactly(name) | Self::Preferably(name) | Self::Stacked(name) => vec![name.as_str()],
             Self::Default => [&USUAL[..], &["HEAD"]].concat(),
         };
         names.into_iter().flat_map(patterns).collect()
@@ -55,6 +60,9 @@ impl Wanted {
                     Error::new(Code::BadBase, format!("{} has no branch, tag or commit '{name}'", main.path.display()))
                         .hint("check the name with `git branch --all`, or add --fetch if it is new on the remote")
                 });
+            }
+            Self::Stacked(name) => {
+                return Ok(Self::Exactly(name.clone()).resolve(git, config, refs, main)?.at_local_tip());
             }
             Self::Preferably(name) => lookup(git, config, refs, name)?,
             Self::Default => match refs.default_branch_of(remote::default_name(config)) {
@@ -83,7 +91,8 @@ pub fn upstream(config: &Config, name: &str) -> Upstream {
     Upstream::spelled_out(config, name).unwrap_or_else(|| Upstream::candidates(config, name).remove(0))
 }
 
-/// What the local branch tracks, else the default remote's branch, else the local branch, else a tag or a commit.
+/// What the local branch tracks, else the default remote's branch, else the local branch, else a tag or a commit. A local
+/// branch with a merge of ours that was not pushed comes first.
 pub fn lookup(git: &Git, config: &Config, refs: &Refs, name: &str) -> Result<Option<Base>> {
     if let Some(base) = branch_in(git, config, refs, name)?.filter(|_| name != "HEAD") {
         return Ok(Some(base));
@@ -103,10 +112,12 @@ pub fn lookup(git: &Git, config: &Config, refs: &Refs, name: &str) -> Result<Opt
         commit,
         is_remote: full.starts_with("refs/remotes/"),
         local: None,
+        on_remote: None,
     }))
 }
 
-fn branch(git: &Git, config: &Config, name: &str) -> Result<Option<Base>> {
+/// As [`lookup`], but only for a branch, and it reads the refs itself.
+pub fn branch(git: &Git, config: &Config, name: &str) -> Result<Option<Base>> {
     branch_in(git, config, &Refs::read(git, &patterns(name))?, name)
 }
 
@@ -116,10 +127,12 @@ fn branch_in(git: &Git, config: &Config, refs: &Refs, name: &str) -> Result<Opti
         if let Some(commit) = upstream.commit(git, refs, name)? {
             let local = local.filter(|local| *local != commit);
             let found_as = upstream.short_name().into();
-            return Ok(Some(Base { name: name.into(), found_as, commit, is_remote: true, local }));
+            let on_remote = Some((upstream, commit.clone()));
+            let base = Base { name: name.into(), found_as, commit, is_remote: true, local, on_remote };
+            return Ok(Some(if base.has_unpushed_merge(git, config)? { base.at_local_tip() } else { base }));
         }
     }
-    Ok(local.map(|commit| Base { name: name.into(), found_as: name.into(), commit, is_remote: false, local: None }))
+    Ok(local.map(|commit| Base::only_local(name, name, commit)))
 }
 
 fn head(git: &Git, config: &Config) -> Result<Base> {
@@ -132,10 +145,50 @@ fn head(git: &Git, config: &Config) -> Result<Base> {
     {
         return Ok(base);
     }
-    Ok(Base { name: commit.clone(), found_as: "HEAD".into(), commit, is_remote: false, local: None })
+    Ok(Base::only_local(&commit, "HEAD", commit.clone()))
+}
+
+/// The last merge of ours into the branch, if it may not have been pushed. It is kept in the branch's configuration, so it
+/// moves with the repository and goes with the branch.
+pub fn last_merge<'a>(config: &'a Config, branch: &str) -> Option<&'a str> {
+    config.get(&format!("branch.{branch}.{LAST_MERGE}"))
+}
+
+pub fn set_last_merge(git: &Git, branch: &str, commit: Option<&str>) -> Result<()> {
+    let key = format!("branch.{branch}.{LAST_MERGE}");
+    git.run(["config", "--local", "--replace-all", "--", &key, commit.unwrap_or_default()]).done()
 }
 
 impl Base {
+    fn only_local(name: &str, found_as: &str, commit: String) -> Self {
+        Self { name: name.into(), found_as: found_as.into(), commit, is_remote: false, local: None, on_remote: None }
+    }
+
+    pub fn at_local_tip(self) -> Self {
+        let Some(commit) = self.local else { return self };
+        Self { found_as: self.name.clone(), commit, is_remote: false, local: None, ..self }
+    }
+
+    /// The merge itself need not be on the local branch any more, since `git pull --rebase` rewrites it.
+    fn has_unpushed_merge(&self, git: &Git, config: &Config) -> Result<bool> {
+        let (Some(local), Some(merge)) = (&self.local, last_merge(config, &self.name)) else { return Ok(false) };
+        let is_unpushed = |commit: &str| refs::lead(git, commit, &self.commit).map(|lead| lead > 0);
+        Ok(!merge.is_empty() && is_unpushed(merge)? && (merge == local || is_unpushed(local)?))
+    }
+
+    /// Only a local branch is left of one that a remote had, as after its pull request was merged.
+    pub fn was_deleted_on_remote(&self, config: &Config, was_on_remote: bool) -> bool {
+        let upstream = upstream(config, &self.name);
+        let is_tracking = config.get(&format!("branch.{}.merge", self.name)) == Some(&head_ref(&upstream.branch))
+            && config.get(&format!("branch.{}.remote", self.name)) == Some(&upstream.remote);
+        (was_on_remote || is_tracking)
+            && self.on_remote.is_none()
+            && !self.is_remote
+            && !USUAL.contains(&self.name.as_str())
+            && remote::names(config).any(|name| name == upstream.remote)
+            && upstream.is_fetched_by_default(config)
+    }
+
     pub fn describe(&self) -> String {
         format!("{} at {}", self.found_as, short(&self.commit))
     }

@@ -34,6 +34,14 @@ impl Change {
         !self.state.starts_with(b"1 .")
     }
 
+    pub fn is_staged_deletion(&self) -> bool {
+        self.state.starts_with(b"1 D")
+    }
+
+    pub fn is_unmerged(&self) -> bool {
+        self.state.starts_with(b"u")
+    }
+
     pub fn is_unstaged_edit(&self) -> bool {
         self.state.starts_with(b"1 .M")
     }

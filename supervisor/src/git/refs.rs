@@ -74,6 +74,10 @@ impl Refs {
         self.0.keys().map(String::as_str)
     }
 
+    pub fn has_remote_branch_at(&self, commit: &str) -> bool {
+        self.0.iter().any(|(name, target)| name.starts_with("refs/remotes/") && target.object == commit)
+    }
+
     /// The branch that a remote's `HEAD` names.
     pub fn default_branch_of(&self, remote: &str) -> Option<&str> {
         let prefix = format!("refs/remotes/{remote}/");
@@ -154,6 +158,15 @@ pub fn set(git: &Git, name: &str, commit: &str) -> Result<()> {
     git.run(["update-ref", "--no-deref", "-m", "ccam", name, commit]).done()
 }
 
+/// Fails, and moves nothing, unless the branch is at `from`; or without one, unless it is new.
+pub fn move_branch(git: &Git, branch: &str, from: Option<&str>, to: &str, reason: &str) -> Result<()> {
+    git.run(["update-ref", "--no-deref", "-m", reason, &head_ref(branch), to, from.unwrap_or_default()]).done()
+}
+
+pub fn holds(git: &Git, tip: &str, commit: &str) -> Result<bool> {
+    Ok(tip == commit || git.run(["merge-base", "--is-ancestor", commit, tip]).bytes_if_any()?.is_some())
+}
+
 pub fn delete(git: &Git, name: &str) -> Result<()> {
     git.run(["update-ref", "--no-deref", "-d", name]).done()
 }
@@ -177,16 +190,23 @@ pub fn clear_branch_config(git: &Git, config: &Config, branch: &str) -> Result<(
     git.run(["config", "--local", "--remove-section", &section]).done()
 }
 
-/// Makes the remote's branch of the same name the upstream. Unlike `git branch --track`, it needs no fetch refspec.
-pub fn track(git: &Git, branch: &str, remote: &str) -> Result<()> {
-    [("remote", remote.into()), ("merge", head_ref(branch))].iter().try_for_each(|(key, value): &(_, String)| {
+/// Marks a branch that we copied from a remote.
+const COPIED: &str = "ccamcopy";
+
+pub fn is_our_copy(config: &Config, branch: &str) -> bool {
+    config.is_on(&format!("branch.{branch}.{COPIED}"))
+}
+
+/// Makes the remote's ref `theirs` the upstream of our copy of it. Unlike `git branch --track`, it needs no fetch refspec.
+pub fn track(git: &Git, branch: &str, remote: &str, theirs: &str) -> Result<()> {
+    [("remote", remote), ("merge", theirs), (COPIED, "true")].iter().try_for_each(|(key, value)| {
         git.run(["config", "--local", "--replace-all", "--", &format!("branch.{branch}.{key}"), value]).done()
     })
 }
 
-/// How many commits `tip` has that `other` lacks.
+/// How many commits `tip` has that `other` lacks. A commit that was pruned has none.
 pub fn lead(git: &Git, tip: &str, other: &str) -> Result<u64> {
-    Ok(git.run(["rev-list", "--count", tip, "--not", other]).text()?.parse().unwrap_or(0))
+    Ok(git.run(["rev-list", "--count", "--ignore-missing", tip, "--not", other]).text()?.parse().unwrap_or(0))
 }
 
 pub fn add_branch_config(git: &Git, branch: &str, settings: &[(String, String)]) -> Result<()> {

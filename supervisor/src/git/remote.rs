@@ -1,4 +1,4 @@
-//! Which remote a branch belongs to, and fetching from it.
+//! Which remote a branch belongs to, fetching from it, and pushing to it.
 
 use std::time::Duration;
 
@@ -7,7 +7,7 @@ use super::{Config, Git};
 use crate::failure::Result;
 
 /// A fetch goes on for as long as it makes progress.
-const LONGEST_SILENCE: Duration = Duration::from_secs(20);
+pub(super) const LONGEST_SILENCE: Duration = Duration::from_secs(20);
 
 /// A branch on a remote.
 #[derive(Clone, Debug, PartialEq)]
@@ -89,6 +89,17 @@ fn destination(spec: &str, name: &str) -> Option<String> {
         Some((start, end)) => Some(to.replacen('*', name.strip_prefix(start)?.strip_suffix(end)?, 1)),
         None => (from == name).then(|| to.into()),
     }
+}
+
+/// Never by force, and nothing but this one commit, whatever the remote's configuration says.
+pub fn push(git: &Git, commit: &str, Upstream { remote, branch, tracking_ref }: &Upstream) -> Result<()> {
+    /// A `pre-push` hook may run a whole suite without a word.
+    const SILENCE: Duration = Duration::from_secs(600);
+    let push =
+        git.run(["push", "--progress", "--no-follow-tags", "--", remote, &format!("{commit}:{}", head_ref(branch))]);
+    push.config([format!("remote.{remote}.mirror=false")]).longest_silence(SILENCE).done()?;
+    // Git does this only where a fetch refspec covers the branch.
+    refs::set(git, tracking_ref, commit)
 }
 
 #[derive(Default)]

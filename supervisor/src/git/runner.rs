@@ -41,6 +41,10 @@ pub struct Git {
     is_git_dir: bool,
     /// A worktree and an index in place of the usual ones.
     elsewhere: Option<(PathBuf, PathBuf)>,
+    /// What is set beside the caller's environment.
+    variables: Vec<(&'static str, PathBuf)>,
+    /// Each is `name=value`.
+    settings: Vec<String>,
     client: Option<Arc<Client>>,
 }
 
@@ -72,6 +76,8 @@ impl Git {
             dir: "/".into(),
             is_git_dir: false,
             elsewhere: None,
+            variables: Vec::new(),
+            settings: Vec::new(),
             client: None,
         })
     }
@@ -95,6 +101,19 @@ impl Git {
         Self { elsewhere: Some((tree.into(), index.into())), client: None, ..self.clone() }
     }
 
+    /// The same, with a variable such as `GIT_INDEX_FILE` set to `path`.
+    pub fn with(&self, variable: &'static str, path: &Path) -> Self {
+        let mut git = self.clone();
+        git.variables.push((variable, path.into()));
+        git
+    }
+
+    /// The same, with these settings for every command.
+    pub fn configured<S: Into<String>>(mut self, settings: impl IntoIterator<Item = S>) -> Self {
+        self.settings.extend(settings.into_iter().map(Into::into));
+        self
+    }
+
     pub fn program(&self) -> &Path {
         &self.program
     }
@@ -105,7 +124,7 @@ impl Git {
 
     pub fn run<S: AsRef<OsStr>>(&self, words: impl IntoIterator<Item = S>) -> Invocation<'_> {
         let mut command = Command::new(&*self.program);
-        command.env_clear().envs(&*self.env).envs(FIXED_ENV);
+        command.env_clear().envs(&*self.env).envs(FIXED_ENV).envs(self.variables.iter().cloned());
         command
             .envs(self.client.iter().flat_map(|client| &client.owner).map(|owner| (WORKS_FOR, owner)))
             .stdout(Stdio::piped());
@@ -114,7 +133,8 @@ impl Git {
         if let Some((tree, index)) = &self.elsewhere {
             command.env("GIT_INDEX_FILE", index).arg("--work-tree").arg(tree);
         }
-        command.args(FIXED_CONFIG.into_iter().flat_map(|setting| ["-c", setting]));
+        let settings = FIXED_CONFIG.into_iter().chain(self.settings.iter().map(String::as_str));
+        command.args(settings.flat_map(|setting| ["-c", setting]));
         Invocation { git: self, command, words: Vec::new(), input: Vec::new(), limits: Limits::default() }.args(words)
     }
 }

@@ -57,7 +57,7 @@ pub fn commits(git: &Git, Question { tips, doomed_branches, bases }: Question) -
 }
 
 /// The commits behind `tip` that reached `base` by a squash, a rebase or a cherry-pick.
-fn merged_into(git: &Git, tip: &str, base: &str) -> Result<HashSet<String>> {
+pub(super) fn merged_into(git: &Git, tip: &str, base: &str) -> Result<HashSet<String>> {
     let Some(fork) = git.run(["merge-base", tip, base]).text_if_any()? else { return Ok(HashSet::new()) };
     let mut paths = git.run(["diff-tree", "-r", "-z", "--name-only", "--no-renames", &fork, tip]).paths()?;
     if paths.is_empty() {

@@ -11,6 +11,7 @@ mod shells;
 mod shutdown;
 mod slot;
 mod spares;
+mod test_queue;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -26,6 +27,7 @@ use self::counts::Counts;
 use self::events::Events;
 use self::shutdown::Shutdown;
 use self::spares::Spares;
+use self::test_queue::TestQueue;
 use crate::failure::Result;
 use crate::process::Stack;
 use crate::requester::Requester;
@@ -36,6 +38,7 @@ pub use self::ours::Ours;
 pub use self::room::release_room_if_full;
 pub use self::slot::SlotDir;
 pub use self::spares::{Copying, Installing, Precedence};
+pub use self::test_queue::Place;
 
 /// The running daemon itself.
 pub struct Instance {
@@ -55,6 +58,7 @@ pub struct Host {
     pub spares: Spares,
     pub counts: Counts,
     pub watcher: Watcher,
+    pub test_queue: TestQueue,
     /// Tells the janitor that the next undo record, spare or template to expire may be another.
     pub expiry_changed: Notify,
 }
@@ -71,6 +75,7 @@ impl Host {
             spares: Spares::default(),
             counts: Counts::default(),
             watcher: Watcher::default(),
+            test_queue: TestQueue::default(),
             expiry_changed: Notify::new(),
         }
     }
@@ -83,6 +88,11 @@ impl Host {
     /// How many seconds an undo record or a spare lasts.
     pub fn lifetime(&self) -> Result<i64> {
         Ok(i64::from(self.settings()?.undo_days()?) * 24 * 3600)
+    }
+
+    /// For files that last no longer than this daemon.
+    pub fn scratch_dir(&self) -> PathBuf {
+        ours::scratch_folder(&self.root)
     }
 
     /// For what the daemon does unasked.

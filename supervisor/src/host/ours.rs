@@ -16,6 +16,10 @@ pub fn undo_folder(root: &Root, id: UndoId) -> PathBuf {
     root.state_dir().join("undo").join(id.to_string())
 }
 
+pub fn scratch_folder(root: &Root) -> PathBuf {
+    root.state_dir().join("scratch")
+}
+
 /// A word that no project's files hold by chance.
 pub fn workshop_name(root: &Root, id: SpareId) -> String {
     format!("ccam{}install{id}x", &root.tag()[..6])
@@ -39,6 +43,10 @@ impl Ours {
     /// Where a spare's `install` runs. It lies beside the lanes, so that a relative path out of it holds for them too.
     pub fn workshop(root: &Root, id: SpareId) -> Result<Self> {
         Self::check(root.path().join(format!("{}-folder", workshop_name(root, id))))
+    }
+
+    pub fn scratch(root: &Root) -> Result<Self> {
+        Self::check(scratch_folder(root))
     }
 
     pub fn slot(root: &Root, slot: u16) -> Result<Self> {

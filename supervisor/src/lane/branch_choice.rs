@@ -23,6 +23,14 @@ pub struct Start {
     pub commit: String,
     /// The remote whose branch is to be copied, if only a remote has it.
     pub remote: Option<String>,
+    /// Where the branch is now, if it is to be fast-forwarded to `commit`.
+    pub moves_from: Option<String>,
+}
+
+impl Start {
+    pub fn new_branch(commit: &str) -> Self {
+        Self { found_as: None, commit: commit.into(), remote: None, moves_from: None }
+    }
 }
 
 impl Choice {
@@ -76,13 +84,24 @@ impl Choice {
     /// `local` is where the branch was when the lane was admitted, if it existed.
     pub fn start(&self, branch: &str, local: Option<&str>, refs: &Refs, base: &Base) -> Result<Start> {
         match (local, self) {
-            (Some(tip), _) => Ok(Start { found_as: Some(branch.into()), commit: tip.into(), remote: None }),
-            (None, Self::BySlug { .. }) => Ok(Start { found_as: None, commit: base.commit.clone(), remote: None }),
+            (Some(tip), _) => Ok(Start { found_as: Some(branch.into()), ..Start::new_branch(tip) }),
+            (None, Self::BySlug { .. }) => Ok(Start::new_branch(&base.commit)),
             (None, Self::Named { .. }) => {
                 let (remote, commit) = self.on_remote(refs, branch).ok_or_else(|| no_such_branch(branch))?;
                 let found_as = Some(format!("{remote}/{branch}"));
-                Ok(Start { found_as, commit: commit.into(), remote: Some(remote.into()) })
+                Ok(Start { found_as, remote: Some(remote.into()), ..Start::new_branch(commit) })
             }
+        }
+    }
+
+    /// A copy that we made of a remote's branch follows that branch, for as long as it has no commits of its own.
+    pub fn catch_up(&self, git: &Git, config: &Config, refs: &Refs, start: Start) -> Result<Start> {
+        let copy = self.named().filter(|name| start.remote.is_none() && refs::is_our_copy(config, name));
+        match copy.and_then(|name| self.on_remote(refs, name)) {
+            Some((_, theirs)) if theirs != start.commit && refs::holds(git, theirs, &start.commit)? => {
+                Ok(Start { moves_from: Some(start.commit), commit: theirs.into(), ..start })
+            }
+            _ => Ok(start),
         }
     }
 

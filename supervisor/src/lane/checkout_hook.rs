@@ -19,21 +19,21 @@ pub fn run(job: &Job, config: &Config, git_dir: &Path, from: Option<&str>, to: &
             return Ok(());
         }
         snapshot.before_hook()?;
-        let mut env = (*job.requester.env).clone();
-        env.extend(
-            addresses::resolve_leniently(job)?
-                .0
-                .exported()
-                .into_iter()
-                .map(|(name, value)| (name.into(), value.into())),
-        );
-        let git = job.git_with(&Arc::new(env))?.at(&record.lane.cwd);
+        let git = git_with_variables(job)?;
         job.warn(addresses::watching_files(job, || checkout::run_hook(&git, from, to))?);
         addresses::keep_apart(job)
     };
     if job.record().is_ok_and(|record| checkout::has_hook(config, git_dir, &record.lane.cwd)) {
         job.warn(attempt().err().map(|failure| failure.message));
     }
+}
+
+/// Git in the lane, for a command that runs git's hooks. They get the lane's addresses, as its own hooks do.
+pub fn git_with_variables(job: &Job) -> Result<Git> {
+    let mut env = (*job.requester.env).clone();
+    let variables = addresses::resolve_leniently(job)?.0.exported();
+    env.extend(variables.into_iter().map(|(name, value)| (name.into(), value.into())));
+    Ok(job.git_with(&Arc::new(env))?.at(&job.record()?.lane.cwd))
 }
 
 /// husky keeps git's hooks in an ignored folder, and without it the lane's commits would skip them in silence.

@@ -13,5 +13,7 @@ pub mod provision;
 pub mod row;
 pub mod select;
 pub mod setup;
+pub mod stacking;
+pub mod take;
 pub mod teardown;
 pub mod template;

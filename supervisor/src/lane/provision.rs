@@ -82,7 +82,11 @@ pub fn make(job: &Job, record: &Record, source: &Source, commit: &str, branch_ex
         // From here on nothing is unwound, and the branch is the user's like any other that was there before.
         job.write(|tables| tables.set_branch(job.lane, &lane.slug, name, false))?;
         let _turn = job.registry.take_turn(git_dir, Subject::Refs)?;
-        job.warn(refs::track(&git, name, remote).err().map(|failure| format!("{name} has no upstream: {failure}")));
+        job.warn(
+            refs::track(&git, name, remote, &head_ref(name))
+                .err()
+                .map(|failure| format!("{name} has no upstream: {failure}")),
+        );
     }
     job.warn(submodules::populate(&git, Some(source.dir)));
     addresses::copy_included(job, source.dir).unwrap_or_else(|failure| job.warn([failure.message]));

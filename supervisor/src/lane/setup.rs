@@ -91,6 +91,16 @@ pub fn catch_up<'a>(job: &'a Job, hooks: Hooks<'a>) -> Result<(Hooks<'a>, Option
     snapshot.finish(outcome)
 }
 
+/// After a sync: `install` runs again if its inputs have changed.
+pub fn reinstall(job: &Job, snapshot: &mut Snapshot) -> Result<()> {
+    let record = job.record()?;
+    let has_inputs = |it: &Profile| it.script(Hook::Install).is_some() && !it.keys.install_inputs.is_empty();
+    let Some(profile) = Profile::find(&record.lane)?.filter(has_inputs) else { return Ok(()) };
+    let hooks = Hooks::prepare(job, job.usable_lane()?, profile, false)?;
+    job.warn((!hooks.resolved.is_trusted).then(|| untrusted("install was not run", &hooks.profile, &record)));
+    advance(job, hooks, &[Hook::Install, Hook::Bootstrap], Occasion::CatchingUp, snapshot).map(drop)
+}
+
 fn advance<'a>(
     job: &'a Job,
     mut hooks: Hooks<'a>,

@@ -23,6 +23,8 @@ pub use text::{pattern, read_text};
 
 pub use keys::{Keys, PortSpec, Server, port_variable};
 
+/// The folder of ours at the top of a project.
+pub const TOP: &str = ".ccam";
 pub const FOLDER: &str = ".ccam/profile";
 
 /// What the name of an env file's committed model ends in.

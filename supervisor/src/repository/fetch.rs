@@ -1,18 +1,22 @@
 //! Fetching from a remote, and how long ago that was last done. Git keeps no such date, so it is read from file times.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use ccam_protocol::Timestamp;
 use ccam_protocol::words::relative;
+use ccam_protocol::{Kind, Timestamp};
+use ccam_state::Record;
 use sha2::{Digest, Sha256};
 
+use crate::failure::Result;
 use crate::files;
 use crate::git::remote::{self, Fetched, Upstream};
-use crate::git::{Config, Git};
+use crate::git::{Config, Git, base};
 use crate::host::{Host, now};
+use crate::turns::{Repositories, Subject};
 
 const RECENT: Timestamp = 3600;
 
@@ -68,4 +72,27 @@ pub fn long_ago(host: &Host, git_dir: &Path, found_as: &str, commit: &str) -> Op
 fn stamp(host: &Host, git_dir: &Path, remote: &str) -> PathBuf {
     let digest = Sha256::digest(git_dir.join(remote).as_os_str().as_bytes());
     host.root.state_dir().join("fetched").join(format!("{:.16}", hex::encode(digest)))
+}
+
+/// Brings the bases of these lanes up to date, with one fetch for each remote. Returns the warnings.
+pub fn bases(host: &Host, git: &Git, repositories: &dyn Repositories, lanes: &[Record]) -> Result<Vec<String>> {
+    let mut bases: BTreeMap<&Path, BTreeSet<&str>> = BTreeMap::new();
+    for Record { lane, git_dir, .. } in lanes.iter().filter(|record| record.lane.kind == Kind::Managed) {
+        if let Some(git_dir) = git_dir.as_deref().filter(|dir| dir.is_dir()) {
+            bases.entry(git_dir).or_default().extend(lane.base_branch.as_deref());
+        }
+    }
+    let mut warnings = Vec::new();
+    for (git_dir, names) in bases {
+        let git = git.on(git_dir);
+        let config = Config::read(&git)?;
+        let _turn = repositories.take_turn(git_dir, Subject::Fetch)?;
+        let mut remotes = BTreeSet::new();
+        for upstream in names.into_iter().map(|name| base::upstream(&config, name)) {
+            if remotes.insert(upstream.remote.clone()) || !upstream.is_fetched_by_default(&config) {
+                warnings.extend(fetch(host, &git, git_dir, &config, &upstream, true).warning);
+            }
+        }
+    }
+    Ok(warnings)
 }

@@ -1,16 +1,14 @@
 //! Which code answers which request. A read is answered here or on a thread; a change goes to the lane's actor.
 
-use ccam_protocol::{
-    Code, Error, LaneId, Listed, Notice, Prepared, ProfileAction, Reply, Request, StackState, request,
-};
+use ccam_protocol::{Code, Error, Listed, Notice, Prepared, ProfileAction, Reply, Request, StackState, request};
+use ccam_state::Effect;
 
+use super::call::Dispatch;
 use super::stream::Stream;
 use super::{Server, first_lane};
-use crate::actors::Ticket;
 use crate::agents::ingest;
 use crate::failure::{Result, internal};
-use crate::host::{Host, no_such_lane};
-use crate::lane::select;
+use crate::host::Host;
 use crate::requester::Requester;
 use crate::stack::runtime;
 use crate::undo::record;
@@ -19,12 +17,6 @@ use crate::verbs::{self, Op};
 pub struct Answer {
     pub reply: Reply,
     pub stream: Option<Stream>,
-}
-
-/// One request being answered.
-struct Dispatch {
-    server: Server,
-    requester: Requester,
 }
 
 impl Server {
@@ -54,10 +46,14 @@ impl Dispatch {
                 Reply::Lane(lane.into())
             }
             Request::List(request) => Reply::List(self.list(request).await?),
-            Request::Show(target) => {
-                let id = self.select(&target.lane).await?;
+            Request::Show(request::Show { lane, brief }) => {
+                let id = self.select(&lane).await?;
                 let stack = lanes.observed(id).await?;
-                Reply::Show(self.on_thread(move |host, _| verbs::show::run(host, id, stack)).await?.into())
+                Reply::Show(
+                    self.on_thread(move |host, requester| verbs::show::run(host, requester, id, stack, brief))
+                        .await?
+                        .into(),
+                )
             }
             Request::Path(target) => {
                 let id = self.select(&target.lane).await?;
@@ -65,7 +61,9 @@ impl Dispatch {
             }
             Request::Set(request) => {
                 let id = self.select(&request.lane).await?;
-                Reply::Lane(self.on_thread(move |host, _| verbs::set::run(host, id, &request)).await?.into())
+                Reply::Lane(
+                    self.on_thread(move |host, requester| verbs::set::run(host, requester, id, &request)).await?.into(),
+                )
             }
             Request::Clear(target) => {
                 let id = self.select(&target.lane).await?;
@@ -79,6 +77,17 @@ impl Dispatch {
             Request::Reset(request) => {
                 self.perform(self.select(&request.lane).await?, Op::Reset(request), false).await?
             }
+            Request::Remove(request) if request.merged => self.remove_merged(request).await?,
+            Request::Diff(request) => {
+                let id = self.select(&request.lane).await?;
+                let (diff, content) =
+                    self.on_thread(move |host, requester| verbs::diff::run(host, requester, id, &request)).await?;
+                let stream = diff.objects.is_some().then(|| Stream::Hold(content));
+                return Ok(Answer { reply: Reply::Diff(diff), stream });
+            }
+            Request::Test(request) => self.test(request).await?,
+            Request::Sync(request) => self.sync(request).await?,
+            Request::Merge(request) => self.merge(request).await?,
             Request::Remove(request) => {
                 self.perform(self.select(&request.lane).await?, Op::Remove(request), false).await?
             }
@@ -161,42 +170,6 @@ impl Dispatch {
         Ok(Answer { reply, stream: None })
     }
 
-    /// Nothing is answered for a lane until it has been recovered.
-    async fn select(&self, name: &Option<String>) -> Result<LaneId> {
-        let find = || {
-            let name = name.clone();
-            self.on_thread(move |host, requester| select::lane(host, requester, name.as_deref()))
-        };
-        let id = match find().await {
-            Ok(id) => id,
-            // Recovery may yet give a lane this name.
-            Err(_) => {
-                self.server.lanes.all_recovered().await?;
-                find().await?
-            }
-        };
-        self.server.lanes.recovered(id).await.map(|_| id)
-    }
-
-    async fn on_thread<T: Send + 'static>(
-        &self,
-        work: impl FnOnce(&Host, &Requester) -> Result<T> + Send + 'static,
-    ) -> Result<T> {
-        let (host, requester) = (self.server.host.clone(), self.requester.clone());
-        tokio::task::spawn_blocking(move || work(&host, &requester)).await.map_err(internal)?
-    }
-
-    async fn perform(&self, lane: LaneId, op: Op, no_wait: bool) -> Result<Reply> {
-        let ticket = self.server.lanes.submit(lane, op, self.requester.clone()).await?;
-        if no_wait { Ok(Reply::Accepted { lane }) } else { self.redeem(lane, Some(ticket)).await }
-    }
-
-    async fn redeem(&self, lane: LaneId, ticket: Option<Ticket>) -> Result<Reply> {
-        let lost =
-            || self.server.host.record(lane).map_or(no_such_lane(lane), |_| internal("the lane's actor was restarted"));
-        ticket.ok_or_else(lost)?.await.map_err(|_| lost())?
-    }
-
     async fn add(&self, request: request::Add) -> Result<Reply> {
         self.server.lanes.all_recovered().await?;
         let wait = request.wait;
@@ -265,7 +238,15 @@ impl Dispatch {
             verbs::undo::choose(host, name.as_deref()).map(|record| (host.record(record.lane).is_ok(), record))
         };
         let (lane_exists, record) = self.on_thread(choose).await?;
-        let (id, lane, repositories) = (record.id, record.lane, lanes.clone());
+        let id = record.id;
+        if let Some(Effect::Taken(taking)) = self.on_thread(move |host, _| verbs::undo::effect_of(host, id)).await? {
+            let put_back = self.on_thread(move |host, requester| {
+                verbs::undo::check_consent(host, requester, &request, &record, None)?;
+                verbs::undo_take::run(host, requester, &record, &taking)
+            });
+            return put_back.await.map(Reply::Outcomes);
+        }
+        let (lane, repositories) = (record.lane, lanes.clone());
         if lane_exists {
             return self.perform(lane, Op::Undo(id, Some(request)), false).await;
         }

@@ -1,10 +1,13 @@
 //! The socket: it accepts the owner's connections, and turns requests into calls on actors and operations.
 
 mod accept;
+mod batch;
+mod call;
 mod codec;
 mod connection;
 mod dispatch;
 mod first_lane;
+mod merge;
 mod stream;
 mod trial;
 mod unread;

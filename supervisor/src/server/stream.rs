@@ -1,4 +1,4 @@
-//! What follows the reply to `events`, and to `logs` with `follow`. Neither polls, and a slow reader delays no one.
+//! What follows the reply to `events`, to `logs` with `follow`, and to `diff` with `hold`. None polls, and a slow reader delays no one.
 
 use std::io;
 use std::sync::Arc;
@@ -15,6 +15,7 @@ use super::codec::Codec;
 use crate::failure::Result;
 use crate::files;
 use crate::host::Host;
+use crate::host::counts::Content;
 use crate::stack::follow::Follower;
 
 const LOG_INTERVAL: std::time::Duration = std::time::Duration::from_millis(100);
@@ -22,6 +23,8 @@ const LOG_INTERVAL: std::time::Duration = std::time::Duration::from_millis(100);
 type Events = Receiver<Arc<Event>>;
 
 pub enum Stream {
+    /// Nothing is sent. The objects of a diff stay until the client leaves.
+    Hold(Arc<Content>),
     /// With `git`, that host's watcher is kept up to date.
     Events { events: Events, lane: Option<LaneId>, git: Option<Arc<Host>> },
     Logs {
@@ -74,6 +77,7 @@ impl Stream {
         let hang_up = codec.hang_up()?;
         let pouring = async {
             match self {
+                Self::Hold(_content) => std::future::pending().await,
                 Self::Events { events, lane, git: None } => pour_events(codec, events, lane, None).await,
                 Self::Events { events, lane, git: Some(host) } => tokio::select! {
                     ended = pour_events(codec, events, lane, Some(host.watcher.subscribe())) => ended,

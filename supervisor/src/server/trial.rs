@@ -73,7 +73,7 @@ impl Trial {
         let request = verbs::trial::request_for_a_lane(&self.source);
         let admission = on_thread(move || {
             let mut work = verbs::add::examine(&host, &requester, request)?;
-            work.is_for_trial = true;
+            work.setup.is_for_trial = true;
             work.admission(&host, &requester, &lanes)
         });
         let first = |work: verbs::add::Work| Some(Op::Add(work.into()));

@@ -6,6 +6,7 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use ccam_state::Trees;
 use walkdir::WalkDir;
 
 use super::mirror::{Mirror, Sharing};
@@ -42,7 +43,7 @@ pub fn save(checkout: &Checkout, survey: &Survey, start: &str, folder: &Path) ->
         return Ok(0);
     }
     files::create_private_dir(&folder.join(PACKS))?;
-    let pack = folder.join(PACKS).join(format!("{}.pack", packs(folder).len() + 1));
+    let pack = next_pack(folder);
     let write = |wanted: &BTreeSet<String>| {
         let excluded = lasting.iter().map(|commit| format!("^{commit}\n"));
         let revisions: String = wanted.iter().map(|object| format!("{object}\n")).chain(excluded).collect();
@@ -56,6 +57,17 @@ pub fn save(checkout: &Checkout, survey: &Survey, start: &str, folder: &Path) ->
     })?;
     let large_files = save_large_files(checkout, &survey.history.config, &revisions, folder)?;
     Ok(pack.metadata().at("examine", &pack)?.len() + large_files)
+}
+
+/// Adds a pack with these trees, less what `commit` has.
+pub fn save_trees(git: &Git, trees: &Trees, commit: &str, folder: &Path) -> Result<()> {
+    files::create_private_dir(&folder.join(PACKS))?;
+    let wanted = format!("{}\n{}\n^{commit}^{{tree}}\n", trees.index, trees.files);
+    git.run(["pack-objects", "--revs", "--stdout", "--quiet", "--window=0"]).input(wanted).into_file(&next_pack(folder))
+}
+
+fn next_pack(folder: &Path) -> PathBuf {
+    folder.join(PACKS).join(format!("{}.pack", packs(folder).len() + 1))
 }
 
 /// The commits that will outlast the record.

@@ -76,6 +76,17 @@ pub fn restore(
     Ok(remark)
 }
 
+/// Gives files that git has just written the bytes, modes and times of their originals, which git does not keep.
+pub fn copy_exactly(from: &Path, to: &Path, paths: impl Iterator<Item = PathBuf>) -> Result<()> {
+    let mut mirror = Mirror::new(from, to, Sharing::Never);
+    for path in paths {
+        if let Some(original) = files::lstat(&from.join(&path))?.filter(|found| !found.is_dir()) {
+            mirror.copy(&path, &original)?;
+        }
+    }
+    mirror.finish()
+}
+
 /// Each arrives by a rename: after a crash git must still be able to read the lane, and half an index would stop it.
 fn replace(saved_admin: &Path, admin_dir: &Path, names: &[PathBuf]) -> Result<()> {
     let staging = admin_dir.join(STAGING);

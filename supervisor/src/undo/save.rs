@@ -39,8 +39,8 @@ pub fn save(host: &Host, lane: &Destroyable, survey: &Survey, action: &str) -> R
     save_by(host, lane, survey, action, Sharing::OriginalGoes)
 }
 
-/// For a lane in which a hook has yet to run. The files are copied, since it may write to them in place.
-pub fn save_before_hook(host: &Host, lane: &Destroyable, survey: &Survey, action: &str) -> Result<Pending> {
+/// For a lane whose files stay, as before a hook. They are copied, since they may be written to in place.
+pub fn save_copy(host: &Host, lane: &Destroyable, survey: &Survey, action: &str) -> Result<Pending> {
     save_by(host, lane, survey, action, Sharing::Never)
 }
 
@@ -57,6 +57,7 @@ fn save_by(host: &Host, lane: &Destroyable, survey: &Survey, action: &str, shari
         bytes: 0,
         created_at: now(),
         has_other_commits: !survey.submodule_commits.is_empty() || !survey.inventory.nested_repositories.is_empty(),
+        effect: None,
     };
     let is_free = |id| record::folder(&host.root, id).symlink_metadata().is_err();
     let id = host.store.write(|tables| tables.new_undo_record(&summary, is_free))?;

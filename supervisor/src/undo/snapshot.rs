@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 use ccam_protocol::words::short;
 use ccam_protocol::{Counts, Error, UndoId, Verb};
-use ccam_state::{Summary, UndoState};
+use ccam_state::{Effect, Summary, UndoState};
 
 use super::amend::{self, Later};
 use super::flush::flush;
@@ -28,6 +28,7 @@ pub struct Snapshot<'a> {
     job: &'a Job,
     /// What its record is listed as.
     action: &'static str,
+    effect: Option<Effect>,
     state: State,
 }
 
@@ -47,11 +48,26 @@ enum State {
 
 impl<'a> Snapshot<'a> {
     pub fn new(job: &'a Job, action: &'static str) -> Self {
-        Self { job, action, state: State::NotTaken }
+        Self { job, action, effect: None, state: State::NotTaken }
     }
 
     pub fn not_needed(job: &'a Job) -> Self {
-        Self { job, action: "", state: State::NotNeeded }
+        Self { job, action: "", effect: None, state: State::NotNeeded }
+    }
+
+    /// What the verb does beside changing the lane, for `undo` to take back too. It must come before the record is made.
+    pub fn note_effect(&mut self, effect: Effect) {
+        self.effect = Some(effect);
+    }
+
+    fn with_effect(&self, Pending { id }: Pending) -> Result<UndoId> {
+        if self.effect.is_some() {
+            self.job.write(|tables| {
+                let summary = tables.undo_record(id)?.map(|(_, it)| Summary { effect: self.effect.clone(), ..it });
+                summary.map(|summary| tables.describe_undo_record(id, &summary)).transpose()
+            })?;
+        }
+        Ok(id)
     }
 
     fn open(&self, id: UndoId) -> Result<Saved> {
@@ -81,7 +97,7 @@ impl<'a> Snapshot<'a> {
                 amend::add(&saved, lane.path(), stayed.map(File::parts), Later::Replacements).map(|()| id)?
             }
             State::NotTaken | State::NotNeeded => {
-                let Pending { id } = save::save_before_hook(host, &lane, &survey, self.action)?;
+                let id = self.with_effect(save::save_copy(host, &lane, &survey, self.action)?)?;
                 self.state = State::Copied(id);
                 job.write(|tables| tables.move_undo_record(id, UndoState::Saving, UndoState::Held)).map(|_| id)?
             }
@@ -105,10 +121,20 @@ impl<'a> Snapshot<'a> {
                 })?;
                 (id, true)
             }
-            State::NotTaken | State::NotNeeded => (save::save(&self.job.host, lane, survey, self.action)?.id, false),
+            State::NotTaken | State::NotNeeded => {
+                (self.with_effect(save::save(&self.job.host, lane, survey, self.action)?)?, false)
+            }
         };
         let discarded = survey.inventory.files.iter().map(|file| file.path.clone()).collect();
         self.state = State::Saved { id, discarded, has_ignored_files };
+        Ok(id)
+    }
+
+    /// For a verb that has run no hook, and leaves the lane's files in place. The verb publishes the record.
+    pub fn before_changing(&mut self, lane: &Destroyable, survey: &Survey) -> Result<UndoId> {
+        let id = self.with_effect(save::save_copy(&self.job.host, lane, survey, self.action)?)?;
+        let discarded = survey.inventory.files.iter().map(|file| file.path.clone()).collect();
+        self.state = State::Saved { id, discarded, has_ignored_files: false };
         Ok(id)
     }
 

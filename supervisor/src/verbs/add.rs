@@ -4,12 +4,14 @@ use std::borrow::Cow;
 use std::path::PathBuf;
 
 use bytesize::ByteSize;
-use ccam_protocol::{Code, Kind, Notice, Plan, Prepared, Reply, Slug, Status, request};
-use ccam_state::{Entry, Intent, Record, Setup, StoredLane};
+use ccam_protocol::words::short;
+use ccam_protocol::{Code, Error, Kind, Notice, Plan, Prepared, Reply, Slug, Status, request};
+use ccam_state::{Entry, Footing, Intent, Record, Setup, StoredLane};
 
 use crate::environment::catalog;
 use crate::failure::{Result, no_space};
 use crate::git::base::{self, Base, Wanted};
+use crate::git::pull_request::PullRequest;
 use crate::git::refs::{self, Refs};
 use crate::git::remote::Upstream;
 use crate::git::worktrees::Worktrees;
@@ -18,7 +20,8 @@ use crate::host::{Host, Precedence};
 use crate::job::{Admission, Chore, Job};
 use crate::lane::branch_choice::{Choice, Start};
 use crate::lane::row::{self, new_lane};
-use crate::lane::{provision, setup};
+use crate::lane::stacking::{self, Parent};
+use crate::lane::{provision, setup, take};
 use crate::profile::{self, Profile, trust};
 use crate::repository::fetch;
 use crate::repository::installs::{self, Begun, Order};
@@ -28,6 +31,7 @@ use crate::requester::Requester;
 use crate::stack::boot;
 use crate::turns::{Repositories, Subject, Turn};
 use crate::undo::snapshot::Snapshot;
+use crate::worktree::footing;
 use crate::{fault, files, parallel};
 
 /// The source repository, as it stood when the lane was asked for.
@@ -47,8 +51,12 @@ pub struct Work {
     /// The commit for which there was room when the lane was admitted.
     measured: Option<String>,
     precedence: Precedence,
-    /// A trial sets its lanes up itself.
-    pub is_for_trial: bool,
+    /// The lane that it is stacked on, if any.
+    stacking: Footing,
+    pull_request: Option<PullRequest>,
+    takes_from: Option<take::Source>,
+    /// Whoever marks the lane as a throwaway one here sets it up itself.
+    pub setup: Setup,
 }
 
 struct Names {
@@ -63,21 +71,29 @@ pub fn examine(host: &Host, requester: &Requester, request: request::Add) -> Res
     let settings = requester.settings(&host.root)?;
     let prefix = settings.branch_prefix();
     refs::check_prefix(prefix)?;
-    let mut choice = Choice::of(&request, prefix)?;
+    if [request.branch.is_some(), request.pr.is_some(), request.take].into_iter().filter(|given| *given).count() > 1 {
+        return Err(Error::new(Code::Usage, "`branch`, `pr` and `take` each say where the lane starts")
+            .hint("give one of them"));
+    }
+    let git = Git::find(&requester.env)?.at(&requester.resolve(request.repo.as_deref())?);
+    let pull_request = request.pr.map(|number| PullRequest::fetch(&git, &Config::read(&git)?, number)).transpose()?;
+    let mut choice = match &pull_request {
+        Some(request) => Choice::Named { name: request.branch(), remote: Some(request.folder()) },
+        None => Choice::of(&request, prefix)?,
+    };
     let slug_for = |choice: &Choice| {
         let unprefixed = choice.named().map(|name| name.strip_prefix(prefix).unwrap_or(name));
         match &request.slug {
-            Some(slug) => Slug::try_from(slug.clone()).map_err(ccam_protocol::Error::from),
+            Some(slug) => Slug::try_from(slug.clone()).map_err(Error::from),
             None => Ok(Slug::from_title(title.or(unprefixed).unwrap_or_default())),
         }
     };
     let mut slug = slug_for(&choice)?;
-    let wanted = match (&request.base, settings.base_branch()) {
+    let mut wanted = match (&request.base, settings.base_branch()) {
         (Some(name), _) => Wanted::Exactly(name.clone()),
         (None, Some(name)) => Wanted::Preferably(name.into()),
         (None, None) => Wanted::Default,
     };
-    let git = Git::find(&requester.env)?.at(&requester.resolve(request.repo.as_deref())?);
     let patterns = [wanted.patterns(), choice.patterns(&slug)].concat();
     let ((location, config), (refs, worktrees)) = parallel::both(
         || parallel::both(|| Location::of(&git), || Config::read(&git)),
@@ -90,7 +106,19 @@ pub fn examine(host: &Host, requester: &Requester, request: request::Add) -> Res
         refs = Refs::read(&git, &[wanted.patterns(), plain.patterns(&slug)].concat())?;
         choice = plain;
     }
-    let base = wanted.resolve(&git, &config, &refs, &worktrees.main());
+    let mut base = wanted.resolve(&git, &config, &refs, &worktrees.main());
+    let takes_from = request.take.then(|| take::Source::at(&git, &location)).transpose()?;
+    // Edits that are taken belong on the branch that they were made on.
+    let taken_branch = takes_from.as_ref().and_then(|source| source.branch.clone()).filter(|_| request.base.is_none());
+    let parent = match request.base.as_ref().or(taken_branch.as_ref()) {
+        Some(name) => stacking::parent_named(host, &worktrees.main().path, name, base.is_ok())?,
+        None => None,
+    };
+    if let Some(other) = parent.as_ref().map(Parent::wanted).or(taken_branch.map(Wanted::Exactly)) {
+        wanted = other;
+        refs = Refs::read(&git, &[wanted.patterns(), choice.patterns(&slug)].concat())?;
+        base = wanted.resolve(&git, &config, &refs, &worktrees.main());
+    }
     let recipe = Recipe::of(&git, &location.git_dir, &config, &requester.env, host.root.path());
     let work = Work {
         request,
@@ -106,7 +134,10 @@ pub fn examine(host: &Host, requester: &Requester, request: request::Add) -> Res
         recipe,
         measured: None,
         precedence,
-        is_for_trial: false,
+        stacking: parent.map(|parent| parent.footing).unwrap_or_default(),
+        pull_request,
+        takes_from,
+        setup: Setup::default(),
     };
     match work.base.clone().and_then(|base| work.start_among(&work.refs, &base, &work.choice.name(&work.slug))) {
         Err(error) if error.code == Code::BadBase && !work.request.fetch => Err(error),
@@ -120,8 +151,11 @@ impl Work {
         let is_distinct = |slug: &Slug| {
             let branch = self.choice.name(slug);
             self.choice.named().is_some()
-                || self.refs.branch(&branch).is_some()
-                || self.refs.variant_of(&branch).is_none()
+                || match self.refs.branch(&branch) {
+                    // Taken edits need a new branch, on the commit that they were made on.
+                    Some(_) => self.takes_from.is_none(),
+                    None => self.refs.variant_of(&branch).is_none(),
+                }
         };
         let (slug, path) = taken.first_free(&host.root, &self.worktrees, self.slug.variants().filter(is_distinct))?;
         let branch = self.choice.name(&slug);
@@ -194,8 +228,8 @@ impl Work {
                 status: Status::Provisioning,
                 ..new_lane(title, &slug, Kind::Managed, path)
             };
-            let setup = Setup { is_for_trial: self.is_for_trial, ..Setup::default() };
-            let record = Record { lane, git_dir: Some(self.location.git_dir.clone()), owns_branch, setup };
+            let (setup, footing) = (self.setup.clone(), self.stacking.clone());
+            let record = Record { lane, git_dir: Some(self.location.git_dir.clone()), owns_branch, setup, footing };
             let id = host.store.write(|tables| {
                 let id = tables.insert_lane(None, &record)?;
                 tables.journal(id, &Entry { intent: self.intent(None, None), env })?;
@@ -244,7 +278,7 @@ impl Work {
     /// The base's remote branch, and the named branch's if the same fetch would not bring it.
     fn upstreams(&self) -> Vec<Upstream> {
         let base = match (&self.wanted, &self.base) {
-            (Wanted::Exactly(name) | Wanted::Preferably(name), _) => name,
+            (Wanted::Exactly(name) | Wanted::Preferably(name) | Wanted::Stacked(name), _) => name,
             (Wanted::Default, Ok(base)) => &base.name,
             (Wanted::Default, Err(_)) => "main",
         };
@@ -255,7 +289,10 @@ impl Work {
     }
 
     fn start_among(&self, refs: &Refs, base: &Base, branch: &str) -> Result<Start> {
-        self.choice.start(branch, self.refs.branch(branch), refs, base)
+        match &self.takes_from {
+            Some(source) => Ok(Start::new_branch(&source.head)),
+            None => self.choice.start(branch, self.refs.branch(branch), refs, base),
+        }
     }
 
     /// Fetches first, if that was asked for. A fetch that fails is only a warning.
@@ -276,10 +313,12 @@ impl Work {
         } else {
             (Cow::Borrowed(&self.refs), self.base.clone()?, Vec::new())
         };
-        let start = self.start_among(&refs, &base, branch)?;
+        let start = self.choice.catch_up(git, &self.config, &refs, self.start_among(&refs, &base, branch)?)?;
         let mut notices = Vec::from_iter(failures.into_iter().map(|message| Notice { warning: true, message }));
         let is_from_remote = if start.found_as.is_some() { start.remote.is_some() } else { base.is_remote };
-        if !self.request.fetch && is_from_remote {
+        if self.takes_from.is_some() {
+            return Ok((base, start, notices));
+        } else if !self.request.fetch && self.pull_request.is_none() && is_from_remote {
             let age = fetch::long_ago(host, git_dir, start.found_as.as_ref().unwrap_or(&base.found_as), &start.commit);
             notices.extend(age.map(|message| Notice { warning: false, message }));
         }
@@ -311,7 +350,16 @@ impl Work {
         }
         let branch = record.lane.own_branch.as_deref().unwrap_or_default();
         let (base, start, notices) = self.choose_start(&job.host, &*job.registry, branch)?;
-        if let Some(found_as) = &start.found_as {
+        if let Some(from) = &start.moves_from {
+            let _turn = job.registry.take_turn(&self.location.git_dir, Subject::Refs)?;
+            refs::move_branch(&self.git, branch, Some(from), &start.commit, "ccam: fast-forward")?;
+            job.note(format!("{branch} was only behind its remote, so it was fast-forwarded from {}", short(from)));
+        }
+        if self.takes_from.is_some() {
+            job.note(format!("its base is {}", base.name));
+        } else if let Some(PullRequest { number, remote, .. }) = &self.pull_request {
+            job.note(format!("this is request {number} of {remote}; `remove` will leave {branch} in place"));
+        } else if let Some(found_as) = &start.found_as {
             job.note(format!("{found_as} existed, so the lane continues it; `remove` will leave {branch} in place"));
         } else {
             if let Wanted::Preferably(name) = &self.wanted
@@ -322,10 +370,10 @@ impl Work {
             job.note(format!("based on {}", base.describe()));
         }
         job.notices.lock().extend(notices.into_iter().map(|notice| (notice, None)));
-        let is_by_others =
-            !self.request.trust && (start.remote.is_some() || self.starts_on_others_work(&base, &start)?);
+        let is_from_remote = start.remote.is_some() || start.moves_from.is_some();
+        let is_by_others = !self.request.trust && (is_from_remote || self.starts_on_others_work(&base, &start)?);
         job.write(|tables| {
-            tables.set_base(job.lane, &base.name)?;
+            tables.set_base(job.lane, &base.name, &footing::at(&base, self.stacking.clone()))?;
             // The branch stays someone else's when it is opened again, or when a lane is based on it.
             let repository = trust::repository_of(&record.lane);
             let origin = if start.found_as.is_some() { branch } else { &base.name };
@@ -360,12 +408,23 @@ pub fn run(job: &Job, work: Work) -> Result<Reply> {
     };
     let (from_spare, head) = provision::conclude(job, work.start(job, &record).and_then(make))?;
     // The next lane is likelier to start from the base than from a branch that this one took over.
-    let took_over = !record.owns_branch || work.tracks();
+    let is_new_copy = work.tracks();
+    let took_over = !record.owns_branch || is_new_copy;
     let next = work.base.as_ref().ok().filter(|_| took_over).map_or(head.clone(), |base| base.commit.clone());
     job.afterwards(work.next_checkout(next));
     drop(work.precedence);
-    if work.is_for_trial {
+    if work.setup.is_throwaway() {
         return Ok(Reply::Accepted { lane: job.lane });
+    }
+    if let Some(request) = work.pull_request.as_ref().filter(|_| is_new_copy) {
+        let _turn = job.registry.take_turn(&work.location.git_dir, Subject::Refs)?;
+        refs::track(&work.git, &request.branch(), &request.remote, &request.theirs)?;
+    }
+    // Before the set-up, so that it installs what the edits ask for.
+    let mut snapshot = Snapshot::not_needed(job);
+    if let Some(source) = &work.takes_from {
+        take::run(job, source)?;
+        snapshot = Snapshot::new(job, "setup");
     }
     if let Some(dir) = Profile::locate(&record.lane) {
         if work.request.trust {
@@ -375,7 +434,8 @@ pub fn run(job: &Job, work: Work) -> Result<Reply> {
         let (git, source) = (work.git.at(&record.lane.cwd), crate::environment::source_of(&job.record()?).to_owned());
         job.afterwards(move |_| crate::process::at_low_priority(|| catalog::code(&git, &source)).map(drop));
     }
-    let ready = boot::or_only_set_up(job, work.request.up, &mut Snapshot::not_needed(job));
+    let ready = boot::or_only_set_up(job, work.request.up, &mut snapshot);
+    let ready = snapshot.finish(ready);
     let done = format!("the lane itself is ready at {}", record.lane.cwd.display());
     let runtime = ready.map_err(|error| setup::lane_stays(&record.lane, done, error))?;
     let lane = job.host.shown(job.lane)?;

@@ -32,6 +32,7 @@ pub fn admission(host: &Host, requester: &Requester, request: request::Adopt) ->
         git_dir: None,
         owns_branch: false,
         setup: Default::default(),
+        footing: Default::default(),
     };
     // Any folder can be a lane; one in a repository also has a branch and counts.
     if let Ok(Some(checkout)) = Git::find(&requester.env).and_then(|git| Checkout::around(&git, &record.lane.cwd)) {

@@ -24,6 +24,10 @@ pub fn run(host: &Host, requester: &Requester, id: LaneId, action: Action) -> Re
     Ok(Reply::Preflight(report.into()))
 }
 
+pub fn of_removal(host: &Host, requester: &Requester, id: LaneId) -> Result<Preflight> {
+    count(host, requester, id, Action::Remove, Purpose::Remove)
+}
+
 fn check_at_rest(host: &Host, id: LaneId) -> Result<()> {
     let is_changing = host.store.read(|tables| tables.unfinished(id))?.is_some();
     let lane = host.record(id)?.lane;

@@ -1,15 +1,17 @@
 //! Finishes or rolls back what a dead daemon left half done in a lane. It runs before anything is answered for it.
 
+use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use ccam_protocol::{Code, Error, Reply, UndoId};
 use ccam_state::{Entry, Intent};
 
-use super::{remove, reset, trial, undo};
+use super::{discard, merge, remove, reset, sync, undo};
 use crate::failure::{Context, Result};
 use crate::git::WORKS_FOR;
 use crate::job::{Job, Step};
-use crate::lane::{last_error, log_tail, provision, setup};
+use crate::lane::{last_error, log_tail, provision, setup, take};
+use crate::merge::landing;
 use crate::process;
 use crate::requester::Requester;
 use crate::undo::recovery::{keep_as_problem, save_early_work, stopped_halfway};
@@ -20,15 +22,26 @@ const ORPHAN_PATIENCE: Duration = Duration::from_secs(60);
 const USUAL_WAIT: Duration = Duration::from_millis(500);
 
 pub fn run(job: &Job) -> Result<Reply> {
-    let was_on_trial = job.record()?.setup.is_for_trial;
-    finish_interrupted_work(job)?;
-    // Nobody is left to judge a trial.
-    if was_on_trial && job.record().is_ok() {
-        trial::discard(job)?;
-    } else if was_on_trial {
-        trial::drop_records(&job.host, &job.requester, job.lane)?;
+    let setup = job.record()?.setup;
+    finish_interrupted_work(job).or_else(|failure| if setup.is_throwaway() { Ok(()) } else { Err(failure) })?;
+    if let Some(pending) = job.host.store.read(|tables| tables.pending_merge(job.lane))? {
+        await_orphaned_git(job, &landing::owner(&job.host, &pending.tip))?;
+        merge::resume(&with_env(job, &pending.env), &pending).map_err(|error| keep_as_problem(job, error))?;
+    }
+    // Nobody is left to judge a trial or a merge.
+    if setup.is_throwaway() && job.record().is_ok() {
+        discard::run(job)?;
+    } else if setup.is_throwaway() {
+        discard::drop_records(job, &setup)?;
     }
     Ok(Reply::Accepted { lane: job.lane })
+}
+
+/// The same job, with what the journal holds of its caller's environment.
+fn with_env(job: &Job, journalled: &BTreeMap<String, String>) -> Job {
+    let mut env = (*job.host.env).clone();
+    env.extend(journalled.iter().map(|(name, value)| (name.into(), value.into())));
+    job.for_requester(Requester::new(env, None, None))
 }
 
 fn finish_interrupted_work(job: &Job) -> Result<()> {
@@ -44,10 +57,8 @@ fn finish_interrupted_work(job: &Job) -> Result<()> {
     }
     if let Some(Entry { intent, env }) = job.host.store.read(|tables| tables.unfinished(job.lane))? {
         tracing::info!(lane = %job.lane, ?intent, "recovering");
-        await_orphaned_git(job)?;
-        let mut merged = (*job.host.env).clone();
-        merged.extend(env.into_iter().map(|(name, value)| (name.into(), value.into())));
-        let job = job.for_requester(Requester::new(merged, None, None));
+        await_orphaned_git(job, &job.host.owner(job.lane))?;
+        let job = with_env(job, &env);
         // A lane that could not be made says so itself.
         let is_add = matches!(intent, Intent::Add { .. });
         resume(&job, intent).map_err(|error| if is_add { error } else { keep_as_problem(&job, error) })?;
@@ -64,6 +75,8 @@ fn resume(job: &Job, intent: Intent) -> Result<()> {
         Intent::Add { from, commit, remote } => {
             save_early_work(job).and_then(|()| provision::resume(job, &from, commit.as_deref(), remote.as_deref()))
         }
+        Intent::Take { record, taking } => take::resume(job, &taking, record),
+        Intent::Sync { record, syncing } => sync::resume(job, record, &syncing),
         Intent::Revive { record } => undo::revive(job, record),
         Intent::Remove { record, trash } => remove::resume(job, record, trash),
         Intent::Reset { rewind } => reset::resume(job, &rewind)
@@ -74,8 +87,8 @@ fn resume(job: &Job, intent: Intent) -> Result<()> {
     }
 }
 
-fn await_orphaned_git(job: &Job) -> Result<()> {
-    let orphans = process::processes_with("git", WORKS_FOR, &job.host.owner(job.lane)).to("list processes")?;
+fn await_orphaned_git(job: &Job, owner: &str) -> Result<()> {
+    let orphans = process::processes_with("git", WORKS_FOR, owner).to("list processes")?;
     let started = Instant::now();
     if !orphans.iter().all(|git| git.exits_by(started + USUAL_WAIT).unwrap_or(false)) {
         (job.report)(Step::WaitingForGit);

@@ -3,18 +3,18 @@
 //! Moving the worktree into the trash is the point of no return. Until then a crash rolls back, so work that is done
 //! in the lane before the next daemon starts is never discarded uncounted.
 
-use ccam_protocol::{Action, Blocker, Counts, Discarded, Error, Lane, Reply, UndoId, Verb, advice, request};
-use ccam_state::{Intent, TrashId};
+use ccam_protocol::{Action, Blocker, Counts, Discarded, Error, Force, Lane, Reply, UndoId, Verb, advice, request};
+use ccam_state::{Effect, Intent, PendingMerge, TrashId};
 
 use crate::consent::{self, Consent};
 use crate::databases::{self, Copied};
-use crate::failure::Result;
+use crate::failure::{Result, internal};
 use crate::git::Config;
 use crate::git::refs::{self, head_ref};
 use crate::host::{Ours, shown, view};
 use crate::job::Job;
 use crate::lane::row::{drop_lane, is_only_a_row};
-use crate::lane::teardown;
+use crate::lane::{stacking, teardown};
 use crate::stack::stop;
 use crate::undo::amend;
 use crate::undo::record::Saved;
@@ -26,14 +26,32 @@ use crate::{fault, parallel};
 
 pub fn run(job: &Job, request: request::Remove) -> Result<Reply> {
     let mut snapshot = Snapshot::new(job, "remove");
-    let outcome = remove(job, &request, &mut snapshot);
+    let outcome = remove(job, &request, None, &mut snapshot);
     let (lane, counts, undo) = snapshot.finish(outcome)?;
     let notices = job.take_notices();
     Ok(Reply::Discarded(Discarded { action: Action::Remove, lane, counts, undo, runtime: None, notices }.into()))
 }
 
-fn remove(job: &Job, request: &request::Remove, snapshot: &mut Snapshot) -> Result<(Lane, Counts, Option<UndoId>)> {
-    let consent = Consent { confirm: request.confirm, force: &request.force, expect: request.expect.as_deref() };
+/// The record is the merge's. An idle agent does not stand in the way, and nor do the commits that have just gone in.
+pub fn after_merge(job: &Job, merge: &PendingMerge) -> Result<UndoId> {
+    let record = job.record()?;
+    let is_on_own_branch = shown(record.clone()).branch == record.lane.own_branch;
+    let force = [Blocker::AgentActive].into_iter().chain(is_on_own_branch.then_some(Blocker::UnpushedCommits));
+    let request = request::Remove { confirm: true, force: Force(force.collect()), ..Default::default() };
+    let mut snapshot = Snapshot::new(job, "merge");
+    snapshot.note_effect(Effect::Merged(merge.landing.clone()));
+    let outcome = remove(job, &request, Some(&merge.work_digest), &mut snapshot);
+    snapshot.finish(outcome)?.2.ok_or_else(|| internal("a merged lane had no checkout"))
+}
+
+fn remove(
+    job: &Job,
+    request: &request::Remove,
+    expect_work: Option<&str>,
+    snapshot: &mut Snapshot,
+) -> Result<(Lane, Counts, Option<UndoId>)> {
+    let expect = request.expect.as_deref();
+    let consent = Consent { confirm: request.confirm, force: &request.force, expect, expect_work };
     let record = job.record()?;
     if is_only_a_row(&record) {
         worktree::check_kind_and_root(&job.host, &record.lane)?;
@@ -57,7 +75,7 @@ fn remove(job: &Job, request: &request::Remove, snapshot: &mut Snapshot) -> Resu
         snapshot.before_hook()?.map(save_data).transpose()?;
         teardown::run(job, lane.lane(), profile, &request.force)?;
         // The hook cannot be taken back, so only a new blocker stops the verb now.
-        let consent = Consent { expect: None, ..consent };
+        let consent = Consent { expect: None, expect_work: None, ..consent };
         (lane, survey) = consent::clear(job, job.guard()?, Purpose::Remove, &consent, snapshot)
             .map_err(|error| Error { message: format!("{error} (found after teardown)"), ..error })?;
     }
@@ -143,6 +161,7 @@ fn finish(
     tip: Option<&str>,
 ) -> Result<()> {
     fault::checkpoint("remove:unregistered")?;
+    job.warn(stacking::release_children(job, lane, tip, record).err().map(|failure| failure.message));
     let (late, branch) =
         parallel::both(|| catch_up(job, record, trash), || unregister::branch(&*job.registry, lane, config, tip));
     job.warn(late.err().map(|failure| format!("what was written during the removal may not be saved: {failure}")));

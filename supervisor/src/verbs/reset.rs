@@ -14,7 +14,7 @@ use crate::git::refs::{self, Refs};
 use crate::git::{base, index, submodules};
 use crate::host::label;
 use crate::job::Job;
-use crate::lane::{checkout_hook, row, setup};
+use crate::lane::{checkout_hook, row, setup, stacking};
 use crate::profile::trust;
 use crate::repository::naming::{self, Taken};
 use crate::stack::boot;
@@ -25,7 +25,7 @@ use crate::undo::snapshot::{Snapshot, not_saved};
 use crate::undo::{amend, recovery};
 use crate::worktree::rewind::{self, Head};
 use crate::worktree::survey::{Purpose, Survey};
-use crate::worktree::{self, Destroyable, preflight};
+use crate::worktree::{self, Destroyable, footing, preflight};
 
 pub fn run(job: &Job, request: request::Reset) -> Result<Reply> {
     let mut snapshot = Snapshot::new(job, "reset");
@@ -35,7 +35,8 @@ pub fn run(job: &Job, request: request::Reset) -> Result<Reply> {
 }
 
 fn reset(job: &Job, request: request::Reset, snapshot: &mut Snapshot) -> Result<Discarded> {
-    let consent = Consent { confirm: request.confirm, force: &request.force, expect: request.expect.as_deref() };
+    let expect = request.expect.as_deref();
+    let consent = Consent { confirm: request.confirm, force: &request.force, expect, expect_work: None };
     let record = job.record()?;
     worktree::check_kind_and_root(&job.host, &record.lane)?;
     if record.lane.cwd.symlink_metadata().is_err() {
@@ -63,6 +64,7 @@ fn reset(job: &Job, request: request::Reset, snapshot: &mut Snapshot) -> Result<
         title,
         branch,
         owns_branch,
+        base: Some(footing::on(lane.record(), &base)),
         saved_in: Some(id),
         saved_objects: survey.objects(),
     };
@@ -74,6 +76,7 @@ fn reset(job: &Job, request: request::Reset, snapshot: &mut Snapshot) -> Result<
     job.data().put_away(Some(id), Copied::JustNow);
     let acted = amend::catch_up(&job.host, id, lane.path()).and_then(|()| act(job, &lane, &survey, &plan, snapshot));
     acted.map_err(|error| recovery::stopped_halfway(job, error, id))?;
+    job.warn(footing::note(lane.record(), &base));
     job.note(format!("now at {}", base.describe()));
     job.warn(base.local_lead(&lane.checkout().repo)?);
 
@@ -105,6 +108,9 @@ pub fn resume(job: &Job, plan: &Rewind) -> Result<()> {
 fn act(job: &Job, lane: &Destroyable, survey: &Survey, plan: &Rewind, snapshot: &mut Snapshot) -> Result<()> {
     job.progress("checking out");
     let (git, history) = (lane.checkout().git(), &survey.history);
+    if let Some(record) = plan.saved_in {
+        job.warn(stacking::release_children(job, lane, history.tip.as_deref(), record).err().map(|it| it.message));
+    }
     rewind::discard(lane, survey)?;
     let head = rewind::check_out_surveyed(lane, survey, &plan.commit)?;
     rewind::move_branch(&*job.registry, lane, survey, plan, &plan.commit, &[])?;
@@ -123,6 +129,7 @@ fn act(job: &Job, lane: &Destroyable, survey: &Survey, plan: &Rewind, snapshot: 
             &Setup { done: Vec::new(), is_foreign, problem: None, ..lane.record().setup.clone() },
         )?;
         row::start_afresh(tables, job.lane)?;
+        tables.disown_test_results(job.lane)?;
         tables.close_journal(job.lane)
     })?;
     job.host.publish_lane(job.lane)?;
@@ -186,5 +193,5 @@ fn next_work(
 fn no_base(lane: &Destroyable) -> Error {
     let base = lane.lane().base_branch.as_deref().unwrap_or_default();
     Error::new(Code::BadBase, format!("the base of {}, '{base}', no longer exists", label(lane.lane())))
-        .hint("make that branch again, or remove the lane and add a new one")
+        .hint(advice!["choose another with ", Verb::Set.of(lane.lane().id).with("--base").with("BRANCH")])
 }

@@ -5,8 +5,11 @@ use std::sync::Arc;
 use ccam_protocol::{Hook, Reply, Runtime, StackState, UndoId, request};
 use parking_lot::Mutex;
 
-use super::{add, down, forget, hook, recover, remove, repair, reset, trial, trust, undo, up};
+use super::{
+    add, discard, down, forget, hook, merge, recover, remove, repair, reset, sync, test, trial, trust, undo, up,
+};
 use crate::failure::Result;
+use crate::host::Place;
 use crate::job::Job;
 use crate::trial::Sheet;
 use crate::trial::steps::Step;
@@ -29,11 +32,17 @@ pub enum Op {
     Down,
     Reset(request::Reset),
     Remove(request::Remove),
+    Test(Place),
+    Sync,
+    Merge(Box<merge::Work>),
+    /// Tests a merge in its throwaway lane, with the profile of this commit if there is one.
+    #[strum_discriminants(strum(to_string = "test"))]
+    TestMerge(Place, Option<String>),
     Undo(UndoId, Option<request::Undo>),
     Repair(Option<repair::Found>),
     Forget,
     Trial(Step, Arc<Mutex<Sheet>>),
-    /// Ends a trial's lane.
+    /// Ends a throwaway lane.
     Discard,
 }
 
@@ -95,10 +104,20 @@ impl Op {
             Self::SetUp => plain(Cancelled),
             Self::Down => Policy { stack_state: Some(StackState::Stopping), changes_variables: false, ..stopping },
             Self::Reset(_) | Self::Remove(_) | Self::Undo(..) => Policy { leaves_records: true, ..plain(Interrupted) },
+            Self::Test(_) | Self::TestMerge(..) => Policy { leaves_stack_alone: true, ..plain(Cancelled) },
+            Self::Sync => Policy { leaves_stack_alone: true, leaves_records: true, ..plain(Interrupted) },
+            Self::Merge(_) => Policy { leaves_records: true, ..plain(Cancelled) },
             Self::Repair(_) => Policy { leaves_stack_alone: true, ..plain(Interrupted) },
             Self::Forget => Policy { leaves_records: true, ..stopping },
             Self::Trial(..) => plain(Cancelled),
             Self::Discard => Policy { leaves_records: true, ..plain(Interrupted) },
+        }
+    }
+
+    /// It must wait for another of its lane's verbs.
+    pub fn on_queued(&self) {
+        if let Self::Test(place) | Self::TestMerge(place, _) = self {
+            place.step_aside();
         }
     }
 
@@ -113,11 +132,15 @@ impl Op {
             Self::Down => down::run(job),
             Self::Reset(request) => reset::run(job, request),
             Self::Remove(request) => remove::run(job, request),
+            Self::Test(place) => test::run(job, place),
+            Self::Sync => sync::run(job),
+            Self::Merge(work) => merge::run(job, *work),
+            Self::TestMerge(place, profile_from) => test::candidate(job, place, profile_from.as_deref()),
             Self::Undo(record, request) => undo::run(job, record, request.as_ref()),
             Self::Repair(found) => repair::run(job, found.as_ref()),
             Self::Forget => forget::run(job),
             Self::Trial(step, sheet) => trial::step(job, step, &sheet),
-            Self::Discard => trial::discard(job),
+            Self::Discard => discard::run(job),
         }
     }
 }

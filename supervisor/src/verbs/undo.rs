@@ -1,4 +1,4 @@
-//! `undo`: brings back a reset or a removal. Newer work that is in the way is saved in a record of its own first.
+//! `undo`: takes back a reset, a removal, a sync or a merge. Newer work that is in the way is saved in a record of its own first.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -8,7 +8,7 @@ use ccam_protocol::{
     Advice, Blocker, Code, Counts, Details, Error, Force, Prepared, Reply, Slug, Status, UndoId, UndoRecord, Verb,
     advice, request,
 };
-use ccam_state::{Entry, Intent, Record, Rewind, Setup, StoredLane, Summary, UndoState};
+use ccam_state::{Effect, Entry, Intent, Landing, Record, Rewind, Setup, StoredLane, Summary, UndoState};
 
 use crate::agents::{blocker, status};
 use crate::consent::HOW_TO_CONFIRM;
@@ -20,7 +20,9 @@ use crate::git::worktrees::{self, Start, Worktrees};
 use crate::git::{Git, base};
 use crate::host::{Host, label};
 use crate::job::{Admission, Job, Need};
-use crate::lane::{addresses, select, setup};
+use crate::lane::{addresses, select, setup, stacking};
+use crate::merge::base_branch::BaseBranch;
+use crate::merge::landing::{self, WayBack};
 use crate::repository::naming::{self, Taken};
 use crate::requester::Requester;
 use crate::stack::stop;
@@ -87,8 +89,15 @@ pub fn check_consent(
     }
     let here = select::lane(host, requester, None).ok().filter(|here| request.record.is_none() && *here != record.lane);
     let mut reasons = Vec::from_iter(here.map(|here| format!("you are in lane {here}")));
+    let effect = effect_of(host, record.id)?;
+    if let Some((base, landing)) = merge_of(host, record.id)?
+        && let WayBack::Open(commits) = landing::way_back(&Git::find(&requester.env)?, &base, &landing)?
+    {
+        reasons.push(format!("it takes {} off {}", count(commits, "commit"), base.name));
+    }
     if let Some(lane) = lane {
-        let displaced = displaced_commits(lane, &Saved::open(&host.root, record.id)?.manifest)?;
+        let copies = if let Some(Effect::Rewritten { head }) = &effect { Some(head.as_str()) } else { None };
+        let displaced = displaced_commits(lane, &Saved::open(&host.root, record.id)?.manifest, copies)?;
         reasons.extend((displaced > 0).then(|| format!("it would displace {}", count(displaced, "unpushed commit"))));
     }
     if reasons.is_empty() {
@@ -101,12 +110,39 @@ pub fn check_consent(
         .details(Details::Records { records: vec![record.clone()] }))
 }
 
-fn displaced_commits(lane: &Destroyable, manifest: &Manifest) -> Result<usize> {
+pub fn effect_of(host: &Host, id: UndoId) -> Result<Option<Effect>> {
+    Ok(host.store.read(|tables| tables.undo_record(id))?.and_then(|(_, summary)| summary.effect))
+}
+
+/// The merge that saved the record, if one did.
+fn merge_of(host: &Host, id: UndoId) -> Result<Option<(BaseBranch, Landing)>> {
+    let Some(Effect::Merged(landing)) = effect_of(host, id)? else { return Ok(None) };
+    Ok(Some((BaseBranch::of(&Saved::open(&host.root, id)?.manifest.record, &landing.base), landing)))
+}
+
+/// Takes the lane's commits off its base if the record is a merge's. Once they are the lane's alone, the lanes that were
+/// stacked on it are so again.
+fn restore_relations(job: &Job, id: UndoId, branch: &str) -> Result<()> {
+    if let Some((base, landing)) = merge_of(&job.host, id)? {
+        match landing::take_back(&*job.registry, &job.git()?, &base, &landing) {
+            Ok(note) => note.into_iter().for_each(|note| job.note(note)),
+            Err(refusal) => {
+                job.warn([refusal.in_one_line()]);
+                return Ok(());
+            }
+        }
+        fault::checkpoint("undo:taken-back")?;
+    }
+    stacking::restack_children(job, id, branch)
+}
+
+/// What lies behind `copies` is what a sync made of the record's commits.
+fn displaced_commits(lane: &Destroyable, manifest: &Manifest, copies: Option<&str>) -> Result<usize> {
     let checkout = lane.checkout();
     let tips = checkout.worktree.head.iter().cloned().chain(checkout.counted_branch(lane.lane()).map(refs::head_ref));
     // The record's commits may be only in its own pack by now, and then hold none of the lane's.
     let newer = checkout.repo.run(["rev-list", "--ignore-missing"]).args(tips);
-    let newer = newer.args(["--not", "--remotes", &manifest.start]).args(&manifest.tip).text()?;
+    let newer = newer.args(["--not", "--remotes", &manifest.start]).args(&manifest.tip).args(copies).text()?;
     let newer: HashSet<_> = newer.lines().collect();
     if newer.is_empty() {
         return Ok(0);
@@ -173,6 +209,9 @@ pub fn run(job: &Job, id: UndoId, request: Option<&request::Undo>) -> Result<Rep
         if let Some((request, record)) = request.zip(record) {
             check_no_agent(job, &request.force)?;
             check_consent(&job.host, &job.requester, request, &record, guarded.as_ref())?;
+        }
+        if let Some((base, landing)) = merge_of(&job.host, id)? {
+            landing::check_way_back(&job.git()?, &base, &landing)?;
         }
         if job.write(|tables| tables.move_undo_record(id, UndoState::Saved, UndoState::Restoring))? {
             return Ok(());
@@ -302,6 +341,7 @@ fn prepare(
         title: Some(saved.manifest.record.lane.title.clone()),
         branch: names.branch.clone(),
         owns_branch,
+        base: saved.manifest.record.lane.base_branch.clone().map(|base| (base, saved.manifest.record.footing.clone())),
         saved_in,
         saved_objects: survey.objects(),
     };
@@ -372,13 +412,14 @@ fn names(job: &Job, lane: &Destroyable, manifest: &Manifest) -> Result<(Arc<Rese
 fn act(job: &Job, lane: &Destroyable, survey: &Survey, saved: &Saved, plan: &Rewind) -> Result<()> {
     job.progress("restoring");
     job.warn(restore::restore(&*job.registry, lane, survey, saved, plan)?);
+    restore_relations(job, saved.id, &plan.branch)?;
     let former = &saved.manifest.record.lane;
     // Caches were not saved, so `install` and `bootstrap` are due again. The data is back as it was.
     let mut setup = saved.manifest.record.setup.clone();
     setup.done.retain(|hook| !hook.prepares_files());
     setup.installed.clone_from(&lane.record().setup.installed);
     setup.problem = None;
-    setup.is_for_trial = false;
+    (setup.is_for_trial, setup.is_for_merge) = (false, false);
     // An env file that stayed in place may have the keys of a newer `lane.env`.
     let newer = &lane.record().setup.lane_env;
     setup.lane_env.retain(|(key, _)| newer.iter().all(|(newer, _)| newer != key));

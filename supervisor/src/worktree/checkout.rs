@@ -10,6 +10,18 @@ use crate::git::worktrees::{self, Worktree, Worktrees};
 use crate::git::{Git, Location, base};
 use crate::parallel;
 
+/// A file in the admin folder, and what it shows to be under way.
+pub const OPERATIONS: [(&str, &str); 8] = [
+    ("rebase-merge", "a rebase"),
+    ("rebase-apply", "a rebase or `git am`"),
+    ("MERGE_HEAD", "a merge"),
+    ("CHERRY_PICK_HEAD", "a cherry-pick"),
+    ("REVERT_HEAD", "a revert"),
+    ("sequencer", "a cherry-pick or revert"),
+    ("BISECT_LOG", "a bisect"),
+    ("index.lock", "another git command"),
+];
+
 #[derive(Clone)]
 pub struct Checkout {
     pub path: PathBuf,
@@ -71,6 +83,13 @@ impl Checkout {
         *git_dir == self.git_dir
             && self.admin_dir.as_deref().map(Root::real_path).as_ref() == Some(admin_dir)
             && top.as_ref() == Some(&self.path)
+    }
+
+    /// The operation that git has left for the user to finish, if any. A command that is merely running is none.
+    pub fn operation(&self) -> Option<&'static str> {
+        let admin_dir = self.admin_dir.as_ref()?;
+        let lasting = OPERATIONS.into_iter().filter(|(name, _)| !name.ends_with(".lock"));
+        lasting.filter(|(name, _)| admin_dir.join(name).exists()).map(|(_, what)| what).next()
     }
 
     /// The branch that is checked out; where git knows nothing of the worktree, the lane's own.

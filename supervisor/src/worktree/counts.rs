@@ -8,20 +8,21 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::{Instant, SystemTime};
 
-use ccam_protocol::{Environment, GitCounts};
+use ccam_protocol::Environment;
 use ccam_state::Record;
 use sha2::{Digest, Sha256};
 
-use super::inventory::{Class, Inventory};
+use super::inventory::Inventory;
 use super::survey::{History, Purpose};
-use super::{Checkout, untouched};
+use super::{Checkout, content, untouched};
 use crate::failure::Result;
 use crate::files::Version;
+use crate::git::base::Base;
 use crate::git::refs::Refs;
 use crate::git::worktrees::Worktrees;
 use crate::git::{Config, Git};
 use crate::host::Host;
-use crate::host::counts::Scanned;
+use crate::host::counts::{Scanned, Uncommitted};
 use crate::parallel;
 use crate::process::Changes;
 use crate::watcher::Tree;
@@ -29,7 +30,8 @@ use crate::watcher::Tree;
 /// What the lanes of one repository share, read once for all of them.
 pub struct Repository {
     pub worktrees: Worktrees,
-    refs: Refs,
+    pub refs: Refs,
+    config: Config,
     refs_digest: String,
     rules_digest: String,
     /// Some of the configuration depends on the worktree or its branch.
@@ -53,11 +55,12 @@ impl Repository {
             refs.names().filter(|name| name.starts_with("refs/replace/")).map(|name| (name, refs.get(name))).collect();
         Ok(Self {
             worktrees: worktrees?,
-            refs_digest: digest(&refs),
+            refs_digest: digest(&(&refs, Vec::from_iter(config.entries()))),
             rules_digest: digest(&(rules_digest(&config, git.dir(), env), replaced)),
             has_local_rules: config.is_on("extensions.worktreeconfig") || config.each("includeif", "path").count() > 0,
             env: env.clone(),
             refs,
+            config,
         })
     }
 }
@@ -82,6 +85,12 @@ fn watch_refs_and_indexes(git_dir: &Path, watch: impl Fn(&Path)) {
     }
 }
 
+pub struct Counted {
+    pub uncommitted: Arc<Uncommitted>,
+    pub unpushed: u64,
+    pub base: Option<Base>,
+}
+
 /// `verify` is called before any scan, and must fail if the folder is no longer this worktree.
 pub fn of(
     host: &Host,
@@ -89,7 +98,7 @@ pub fn of(
     checkout: &Checkout,
     repository: &Repository,
     verify: impl FnOnce() -> Result<()>,
-) -> Result<GitCounts> {
+) -> Result<Counted> {
     let entry = host.counts.of(record.lane.id);
     let (mut entry, tree, head) = (entry.lock(), Tree::Lane(record.lane.id), &checkout.worktree.head);
 
@@ -99,12 +108,12 @@ pub fn of(
     let local_rules = local_config.map(|config| rules_digest(&config, &checkout.git_dir, &repository.env));
     let files_key = format!("{:?}", (head, &repository.rules_digest, local_rules, of_git, Version::at(&checkout.path)));
     let is_untouched = |scanned: &Scanned| untouched::since(scanned, checkout).unwrap_or(false);
-    let (dirty, untracked) = match entry.files.take() {
-        Some((key, dirty, untracked))
+    let uncommitted = match entry.files.take() {
+        Some((key, uncommitted))
             if key == files_key
                 && (host.watcher.is_quiet(&tree) || entry.scanned.as_ref().is_some_and(is_untouched)) =>
         {
-            (dirty, untracked)
+            uncommitted
         }
         _ => {
             verify()?;
@@ -120,25 +129,22 @@ pub fn of(
             if !inventory.submodules.is_empty() || inventory.has_hard_links {
                 host.watcher.forget(&tree);
             }
-            (inventory.changes.len() as u64, inventory.of_class(Class::Untracked).count() as u64)
+            Arc::new(content::uncommitted(&inventory))
         }
     };
-    entry.files = Some((files_key, dirty, untracked));
+    entry.files = Some((files_key, uncommitted.clone()));
 
     let branches = (checkout.counted_branch(&record.lane), &record.lane.base_branch, &checkout.other_lanes_branches);
-    let commits_key = format!("{:?}", (head, &repository.refs_digest, branches));
-    let unpushed = match entry.commits.take() {
-        Some((key, unpushed)) if key == commits_key => unpushed,
-        _ => History::from_refs(
-            record,
-            checkout,
-            Purpose::Reset { on_new_branch: false },
-            Config::default(),
-            repository.refs.clone(),
-        )?
-        .unpushed
-        .len() as u64,
+    let commits_key = format!("{:?}", (head, &repository.refs_digest, branches, &record.footing));
+    let (unpushed, base) = match entry.commits.take() {
+        Some((key, unpushed, base)) if key == commits_key => (unpushed, base),
+        _ => {
+            let purpose = Purpose::Reset { on_new_branch: false };
+            let history =
+                History::from_refs(record, checkout, purpose, repository.config.clone(), repository.refs.clone())?;
+            (history.unpushed.len() as u64, history.base)
+        }
     };
-    entry.commits = Some((commits_key, unpushed));
-    Ok(GitCounts { dirty, untracked, unpushed })
+    entry.commits = Some((commits_key, unpushed, base.clone()));
+    Ok(Counted { uncommitted, unpushed, base })
 }

@@ -14,6 +14,7 @@ use sha2::{Digest, Sha256};
 use crate::files::{self, Version};
 use crate::git::index::Change;
 use crate::git::with_nuls;
+use crate::git::worktrees::Worktree;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Class {
@@ -100,6 +101,17 @@ impl Inventory {
     /// Changes with any edit to a dirty or untracked file, and with none to an ignored one.
     pub fn digest(&self, hasher: &mut Sha256) {
         hasher.update(with_nuls(BTreeSet::from_iter(&self.nested_repositories)));
+        self.digest_edits(hasher);
+    }
+
+    /// Of HEAD and the uncommitted work. It is the same however the inventory was taken, and whatever the base does.
+    pub fn work_digest(&self, worktree: &Worktree) -> String {
+        let mut hasher = Sha256::new_with_prefix(format!("{:?}", (&worktree.head, &worktree.branch)));
+        self.digest_edits(&mut hasher);
+        hex::encode(hasher.finalize())
+    }
+
+    fn digest_edits(&self, hasher: &mut Sha256) {
         for change in &self.changes {
             hasher.update([&change.state, change.path.as_os_str().as_bytes(), b"\0"].concat());
         }

@@ -7,8 +7,9 @@ use ccam_protocol::{Code, Error, Verb, advice};
 use ccam_state::Rewind;
 
 use super::Destroyable;
+use super::checkout::OPERATIONS;
 use super::inventory::Class;
-use super::survey::{OPERATIONS, Survey};
+use super::survey::Survey;
 use crate::failure::Result;
 use crate::git::checkout;
 use crate::git::index::{self, Change};
@@ -134,8 +135,8 @@ pub fn move_branch(
         // Git refuses if the branch has moved since it was saved; or, for a new one, if it has come to exist.
         // After a crash, a new branch may have been made already, and worked on. That was saved as HEAD.
         let is_saved = plan.owns_branch && lane.checkout().worktree.branch.as_ref() == Some(&plan.branch);
-        let expected = if is_same { current } else { history.head.clone().filter(|_| is_saved) }.unwrap_or_default();
-        git.run(["update-ref", "--no-deref", "-m", "ccam", &head_ref(&plan.branch), tip, &expected]).done()?;
+        let expected = if is_same { current } else { history.head.clone().filter(|_| is_saved) };
+        refs::move_branch(git, &plan.branch, expected.as_deref(), tip, "ccam")?;
     }
     if is_same || plan.owns_branch {
         refs::clear_branch_config(git, &history.config, &plan.branch)?;

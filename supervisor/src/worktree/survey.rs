@@ -8,27 +8,16 @@ use ccam_protocol::Counts;
 use ccam_state::Record;
 use sha2::{Digest, Sha256};
 
-use super::Checkout;
+use super::checkout::OPERATIONS;
 use super::inventory::{Class, Ignored, Inventory};
 use super::walk::Watch;
+use super::{Checkout, footing};
 use crate::failure::Result;
 use crate::git::base::{self, Base};
 use crate::git::refs::{Refs, Reftable};
 use crate::git::unpushed::{self, Commit, Question};
 use crate::git::{Config, Location, index, submodules};
 use crate::parallel;
-
-/// A file in the admin folder, and what it shows to be under way.
-pub const OPERATIONS: [(&str, &str); 8] = [
-    ("rebase-merge", "a rebase"),
-    ("rebase-apply", "a rebase or `git am`"),
-    ("MERGE_HEAD", "a merge"),
-    ("CHERRY_PICK_HEAD", "a cherry-pick"),
-    ("REVERT_HEAD", "a revert"),
-    ("sequencer", "a cherry-pick or revert"),
-    ("BISECT_LOG", "a bisect"),
-    ("index.lock", "another git command"),
-];
 
 /// What is about to happen decides what counts.
 #[derive(Clone, Copy)]
@@ -179,7 +168,7 @@ impl History {
         let head = checkout.worktree.head.clone();
         let listed_branch = branch.map(|name| refs.listed_name(git, name)).transpose()?;
         let tip = listed_branch.and_then(|name| refs.branch(name)).map(String::from);
-        let base = base_name.map(|name| base::lookup(git, &config, &refs, name)).transpose()?.flatten();
+        let base = footing::base_of(record, checkout, &config, &refs)?;
         let may_delete_branch = checkout.may_delete_branch(record);
         let loses_branch = match purpose {
             Purpose::Remove | Purpose::Reset { on_new_branch: true } => may_delete_branch,

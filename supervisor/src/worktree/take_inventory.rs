@@ -51,6 +51,7 @@ impl Inventory {
                 .only_counting()
                 .worktree(&checkout.git())?;
         }
+        inventory.files.sort_unstable_by(|a, b| a.path.as_os_str().cmp(b.path.as_os_str()));
         Ok(inventory)
     }
 

@@ -3,6 +3,7 @@
 mod agent;
 mod background;
 mod disk;
+mod merging;
 mod needs;
 mod outcome;
 mod pause;
@@ -15,6 +16,7 @@ mod world;
 
 pub use agent::{Agent, append_lines, feed, message, settings, tokens};
 pub use background::Background;
+pub use merging::{SUITE, results};
 pub use needs::{is_inside_namespace, is_installed_or_left_out, is_met_or_left_out, is_root_or_left_out, seeds};
 pub use outcome::Outcome;
 pub use pause::Pause;

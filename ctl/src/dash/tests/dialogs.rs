@@ -12,7 +12,7 @@ fn asked_to_remove(blocked: &[Blocker]) -> State {
 
 fn removal(force: &[Blocker], fingerprint: &str) -> Request {
     let (lane, expect) = (Some("1".into()), Some(fingerprint.into()));
-    Request::Remove(request::Remove { lane, confirm: true, force: Force(force.into()), expect })
+    Request::Remove(request::Remove { lane, merged: false, confirm: true, force: Force(force.into()), expect })
 }
 
 #[test]

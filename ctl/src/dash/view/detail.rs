@@ -7,18 +7,22 @@ use ratatui::layout::Rect;
 use super::paint::{self, Pane};
 use super::table::{agent_status, badge};
 use crate::dash::detail::Detail;
+use crate::dash::keys::WORK_VERBS;
 use crate::dash::state::State;
 use crate::render::table::fields;
-use crate::render::{Line, Tone, history, runtime};
+use crate::render::{Line, Tone, history, runtime, work};
 
 /// The borders and their padding, then the longest label and its gap.
 const BESIDE_VALUES: usize = 4 + "services  ".len();
 
 type Field = (&'static str, Line);
 
-pub fn draw(frame: &mut Frame, area: Rect, row: &Listed, facts: Vec<Line>) {
+pub fn draw(frame: &mut Frame, area: Rect, state: &State, row: &Listed, facts: Vec<Line>) {
+    let offered = WORK_VERBS.iter().filter(|verb| verb.refusal(state).is_none());
+    let keys = Line::join(offered.map(|verb| paint::keys([(verb.key.to_string().as_str(), verb.name)])), "  ");
     let hidden = facts.len().saturating_sub(area.height.saturating_sub(2).into());
     let pane = Pane {
+        bottom_left: keys,
         top_right: badge(row.lane.kind, true),
         bottom_right: if hidden > 0 { Line::toned(Tone::Dim, format!("{hidden} more")) } else { Line::default() },
         ..Pane::new(Line::toned(Tone::Strong, &row.lane.title), Tone::Dim)
@@ -39,6 +43,7 @@ pub fn facts(state: &State, row: &Listed, detail: &Detail, width: u16) -> Vec<Li
         all.extend(tokens(&inspection.sessions));
         all.push(("stages", stages(&inspection.stages)));
     }
+    all.extend(row.progress.iter().flat_map(work::fields));
     all.extend(lane.notes.iter().flat_map(|notes| notes.lines()).map(|line| ("notes", line.into())));
     all.extend(row.git_error.iter().map(|cause| ("git", Line::toned(Tone::Bad, cause))));
     let base = lane.base_branch.iter().map(|base| format!(" from {base}")).collect::<String>();

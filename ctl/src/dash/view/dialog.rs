@@ -9,11 +9,11 @@ use ratatui::layout::Rect;
 use super::paint;
 use super::popup::Popup;
 use crate::dash::confirm::{Confirm, Facts};
-use crate::dash::dialog::{AddForm, Dialog, UndoForm};
-use crate::dash::keys::{self, OTHER_KEYS, VERBS};
+use crate::dash::dialog::{AddForm, Dialog, MergeForm, UndoForm};
+use crate::dash::keys::{self, OTHER_KEYS};
 use crate::dash::state::State;
 use crate::render::table::{Fit, Table};
-use crate::render::{Line, Tone, history, lane, message, preflight, records};
+use crate::render::{Line, Tone, history, lane, message, preflight, proposal, records};
 
 pub fn draw(frame: &mut Frame, screen: Rect, state: &mut State) {
     let width = Some(usize::from(Popup::width(screen)));
@@ -31,6 +31,15 @@ pub fn draw(frame: &mut Frame, screen: Rect, state: &mut State) {
             let title = lane::did(preflight::verb(confirm.action), confirm.lane, &confirm.slug).plain("?");
             let (body, foot) = (counts(confirm, loading), consent(confirm));
             Popup::new(title, Tone::Caution, screen).text(frame, body, foot, &mut confirm.scroll);
+        }
+        Dialog::Merge(MergeForm { lane, slug, proposal, scroll }) => {
+            let body = proposal.as_ref().map_or_else(|_| vec![loading.plain(" Fetching…")], proposal::lines);
+            let foot = vec![
+                Line::default(),
+                Line::toned(Tone::Dim, "The base moves only once its tests pass. Undo takes it back."),
+            ];
+            Popup::new(lane::did("Merge", *lane, slug).plain("?"), Tone::Caution, screen)
+                .text(frame, body, foot, scroll);
         }
         Dialog::LoadingRecords(_) => popup("Undo").text(frame, vec![loading.plain(" Looking…")], vec![], &mut 0),
         Dialog::Undo(form) if form.records.items.is_empty() => {
@@ -85,7 +94,8 @@ pub fn keys(dialog: &Dialog) -> Line {
             vec![("enter", "bring back"), ("↑↓", "choose"), ("space", "force"), ("esc", "cancel")]
         }
         Dialog::Open(_) => vec![("enter", "open"), ("↑↓", "choose"), ("esc", "cancel")],
-        Dialog::Undo(_) | Dialog::LoadingRecords(_) => vec![("esc", "close")],
+        Dialog::Merge(form) if form.proposal.is_ok() => vec![("y", "yes"), ("n", "no"), ("↑↓", "scroll")],
+        Dialog::Merge(_) | Dialog::Undo(_) | Dialog::LoadingRecords(_) => vec![("esc", "close")],
         Dialog::Failure { .. } | Dialog::Help { .. } => vec![("esc", "close"), ("↑↓", "scroll")],
     };
     paint::keys(keys)
@@ -159,9 +169,10 @@ fn check_box(is_ticked: bool) -> Line {
 
 fn help() -> Vec<Line> {
     let line = |key: &str, does: &str| Line::toned(Tone::Accent, format!("{key:9}")).plain(does);
-    let verbs = VERBS.iter().map(|verb| line(&verb.key.to_string(), verb.help));
+    let verbs = keys::all_verbs().map(|verb| line(&verb.key.to_string(), verb.help));
     let others = OTHER_KEYS.iter().map(|(key, does)| line(key, does));
     let legend = Line::toned(Tone::Dim, "GIT      ").plain("~ dirty files   + untracked files   ↑ unpushed commits");
+    let marks = Line::toned(Tone::Dim, "WORK     ").plain("✓ tests passed   ✗ failed   ≠ conflicts with those lanes");
     let kinds = Line::toned(Tone::Dim, "K        ").plain("M managed   A adopted");
-    verbs.chain(others).chain([Line::default(), legend, kinds]).collect()
+    verbs.chain(others).chain([Line::default(), legend, marks, kinds]).collect()
 }

@@ -2,6 +2,7 @@
 
 mod detail;
 mod dialog;
+mod diff;
 mod footer;
 mod lanes;
 mod logs;
@@ -53,11 +54,18 @@ fn draw_selected(frame: &mut Frame, area: Rect, state: &mut State) {
     let [facts_area, logs_area] = if is_side_by_side {
         Layout::horizontal([Length(FACTS_WIDTH), Fill(1)]).areas(area)
     } else {
-        let most =
-            if state.focus == Focus::Lane { area.height * 2 / 3 } else { area.height.saturating_sub(LEAST_LOGS) };
+        let most = match state.focus {
+            _ if state.shows_diff => area.height / 4,
+            Focus::Lane => area.height * 2 / 3,
+            Focus::List | Focus::Filter => area.height.saturating_sub(LEAST_LOGS),
+        };
         Layout::vertical([Length(paint::rows(facts.len() + 2).min(most)), Fill(1)]).areas(area)
     };
-    detail::draw(frame, facts_area, row, facts);
+    detail::draw(frame, facts_area, state, row, facts);
     let is_focused = state.focus == Focus::Lane;
-    state.detail.iter_mut().for_each(|detail| logs::draw(frame, logs_area, detail, is_focused));
+    match &mut state.detail {
+        Some(detail) if state.shows_diff => diff::draw(frame, logs_area, &mut detail.patch, is_focused),
+        Some(detail) => logs::draw(frame, logs_area, detail, is_focused),
+        None => {}
+    }
 }

@@ -1,23 +1,25 @@
 //! The columns of the list, and how they give way on a narrow screen.
 
-use ccam_protocol::{Kind, Lane, Listed, Status};
+use ccam_protocol::{Kind, Lane, Listed, Status, Tests};
 
 use super::paint;
 use crate::dash::state::State;
 use crate::render::table::{Fit, Table};
-use crate::render::{Line, Tone, lane};
+use crate::render::{Line, Tone, lane, work};
 
 /// What is given up, in this order. Each includes those before it.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 enum Saving {
     Nothing,
     Host,
+    Sizes,
     KindInFull,
     BranchPrefix,
     LongText,
     Port,
     Stage,
     Git,
+    Work,
 }
 
 /// The columns whose text can be cut.
@@ -37,7 +39,10 @@ pub fn lines(state: &State, width: usize) -> Vec<Line> {
     let rows = state.lanes.visible();
     let needs = |saving, widths| table(state, &rows, saving, widths).width();
     let fits = |saving: &Saving| needs(*saving, if *saving < LongText { MOST } else { LEAST }) <= width;
-    let saving = [Nothing, Host, KindInFull, BranchPrefix, LongText, Port, Stage].into_iter().find(fits).unwrap_or(Git);
+    let saving = [Nothing, Host, Sizes, KindInFull, BranchPrefix, LongText, Port, Stage, Git]
+        .into_iter()
+        .find(fits)
+        .unwrap_or(Work);
     let widths = if saving < LongText { MOST } else { share(width, |widths| needs(saving, widths)) };
     let title = |row: &&Listed| Line::toned(Tone::Dim, &row.lane.title);
     table(state, &rows, saving, widths).column("TITLE", Fit::Filler, title).lines(Some(width))
@@ -73,10 +78,26 @@ fn table<'a>(state: &State, rows: &'a [&'a Listed], saving: Saving, widths: Widt
         .column("STATUS", Fit::Essential, |row| agent_status(row.lane.status))
         .column("STAGE", Fit::Essential, |row| only_if(keeps(Saving::Stage), stage(row)))
         .column("GIT", Fit::Essential, |row| only_if(keeps(Saving::Git), git(row)))
+        .column("WORK", Fit::Essential, |row| only_if(keeps(Saving::Work), summary(row)))
+        .column("COMMITS", Fit::Essential, |row| only_if(keeps(Saving::Sizes), work::cell(work::distance)(row)))
+        .column("LINES", Fit::Essential, |row| only_if(keeps(Saving::Sizes), work::cell(work::lines)(row)))
         .column("STACK", Fit::Essential, |row| lane::stack(row.stack))
         .column(if url_in_full { "URL" } else { "PORT" }, Fit::Essential, |row| {
             only_if(keeps(Saving::Port), urls(row, url_in_full))
         })
+}
+
+/// The state of the work, a mark for its tests, and the lanes that it conflicts with: "ready ✓ ≠3".
+fn summary(row: &Listed) -> Line {
+    let Some(progress) = &row.progress else { return Line::default() };
+    let tests = match progress.tests {
+        Some(Tests::Passed) => Line::toned(Tone::Good, " ✓"),
+        Some(Tests::Failed) => Line::toned(Tone::Bad, " ✗"),
+        Some(Tests::Stale) | None => Line::default(),
+    };
+    let others = Vec::from_iter(progress.conflicts_with.iter().map(ToString::to_string)).join(",");
+    let others = if others.is_empty() { Line::default() } else { Line::toned(Tone::Bad, format!(" ≠{others}")) };
+    work::state(progress).then(tests).then(others.truncated(8))
 }
 
 /// The slug and the branch, in one word where the branch ends in the slug.

@@ -60,7 +60,13 @@ impl Workshop {
         let env_files = include::copy(&order.source, &git, &include::find(&git.at(&order.source))?)?.env_files;
         let seeded_from = Some(environment::checkout(&order.repository, &order.source).into());
         let setup = Setup { env_files, seeded_from, ..Setup::default() };
-        let record = Record { lane, git_dir: Some(order.git_dir.clone()), owns_branch: false, setup };
+        let record = Record {
+            lane,
+            git_dir: Some(order.git_dir.clone()),
+            owns_branch: false,
+            setup,
+            footing: Default::default(),
+        };
 
         let resolve = || Resolved::of(host, &order.requester, &record, Some(&profile));
         let resolved = resolve()?;

@@ -1,0 +1,202 @@
+//! What a merge would do with each lane, and what keeps a lane out of it. This changes nothing but what a fetch does.
+
+use std::collections::HashMap;
+
+use ccam_protocol::words::count;
+use ccam_protocol::{Blocker, Code, Error, LaneId, Preflight, Proposal, Proposed, Verb, advice, request};
+use ccam_state::Record;
+use sha2::{Digest, Sha256};
+
+use super::base_branch::{BaseBranch, Position};
+use crate::agents::blocker;
+use crate::failure::Result;
+use crate::git::standing::Standing;
+use crate::git::{Config, Git, replay};
+use crate::host::{Host, label};
+use crate::lane::stacking;
+use crate::profile::trust;
+use crate::repository::fetch;
+use crate::requester::Requester;
+use crate::turns::Repositories;
+use crate::worktree::preflight::{self, Subject};
+use crate::worktree::survey::{Purpose, Survey};
+use crate::worktree::{Destroyable, footing};
+use crate::{consent, job, parallel};
+
+/// A lane that may go in.
+pub struct Examined {
+    pub record: Record,
+    pub config: Config,
+    pub base: BaseBranch,
+    pub position: Position,
+    /// The lane that it is stacked on, if that one goes in too, and so must go first.
+    pub parent: Option<LaneId>,
+    pub standing: Standing,
+    pub work_digest: String,
+    pub has_edits: bool,
+    /// Why it is squashed, if it is.
+    pub squash: Option<&'static str>,
+    /// Why it is not removed afterwards, if it is not.
+    pub kept: Option<String>,
+    removal: Preflight,
+}
+
+pub struct Plan {
+    /// In the order in which they go in.
+    pub lanes: Vec<(Record, Result<Examined>)>,
+    pub warnings: Vec<String>,
+}
+
+pub fn examine(
+    host: &Host,
+    requester: &Requester,
+    repositories: &dyn Repositories,
+    lanes: &[Record],
+    request: &request::Merge,
+) -> Result<Plan> {
+    let lanes = stacking::parents_first(lanes);
+    let mut warnings = fetch::bases(host, &Git::find(&requester.env)?, repositories, &lanes)?;
+    let examined = parallel::map(&lanes, |record| examine_lane(host, requester, record, &lanes, request));
+    warnings.extend(examined.iter().flatten().filter_map(|it| it.position.divergence(&it.base)));
+    warnings.dedup();
+    Ok(Plan { lanes: lanes.into_iter().zip(examined).collect(), warnings })
+}
+
+fn examine_lane(
+    host: &Host,
+    requester: &Requester,
+    record: &Record,
+    all: &[Record],
+    request: &request::Merge,
+) -> Result<Examined> {
+    let id = record.lane.id;
+    let refusal = |code, fact: &str| Error::new(code, format!("cannot merge {}: {fact}", label(&record.lane)));
+    job::usable(record.clone())?;
+    let lane = Destroyable::check(host, &requester.git_for(id)?, record.clone())?;
+    // Its commits would reach the user's checkout, and git's hooks may be among them.
+    trust::check_not_foreign(host, record)?;
+    let (checkout, purpose) = (lane.checkout(), Purpose::Remove);
+    let survey = Survey::take(record, checkout, purpose)?;
+    let removal =
+        preflight::without_warnings(host, requester, &Subject { record, checkout, survey: &survey, purpose })?;
+
+    let agents = blocker::sessions(host, requester, id)?;
+    if let Some(fact) = agents.busy() {
+        return Err(refusal(Code::Blocked, &fact).hint("wait until its turn has ended"));
+    }
+    let mut kept = match () {
+        () if request.keep => Some("as you asked".into()),
+        () if agents.has_caller => Some("since you are its agent".into()),
+        () => None,
+    };
+    for blocker in &removal.blocked {
+        let finding = removal.findings.iter().find(|finding| finding.name == blocker.to_string());
+        let fact = finding.map_or("", |finding| &finding.message);
+        match blocker {
+            Blocker::UnpushedCommits | Blocker::AgentActive => {}
+            Blocker::OperationInProgress | Blocker::SubmoduleCommits => {
+                return Err(refusal(Code::Blocked, fact).hint(consent::way_out(*blocker)));
+            }
+            _ => drop(kept.get_or_insert(format!("since {fact}"))),
+        }
+    }
+    let has_edits = removal.counts.dirty + removal.counts.untracked > 0;
+    if has_edits && request.commit.is_none() {
+        let names = [&removal.samples.dirty[..], &removal.samples.untracked].concat().join(", ");
+        return Err(refusal(Code::Blocked, &format!("it has uncommitted work ({names})"))
+            .hint("commit it, or add --commit MESSAGE to take it in"));
+    }
+
+    let Survey { history, inventory, .. } = survey;
+    let choose_base = advice!["choose one with ", Verb::Set.of(id).with("--base").with("BRANCH")];
+    let own_base = history.base.filter(|base| !footing::is_replacement(record, base)).ok_or_else(|| {
+        refusal(Code::BadBase, "its base has been deleted").hint(advice![
+            Verb::Sync.of(id),
+            " moves it to the default branch, or ",
+            choose_base.clone()
+        ])
+    })?;
+    let root = stacking::ancestors(all, record).last().unwrap_or(record);
+    let base = BaseBranch::of(record, root.lane.base_branch.as_deref().unwrap_or_default());
+    if checkout.worktree.branch.as_ref() == Some(&base.name) {
+        return Err(refusal(Code::BadBase, &format!("it is on {} itself", base.name)).hint(choose_base));
+    }
+    let position = base.position(&checkout.repo, &history.config).map_err(|error| error.hint(choose_base.clone()))?;
+    if request.push && !history.config.has_remote() {
+        return Err(refusal(Code::Usage, "the repository has no remote to push to").hint("leave out --push"));
+    } else if request.push {
+        position.check_can_push(&base)?;
+    }
+
+    let parent = record.footing.parent.filter(|_| root.lane.id != id);
+    let onto = if parent.is_some() { &own_base.commit } else { &position.start };
+    let standing = history.head.map(|head| Standing::of(&checkout.repo, &head, onto, record.footing.commit.as_deref()));
+    let standing = standing
+        .transpose()?
+        .flatten()
+        .ok_or_else(|| refusal(Code::BadBase, &format!("it shares no history with {}", base.name)).hint(choose_base))?;
+    let squash = match () {
+        () if request.squash => Some("squashed"),
+        () if standing.has_merge_commits() => Some("squashed, since it holds merge commits"),
+        () => None,
+    };
+    let work_digest = inventory.work_digest(&checkout.worktree);
+    let (record, config) = (record.clone(), history.config);
+    Ok(Examined { record, config, base, position, parent, standing, work_digest, has_edits, squash, kept, removal })
+}
+
+impl Examined {
+    /// Such as "2 commits into main, squashed".
+    pub fn describe(&self) -> String {
+        let (commits, base) = (count(self.standing.own.len(), "commit"), &self.base.name);
+        let what = match (self.standing.own.is_empty(), self.has_edits) {
+            (true, false) => return format!("nothing that {base} lacks"),
+            (true, true) => "its uncommitted work".into(),
+            (false, true) => format!("{commits} and its uncommitted work"),
+            (false, false) => commits,
+        };
+        format!("{what} into {base}{}", self.squash.map(|how| format!(", {how}")).unwrap_or_default())
+    }
+
+    fn commits_to_publish(&self, git: &Git, request: &request::Merge) -> Result<Vec<String>> {
+        let new = |message: &str| format!("(new) {}", message.lines().next().unwrap_or_default());
+        if self.squash.is_some() {
+            return Ok(vec![new(request.commit.as_ref().unwrap_or(&self.record.lane.title))]);
+        }
+        let mut titles = replay::titles(git, &self.standing.head, &[&self.standing.fork])?;
+        titles.extend(request.commit.as_deref().filter(|_| self.has_edits).map(new));
+        Ok(titles)
+    }
+}
+
+impl Plan {
+    pub fn examined(&self) -> impl Iterator<Item = &Examined> {
+        self.lanes.iter().filter_map(|(_, lane)| lane.as_ref().ok())
+    }
+
+    pub fn proposal(&self, requester: &Requester, request: &request::Merge) -> Result<Proposal> {
+        let (mut published, mut of_bases) = (Vec::new(), HashMap::new());
+        for lane in self.examined().filter(|_| request.push) {
+            let git = Git::find(&requester.env)?.on(&lane.base.git_dir);
+            if of_bases.insert(&lane.base, ()).is_none() {
+                published.extend(replay::titles(&git, &lane.position.start, &[&lane.position.published()])?);
+            }
+            published.extend(lane.commits_to_publish(&git, request)?);
+        }
+        let proposed = |lane: &Examined| {
+            let fate = lane.kept.as_ref().map_or("removed".into(), |reason| format!("kept, {reason}"));
+            let plan = format!("{}; the lane is {fate}", lane.describe());
+            Proposed { plan, is_kept: lane.kept.is_some(), removal: lane.removal.clone() }
+        };
+        let refused = |(Record { lane, .. }, examined): &(Record, Result<Examined>)| {
+            examined.as_ref().err().map(|error| error.as_outcome(lane.id, &lane.slug))
+        };
+        let facts = Vec::from_iter(self.examined().map(|it| (it.record.lane.id, &it.work_digest, &it.base.name)));
+        Ok(Proposal {
+            lanes: self.examined().map(proposed).collect(),
+            refused: self.lanes.iter().filter_map(refused).collect(),
+            fingerprint: format!("{:.16}", hex::encode(Sha256::digest(format!("{facts:?} {published:?}")))),
+            published,
+        })
+    }
+}

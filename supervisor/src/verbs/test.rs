@@ -1,0 +1,100 @@
+//! `test`: runs the `test` hook once it has its turn among all lanes, and remembers the result for that content.
+
+use ccam_protocol::words::count;
+use ccam_protocol::{Code, Details, Ending, Error, Hook, Outcome, Reply, Verb, advice};
+use ccam_state::{Record, TestResult};
+
+use crate::failure::{Context, Result};
+use crate::files;
+use crate::host::{Place, label};
+use crate::job::Job;
+use crate::lane::hooks::Hooks;
+use crate::lane::setup;
+use crate::profile::{self, Profile, trust};
+use crate::review::{self, test_results};
+use crate::undo::snapshot::Snapshot;
+
+pub fn run(job: &Job, place: Place) -> Result<Reply> {
+    let record = job.record()?;
+    let profile = trusted_profile(job, &record)?;
+    wait_for_turn(job, &place)?;
+    let (hooks, _) = setup::catch_up(job, Hooks::prepare(job, job.usable_lane()?, profile, false)?)?;
+
+    let content = || {
+        let reviewed = review::one(&job.host, &job.requester, &record)?;
+        Ok(reviewed
+            .and_then(|it| Some((it.checkout.git_dir, it.content?.tree.clone(), test_results::hook_of(&record.lane)?))))
+    };
+    let before: Result<_> = content();
+    let outcome = hooks.run(Hook::Test, &[]).map_err(as_failed_tests);
+    drop(place);
+    let has_verdict = outcome.as_ref().err().is_none_or(|error| error.code == Code::Tests);
+    if let Some((git_dir, mut tree, hook)) = before.clone()?.filter(|_| has_verdict) {
+        if content() != before {
+            job.warn([format!("files of {} changed while its tests ran, so the result is stale; if the tests write them, have git ignore them", label(&record.lane))]);
+            tree.clear();
+        }
+        let result = TestResult { tree, hook, passed: outcome.is_ok() };
+        job.write(|tables| tables.add_test_result(&git_dir, Some(job.lane), &result))?;
+        job.host.publish_lane(job.lane)?;
+    }
+    outcome.map(|()| job.reply_with(Outcome::new(job.lane, &record.lane.slug, Ending::Passed, "passed")))
+}
+
+/// In the throwaway lane of a merge. With `profile_from`, the profile is that commit's.
+pub fn candidate(job: &Job, place: Place, profile_from: Option<&str>) -> Result<Reply> {
+    if let Some(commit) = profile_from {
+        let git = job.guard()?.checkout().git();
+        let restore = git.run(["restore", "--staged", "--worktree", "--source", commit, "--", profile::TOP]);
+        restore.config(["core.hooksPath=/dev/null"]).done()?;
+    }
+    let profile = trusted_profile(job, &job.record()?).map_err(|error| match error.code {
+        Code::Untrusted => Error::new(Code::Untrusted, "the base's profile is not trusted, so its tests were not run")
+            .hint(advice!["read it, then run ", Verb::Trust, " in a checkout that has it; or merge with --no-test"]),
+        _ => error,
+    })?;
+    wait_for_turn(job, &place)?;
+    let hooks = Hooks::prepare(job, job.usable_lane()?, profile, false)?;
+    let ran =
+        setup::complete(job, hooks, &mut Snapshot::not_needed(job)).and_then(|(hooks, _)| hooks.run(Hook::Test, &[]));
+    let Err(mut failure) = ran.map_err(as_failed_tests) else { return Ok(Reply::Accepted { lane: job.lane }) };
+    if failure.code == Code::Tests {
+        // The lane is about to go, with its name and its logs.
+        failure.message = failure.message.replace(&format!(" of {}", label(&job.record()?.lane)), "");
+        if let Some(Details::Log { log, .. }) = failure.details.as_deref_mut() {
+            files::create_private_dir(&job.host.scratch_dir())?;
+            let kept = job.host.scratch_dir().join(format!("merge-{}.log", job.lane));
+            std::fs::rename(&log, &kept).at("keep", log)?;
+            *log = kept;
+        }
+    }
+    Err(failure)
+}
+
+/// These verbs never grant trust.
+fn trusted_profile(job: &Job, record: &Record) -> Result<Profile> {
+    let profile = Profile::require(&job.usable_lane()?)?;
+    profile.require_script(Hook::Test)?;
+    trust::check_not_foreign(&job.host, record)?;
+    let Some(review) = trust::review(&job.host, record)? else { return Ok(profile) };
+    Err(Error::new(
+        Code::Untrusted,
+        format!("{} is new or has changed, so its tests were not run", profile.dir.display()),
+    )
+    .hint(advice!["read it, then agree with ", Verb::Trust.of(job.lane)])
+    .details(Details::Review(review)))
+}
+
+fn wait_for_turn(job: &Job, place: &Place) -> Result<()> {
+    let tell = |ahead| job.progress(format!("waiting to test, behind {}", count(ahead, "other run")));
+    match place.wait(job.host.settings()?.jobs()?.into(), &job.interrupt, tell) {
+        true => Ok(()),
+        false => {
+            Err(Error::new(Code::Interrupted, format!("lane {} was told to go down before its tests began", job.lane)))
+        }
+    }
+}
+
+fn as_failed_tests(error: Error) -> Error {
+    if error.code == Code::Hook { Error { code: Code::Tests, ..error } } else { error }
+}
