@@ -27,6 +27,7 @@ fn steady(key: &str, value: &mut Value) {
         (_, Value::Object(fields)) => fields.iter_mut().for_each(|(key, value)| steady(key, value)),
         (_, Value::Array(items)) => items.iter_mut().for_each(|item| steady(key, item)),
         ("spares" | "spare_installs", Value::Number(_)) => *value = json!(0),
+        ("to", Value::String(_)) => *value = json!("4b825dc642cb6eb9a060e54bf8d69288fbee4904"),
         ("pid", Value::Number(_)) => *value = json!(4242),
         ("process", Value::String(_)) => *value = json!("python3"),
         ("fingerprint", Value::String(_)) => *value = json!("5d1c0b7e9a3f4c21"),

@@ -1,6 +1,6 @@
 function ccamctl
     set -l words (string match --invert -- --json $argv '')
-    if not contains -- "$words[1]" add undo reset remove dash
+    if not contains -- "$words[1]" add undo reset remove merge dash
         command ccamctl $argv
         return
     end

@@ -3,7 +3,7 @@ ccamctl() {
   local verb=${1-}
   [[ $verb == --json ]] && verb=${2-}
   case $verb in
-    add | undo | reset | remove | dash) ;;
+    add | undo | reset | remove | merge | dash) ;;
     *)
       command ccamctl "$@"
       return

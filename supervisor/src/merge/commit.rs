@@ -44,8 +44,7 @@ pub fn make(job: &Job, examined: &Examined, message: Option<&str>) -> Result<Mad
     let git = checkout_hook::git_with_variables(job)?;
     let stage = || {
         let inventory = content::scan(lane.checkout())?;
-        let index =
-            IndexCopy::of(&git, lane.checkout())?.add(&content::uncommitted(&inventory), LargeFiles::Copied);
+        let index = IndexCopy::of(&git, lane.checkout())?.add(&content::uncommitted(&inventory), LargeFiles::Copied);
         index.map(|index| (index, inventory.work_digest(&lane.checkout().worktree)))
     };
     let (index, digest) = stage()?;

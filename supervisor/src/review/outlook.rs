@@ -18,12 +18,14 @@ use crate::worktree::counts::Counted;
 use crate::worktree::{Checkout, footing};
 
 /// Both are absent before the first commit. The outlook also needs a base that shares the lane's history.
+type Findings = (Option<Arc<Content>>, Option<Arc<Outlook>>);
+
 pub fn of(
     host: &Host,
     record: &Record,
     checkout: &Checkout,
     Counted { uncommitted, base, .. }: &Counted,
-) -> Result<(Option<Arc<Content>>, Option<Arc<Outlook>>)> {
+) -> Result<Findings> {
     let Some(head) = &checkout.worktree.head else { return Ok((None, None)) };
     let remembered = host.counts.of(record.lane.id);
     let mut remembered = remembered.lock();
@@ -126,8 +128,7 @@ fn had_commits(record: &Record, git: &Git, standing: &Standing) -> Result<bool> 
     if lane.kind == Kind::Managed && !record.owns_branch && footing.is_some() {
         return Ok(!newer.is_empty());
     }
-    let reflog =
-        git.run(["log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", "HEAD", "--"]).text()?;
+    let reflog = git.run(["log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", "HEAD", "--"]).text()?;
     let mut entries = reflog.lines().filter_map(|line| line.split_once(' '));
     Ok(entries.any(|(commit, reason)| newer.contains(commit) && makes_a_commit(reason)))
 }

@@ -22,7 +22,7 @@ pub fn in_lane(lane: &Destroyable, from: &Trees, to: &Trees, large: LargeFiles) 
 
 pub(super) fn carry(checkout: &Checkout, from: &Trees, to: &Trees, large: LargeFiles) -> Result<()> {
     let git = checkout.git();
-    let files = IndexCopy::of(&git, checkout)?.add(&content::uncommitted(&content::scan(checkout)?), large, &[])?;
+    let files = IndexCopy::of(&git, checkout)?.add(&content::uncommitted(&content::scan(checkout)?), large)?;
     check_way_is_clear(&checkout.path, &trees::changes(&git, &files.tree()?, &to.files)?)?;
     index::refresh(&files.git)?;
     checkout::advance(&files.git, &from.files, &to.files)?;

@@ -88,6 +88,7 @@ impl Lister {
                         json!([count, count, 0]),
                         "{row}"
                     );
+                    assert_eq!(row["work"], if edited { "working" } else { "empty" }, "{row}");
                 }
                 listed.took
             }

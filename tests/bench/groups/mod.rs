@@ -2,9 +2,11 @@
 
 mod agent;
 mod burst;
+mod conflicts;
 mod dash;
 mod idle;
 mod list;
+mod merge;
 mod real_apps;
 mod stacks;
 mod templates;
@@ -24,6 +26,10 @@ pub enum Group {
     Worktrees,
     /// list --git, with nine lanes
     List,
+    /// merge, sync and diff, and a lane of 1,000 commits
+    Merge,
+    /// Foreseeing conflicts among 99 lanes
+    Conflicts,
     /// up, down, runtime and list, and the floors
     Stacks,
     /// Memory and wake-ups, with nine stacks (Linux only)
@@ -45,6 +51,8 @@ impl Group {
             Self::Templates => templates::run(bench),
             Self::Worktrees => worktrees::run(bench),
             Self::List => list::run(bench),
+            Self::Merge => merge::run(bench),
+            Self::Conflicts => conflicts::run(bench),
             Self::Stacks => stacks::run(bench),
             Self::Idle => idle::run(bench),
             Self::Agent => agent::run(bench),
