@@ -325,3 +325,29 @@ fn the_terminal_is_restored_however_it_ends() {
     drop(terminal);
     eventually("it ends with its terminal", || !is_alive(pid));
 }
+
+#[test]
+fn a_lane_is_reviewed_tested_synced_and_merged_by_keys() {
+    let world = World::with_tests(&format!(r#"case $LANE_SLUG in merge-*) echo "in the queue"; {GATE} ;; esac"#));
+    world.lane_with("a", "index.html", "by lane a\n");
+    world.lane_with("b", "index.html", "by lane b\n");
+    let Some(terminal) = Terminal::with_dashboard(&world) else { return };
+    terminal.sees("ready ≠2");
+    terminal.sees("with lane 2 in index.html");
+    terminal.keys(&["v", "Enter"]);
+    terminal.sees("+by lane a");
+    terminal.keys(&["Enter", "t"]);
+    terminal.sees("ready ✓ ≠2");
+
+    world.change(&world.repo, "other", "");
+    terminal.keys(&["s"]);
+    terminal.sees("rebased 1 commit on main");
+    terminal.keys(&["m"]);
+    terminal.sees("1 commit into main; the lane is removed");
+    terminal.keys(&["y"]);
+    terminal.sees("test | in the queue");
+    world.open_gate();
+    terminal.sees("merged 1 commit into main");
+    terminal.sees("conflicts");
+    assert_eq!(read(world.repo.join("index.html")), "by lane a\n");
+}

@@ -141,6 +141,10 @@ fn review(host: &Host, record: &Record, checkout: Checkout, repository: &Reposit
         Ok(())
     };
     lane.failure = complete().err();
+    if lane.failure.is_some() {
+        // What is remembered may need objects that have been pruned.
+        host.counts.forget(record.lane.id);
+    }
     lane
 }
 

@@ -41,6 +41,7 @@ fn sync(job: &Job, snapshot: &mut Snapshot) -> Result<Outcome> {
     let survey = Survey::take(record, checkout, Purpose::Reset { on_new_branch: false })?;
     let (base, standing) = examine(job, &lane, &survey)?;
 
+    let busy_agent = blocker::sessions(&job.host, &job.requester, job.lane)?.busy();
     if standing.is_up_to_date() {
         let (name, footing) = footing::on(record, &base);
         // A lane's own commit must not become its footing, or the lane would no longer show as merged.
@@ -48,7 +49,9 @@ fn sync(job: &Job, snapshot: &mut Snapshot) -> Result<Outcome> {
             job.write(|tables| tables.set_base(job.lane, &name, &footing))?;
             job.warn(footing::note(record, &base));
         }
-        setup::reinstall(job, snapshot)?;
+        if busy_agent.is_none() {
+            setup::reinstall(job, snapshot)?;
+        }
         return Ok(outcome(Ending::Unchanged, format!("up to date with {}", base.found_as)));
     }
     let progress = review::one(&job.host, &job.requester, record)?.and_then(|it| it.progress);
@@ -56,7 +59,7 @@ fn sync(job: &Job, snapshot: &mut Snapshot) -> Result<Outcome> {
         let message = format!("merged already; {} takes it away", Verb::Remove.with("--merged"));
         return Ok(outcome(Ending::Unchanged, message));
     }
-    if let Some(fact) = blocker::sessions(&job.host, &job.requester, job.lane)?.busy() {
+    if let Some(fact) = busy_agent {
         return Err(refusal(&lane, Code::Blocked, &fact).hint("wait until its turn has ended"));
     }
 

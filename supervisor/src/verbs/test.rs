@@ -8,6 +8,7 @@ use crate::failure::{Context, Result};
 use crate::files;
 use crate::host::{Place, label};
 use crate::job::Job;
+use crate::lane::evidence::Findings;
 use crate::lane::hooks::Hooks;
 use crate::lane::setup;
 use crate::profile::{self, Profile, trust};
@@ -18,7 +19,7 @@ pub fn run(job: &Job, place: Place) -> Result<Reply> {
     let record = job.record()?;
     let profile = trusted_profile(job, &record)?;
     wait_for_turn(job, &place)?;
-    let (hooks, _) = setup::catch_up(job, Hooks::prepare(job, job.usable_lane()?, profile, false)?)?;
+    let hooks = apart(job, setup::catch_up(job, Hooks::prepare(job, job.usable_lane()?, profile, false)?)?)?;
 
     let content = || {
         let reviewed = review::one(&job.host, &job.requester, &record)?;
@@ -55,8 +56,8 @@ pub fn candidate(job: &Job, place: Place, profile_from: Option<&str>) -> Result<
     })?;
     wait_for_turn(job, &place)?;
     let hooks = Hooks::prepare(job, job.usable_lane()?, profile, false)?;
-    let ran =
-        setup::complete(job, hooks, &mut Snapshot::not_needed(job)).and_then(|(hooks, _)| hooks.run(Hook::Test, &[]));
+    let set_up = setup::complete(job, hooks, &mut Snapshot::not_needed(job));
+    let ran = set_up.and_then(|set_up| apart(job, set_up)?.run(Hook::Test, &[]));
     let Err(mut failure) = ran.map_err(as_failed_tests) else { return Ok(Reply::Accepted { lane: job.lane }) };
     if failure.code == Code::Tests {
         // The lane is about to go, with its name and its logs.
@@ -69,6 +70,12 @@ pub fn candidate(job: &Job, place: Place, profile_from: Option<&str>) -> Result<
         }
     }
     Err(failure)
+}
+
+/// A suite empties the databases that it reaches, so it is refused wherever `up` would be.
+fn apart<'a>(job: &Job, (hooks, findings): (Hooks<'a>, Option<Findings>)) -> Result<Hooks<'a>> {
+    let findings = findings.map_or_else(|| Findings::gather(job, &hooks, false), Ok)?;
+    findings.sharing().map_or(Ok(hooks), Err)
 }
 
 /// These verbs never grant trust.

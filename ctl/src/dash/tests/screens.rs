@@ -79,7 +79,7 @@ fn a_small_screen_shows_lanes_facts_logs_and_keys() {
     │ stages    plan → review                                                      │
     │ branch    feat/fix-login from main                                           │
     │ path      ~/lanes/shop__fix-login                                            │
-    ╰──────────────────────────────────────────────────────────────────────────────╯
+    ╰─ v diff  t test  s sync  m merge ────────────────────────────────────────────╯
     ╭─ Logs ───────────────────────────────────────────────────────────────────────╮
     │ web | GET /36 登录.rs                                                        │
     │ web | GET /37 登录.rs                                                        │
@@ -110,7 +110,7 @@ fn a_wide_screen_adds_urls_and_titles() {
     │ branch    feat/fix-login from main                           ││ web | GET /38 login.rs                                         │
     │ path      ~/lanes/shop__fix-login                            ││ web | GET /39 login.rs                                         │
     │                                                              ││ web | GET /40 login.rs                                         │
-    ╰──────────────────────────────────────────────────────────────╯╰────────────────────────────────────────────────────────────────╯
+    ╰─ v diff  t test  s sync  m merge ────────────────────────────╯╰────────────────────────────────────────────────────────────────╯
      a add  u up  d down  o open  r reset  x remove  p purge  z undo                                                    ? help  q quit
     ");
 }
@@ -138,7 +138,7 @@ fn the_selection_stays_in_sight_among_99_lanes() {
     ╭─ Task 99 ────────────────────────────────────────────────────────── managed ─╮
     │ branch  feat/task-99 from main                                               │
     │ path    ~/lanes/shop__task-99                                                │
-    ╰──────────────────────────────────────────────────────────────────────────────╯
+    ╰─ v diff  t test  s sync  m merge ────────────────────────────────────────────╯
     ╭─ Logs ───────────────────────────────────────────────────────────────────────╮
     │ Nothing logged yet.                                                          │
     │                                                                              │
@@ -188,7 +188,7 @@ fn logs_that_are_scrolled_back_stay_put_while_more_arrive() {
     │ stages    plan → review                                                      │
     │ branch    feat/fix-login from main                                           │
     │ path      ~/lanes/shop__fix-login                                            │
-    ╰──────────────────────────────────────────────────────────────────────────────╯
+    ╰─ v diff  t test  s sync  m merge ────────────────────────────────────────────╯
     ╭─ Logs ───────────────────────────────────────────────────────────────────────╮
     │ web | GET /1 x                                                               │
     │ web | GET /2 x                                                               │
