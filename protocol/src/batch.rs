@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Code, LaneId, Notice, Preflight, Slug, UndoId};
+use crate::{Code, LaneId, Notice, Preflight, Progress, Slug, UndoId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -72,6 +72,8 @@ pub struct Proposed {
     /// What would be done with the lane, in words.
     pub plan: String,
     pub is_kept: bool,
+    /// For a merge: its tests, and its conflicts with the base and the other lanes that were named.
+    pub progress: Option<Progress>,
     /// What its removal would discard.
     pub removal: Preflight,
 }

@@ -14,6 +14,8 @@ pub struct Footing {
     /// The base's commit that the lane was last put on. What lies behind it is not the lane's work, even once the base
     /// has been rewritten.
     pub commit: Option<String>,
+    /// A merge put the lane's commits after this one on the base as they are.
+    pub merged_after: Option<String>,
     /// A remote had the base then.
     pub is_on_remote: bool,
     /// The lane that this one is stacked on.

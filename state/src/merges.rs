@@ -6,9 +6,9 @@ use ccam_protocol::LaneId;
 use rusqlite::params;
 use serde::{Deserialize, Serialize};
 
-use crate::Tables;
 use crate::columns::Json;
 use crate::store::Result;
+use crate::{Footing, Tables};
 
 /// Where one lane's commits lie on the base.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -18,6 +18,15 @@ pub struct Landing {
     pub after: String,
     /// The last merge into that base before this one, if it may not have been pushed.
     pub earlier_merge: Option<String>,
+}
+
+impl Landing {
+    /// The footing of the lane, whose commits end at `head`, once they have landed.
+    pub fn footing_of(&self, footing: &Footing, head: Option<&str>) -> Footing {
+        let went_in_as_they_are = head == Some(&self.after) && self.before != self.after;
+        let merged_after = footing.merged_after.clone().or(went_in_as_they_are.then(|| self.before.clone()));
+        Footing { merged_after, ..footing.clone() }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -19,27 +19,41 @@ pub struct TestResult {
     /// A digest of the hook.
     pub hook: String,
     pub passed: bool,
+    /// The lane had no ignored files of its own, which the tests may have needed and which no merge takes along.
+    pub holds_anywhere: bool,
 }
 
 impl Tables<'_> {
     pub fn add_test_result(&self, git_dir: &Path, lane: Option<LaneId>, result: &TestResult) -> Result<bool> {
-        let sql = "INSERT INTO test_results (git_dir, tree, hook, passed, lane) VALUES (?, ?, ?, ?, ?) RETURNING id";
-        let id =
-            self.insert(sql, params![Text(git_dir), result.tree, result.hook, result.passed, lane.map(|it| it.0)])?;
+        let sql = "INSERT INTO test_results (git_dir, tree, hook, passed, lane, holds_anywhere) VALUES (?, ?, ?, ?, ?, ?) RETURNING id";
+        let id = self.insert(
+            sql,
+            params![Text(git_dir), result.tree, result.hook, result.passed, lane.map(|it| it.0), result.holds_anywhere],
+        )?;
         self.execute("DELETE FROM test_results WHERE id <= ?", [id.saturating_sub(MOST_KEPT)])
     }
 
-    /// Whether the latest run on that content passed.
+    /// Whether the latest run on that content passed, and would have in any lane.
     pub fn has_passed(&self, git_dir: &Path, tree: &str, hook: &str) -> Result<bool> {
-        let sql = "SELECT passed FROM test_results WHERE git_dir = ? AND tree = ? AND hook = ? ORDER BY id DESC";
+        let sql = "SELECT passed AND holds_anywhere FROM test_results WHERE git_dir = ? AND tree = ? AND hook = ?
+            ORDER BY id DESC";
         Ok(self.row(sql, params![Text(git_dir), tree, hook], |row| row.get(0))?.unwrap_or(false))
     }
 
     /// Newest first.
     pub fn test_results(&self, lane: LaneId) -> Result<Vec<TestResult>> {
-        self.rows("SELECT tree, hook, passed FROM test_results WHERE lane = ? ORDER BY id DESC", [lane.0], |row| {
-            Ok(TestResult { tree: row.get(0)?, hook: row.get(1)?, passed: row.get(2)? })
-        })
+        self.rows(
+            "SELECT tree, hook, passed, holds_anywhere FROM test_results WHERE lane = ? ORDER BY id DESC",
+            [lane.0],
+            |row| {
+                Ok(TestResult {
+                    tree: row.get(0)?,
+                    hook: row.get(1)?,
+                    passed: row.get(2)?,
+                    holds_anywhere: row.get(3)?,
+                })
+            },
+        )
     }
 
     /// They still hold for their content.

@@ -20,6 +20,8 @@ pub enum Tree {
     Lane(LaneId),
     /// A lane between the count of a reset or remove and the discarding.
     Counted(LaneId),
+    /// A lane that waits to be merged. Each look at it has a number of its own, so no other can vouch for it.
+    Queued(u64),
     Spare(SpareId),
     /// A repository's refs and indexes. It only wakes subscribers; no answer relies on it.
     Git(PathBuf),

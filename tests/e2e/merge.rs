@@ -84,8 +84,9 @@ fn a_lane_cannot_choose_the_test_that_it_is_judged_by() {
     world.json(&["merge", "a", "--yes"]).error("ETESTS", 1);
     world.sh(&lane, "git rm -qr .ccam; git commit -qm 'Drop the profile'");
     world.json(&["merge", "a", "--yes"]).error("ETESTS", 1);
+    let runs = world.test_runs();
     assert_eq!(results(&world.data(&["merge", "a", "--yes", "--no-test"])), ["a merged"]);
-    assert_eq!(world.test_runs(), 2);
+    assert_eq!(world.test_runs(), runs);
 }
 
 #[test]
@@ -243,4 +244,104 @@ fn what_has_no_branch_to_go_into_or_is_not_the_users_is_refused() {
     world.data(&["adopt"]);
     world.json(&["merge", "--yes"]).error("ENOTMANAGED", 3);
     assert_eq!(world.history(), ["First"]);
+}
+
+#[test]
+fn a_pass_that_may_rest_on_an_ignored_file_does_not_spare_the_merge_its_run() {
+    let world = World::with_tests(&format!("{SUITE}; [ ! -e needs ] || [ -e fixture.log ]"));
+    world.change(&world.repo, ".gitignore", "*.log\nnode_modules\n");
+    let lane = world.lane_with("a", "needs", "");
+    write(lane.join("fixture.log"), "");
+    world.data(&["test", "a"]);
+    world.json(&["merge", "a", "--yes"]).error("ETESTS", 1);
+
+    write(world.lane_with("b", "b", "").join("node_modules/cached"), "");
+    world.data(&["test", "b"]);
+    let runs = world.test_runs();
+    world.data(&["merge", "b", "--yes"]);
+    assert_eq!(world.test_runs(), runs);
+}
+
+#[test]
+fn a_base_that_fails_by_itself_is_named_and_a_lane_that_mends_it_goes_in() {
+    let world = World::with_tests(&format!("seq 1000; {SUITE}"));
+    world.change(&world.repo, "bad", "");
+    world.lane_with("a", "a", "");
+    let refused = world.ctl(&["merge", "a", "--yes"]);
+    assert!(refused.stderr.contains("main fails without it too") && refused.stderr.lines().count() < 30, "{refused:?}");
+    world.sh(&world.add("mends"), "git rm -q bad; git commit -qm Mend");
+    assert_eq!(results(&world.data(&["merge", "a", "mends", "--yes"])), ["a merged", "mends merged"]);
+}
+
+#[test]
+fn the_question_names_the_conflicts_and_failures_that_are_known() {
+    let world = World::with_tests(SUITE);
+    ["a", "b"].iter().for_each(|slug| drop(world.lane_with(slug, "bad", slug)));
+    world.ctl(&["test", "b"]);
+    let question = world.ctl(&["merge", "a", "b"]).stderr;
+    assert!(
+        question.contains("conflicts with lane 2 in bad") && question.contains("its tests have failed"),
+        "{question}"
+    );
+}
+
+#[test]
+fn work_that_the_base_has_reverted_is_the_lanes_again() {
+    for (is_rebased, verb) in [(false, "sync"), (false, "diff"), (true, "sync"), (true, "diff")] {
+        let world = World::new();
+        world.add_origin();
+        let lane = world.lane_with("a", "feature", "1");
+        if is_rebased {
+            world.change(&world.repo, "other", "");
+        }
+        world.data(&["merge", "a", "--yes", "--push"]);
+        let advice = world.data(&["undo", "a"])["notices"].to_string();
+        assert_eq!(world.row("a")["work"], "merged");
+        world.sh(&world.repo, &format!("{} --no-edit; git push -q origin main", advice.split('`').nth(1).unwrap()));
+        assert_eq!(world.row("a")["work"], "ready");
+        world.change(&lane, "fix", "");
+        world.data(&[verb, "a"]);
+        world.data(&["merge", "a", "--yes"]);
+        assert_eq!(world.git(&world.repo, &["ls-files", "f*"]), "feature\nfix");
+    }
+}
+
+#[test]
+fn undo_finds_the_commits_after_a_pull_has_rebased_them() {
+    let world = World::new();
+    world.add_origin();
+    ["a", "b"].iter().for_each(|slug| drop(world.lane_with(slug, slug, slug)));
+    let other = world.lane_with("other", "other", "");
+    world.data(&["merge", "a", "b", "--yes"]);
+    world.sh(&world.colleague(), "touch theirs; git add .; git commit -qm Theirs; git push -q");
+    assert_mentions(&world.data(&["sync", "other"])["notices"], "lacks 1 commit of origin/main");
+    world.git(&world.repo, &["pull", "--quiet", "--rebase", "origin", "main"]);
+    world.data(&["undo", "b", "--yes"]);
+    assert_eq!(world.history(), ["Change a", "Theirs", "First"]);
+    assert_mentions(&world.data(&["sync", "other"])["lanes"][0]["message"], "Change b");
+    assert!(other.join("a").exists() && !other.join("b").exists());
+}
+
+#[test]
+fn a_merge_that_was_undone_does_not_come_back_through_a_lane_on_top_of_it() {
+    let world = World::new();
+    let [_, above] = ["undone", "above"].map(|slug| world.lane_with(slug, slug, ""));
+    world.data(&["merge", "undone", "--yes"]);
+    world.git(&above, &["rebase", "--quiet", "main"]);
+    assert_mentions(&world.data(&["undo", "--yes"])["notices"], "lane 2 (above)");
+    assert_eq!(world.row("above")["ahead"], 1);
+    assert_mentions(&world.data(&["merge", "above", "--yes"]), "without 1 commit of its former base");
+    assert_eq!(world.history(), ["Change above", "First"]);
+}
+
+#[test]
+fn a_lanes_own_commit_stays_its_own_when_the_base_is_wound_back() {
+    let world = World::new();
+    let lane = world.lane_with("a", "1", "");
+    world.data(&["merge", "a", "--yes", "--keep"]);
+    world.change(&lane, "2", "");
+    world.data(&["sync", "a"]);
+    world.git(&world.repo, &["reset", "--quiet", "--hard", "HEAD~"]);
+    world.data(&["merge", "a", "--yes"]);
+    assert_eq!(world.history(), ["Change 2", "Change 1", "First"]);
 }

@@ -187,3 +187,15 @@ fn a_repository_with_reftables() {
     world.data(&["merge", "a", "--yes", "--squash", "--commit", "All"]);
     assert_eq!(world.git(&world.home.join("tables"), &["log", "--format=%s"]), "All\nFirst");
 }
+
+#[test]
+fn a_squash_credits_every_author() {
+    let world = World::new();
+    let lane = world.lane_with("a", "a", "");
+    world.sh(&lane, "touch b; git add b; git commit -qm B --author='Zoë <zoe@example.com>'");
+    world.data(&["merge", "a", "--yes", "--squash", "--commit", "Both"]);
+    assert_eq!(
+        world.git(&world.repo, &["log", "-1", "--format=%an: %B"]),
+        "Test: Both\n\nCo-authored-by: Zoë <zoe@example.com>"
+    );
+}

@@ -22,13 +22,14 @@ fn a_literal_in_the_code_is_named_and_stops_migrate_and_up_until_it_is_mended_or
         ("README.md", &url),
         (".github/workflows/ci.yml", &url),
     ];
-    let hooks = [("migrate", "touch migrated"), ("boot", SERVE)];
+    let hooks = [("migrate", "touch migrated"), ("boot", SERVE), ("test", "touch migrated")];
     let world = world_with(&keys, &hooks, &files);
     let notices = world.data(&["add", "a"])["notices"].take();
     let lane = world.root.join("app__a");
     assert_mentions(&notices, "spelled out in app/database.py:2, where");
     assert_mentions(&world.data(&["profile", "check"])["problems"], "app/database.py:2");
     let error = world.json(&["up", "a"]).error("ESHARED", 1);
+    world.json(&["test", "a"]).error("ESHARED", 1);
     assert!(!lane.join("migrated").exists() && !error.to_string().contains("hunter2"));
 
     write(lane.join("app/database.py"), "");

@@ -100,3 +100,18 @@ fn the_next_task_never_starts_on_a_base_that_was_merged_and_deleted() {
         assert_eq!(subjects(&world, &lane), "Change a, Squashed, First");
     }
 }
+
+#[test]
+fn the_hint_for_a_conflict_leaves_the_former_base_behind_too() {
+    let world = World::new();
+    world.git(&world.repo, &["branch", "release"]);
+    world.change(&world.repo, "unreleased", "");
+    let lane = world.lane_with("fix", "fix", "");
+    world.data(&["set", "fix", "--base", "release"]);
+    world.sh(&world.repo, "git switch -q release; echo theirs >clash; git add .; git commit -qm Theirs");
+    write(lane.join("clash"), "ours");
+    let hint = world.json(&["sync", "fix"]).error("ECONFLICT", 1)["hint"].to_string();
+    world.commit(&lane, "Ours");
+    world.sh(&lane, &format!("{} -X theirs", hint.split('`').nth(1).unwrap()));
+    assert_eq!(subjects(&world, &lane), "Ours, Change fix, Theirs, First");
+}

@@ -21,7 +21,9 @@ fn a_lane_passes_through_each_state() {
         ("! git rebase -q origin/main".into(), "rebasing", [0, 0, 6, 0]),
         ("git rebase --abort".into(), "conflicts", [1, 1, 3, 1]),
         (
-            upstream("git revert --no-edit HEAD; git merge -q --squash feat/a; git commit -qm Squash"),
+            upstream(
+                "echo hello >index.html; git commit -qam Back; git merge -q --squash feat/a; git commit -qm Squash",
+            ),
             "merged",
             [1, 3, 0, 0],
         ),
@@ -119,6 +121,9 @@ fn only_lanes_that_overlap_and_have_changed_are_merged() {
     assert_eq!([merges_of_a_list(), merges_of_a_list()], [3, 0]);
     write(lanes[0].join("shared"), "again");
     assert_eq!(merges_of_a_list(), 2);
+    // Each of the five is merged with the new base, and no two with each other.
+    world.change(&world.repo, "elsewhere", "");
+    assert_eq!(merges_of_a_list(), 5);
 }
 
 #[test]

@@ -21,7 +21,7 @@ Examples:
 pub struct Args {
     #[command(flatten)]
     target: LaneArg,
-    /// Remove every lane whose work has been merged
+    /// Fetch, and remove every lane whose work has been merged
     #[arg(long, conflicts_with = "lane")]
     merged: bool,
     #[command(flatten)]

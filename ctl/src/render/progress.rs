@@ -18,6 +18,8 @@ const TICK: Duration = Duration::from_millis(80);
 pub struct Progress<'a> {
     ui: &'a mut Ui,
     output_is_answer: bool,
+    /// A merge may run a whole suite several times, in lanes of its own. Its output only passes by beside the spinner.
+    is_merge: bool,
     /// When the spinner is to appear, if it is still to.
     due: Option<Instant>,
     spinner: Option<ProgressBar>,
@@ -40,6 +42,7 @@ impl<'a> Progress<'a> {
         Self {
             ui,
             output_is_answer,
+            is_merge: matches!(request, Request::Merge(_)),
             due: spins.then(|| Instant::now() + QUIET),
             spinner: None,
             step: "working".into(),
@@ -73,8 +76,13 @@ impl<'a> Progress<'a> {
     }
 
     pub fn show(&mut self, event: &Event) {
-        if event.lane().is_some_and(|lane| self.lane.replace(lane) != Some(lane)) {
+        let keeps_its_lane = self.is_merge && self.lane.is_some();
+        if !keeps_its_lane && event.lane().is_some_and(|lane| self.lane.replace(lane) != Some(lane)) {
             self.prepare_farewell();
+        }
+        if let (true, Event::LaneHookOutput { hook, line, .. }) = (self.is_merge, event) {
+            let passing = text::quoted(&hook.to_string(), line).paint(Paint::default());
+            return self.spinner.iter().for_each(|spinner| spinner.set_message(passing.clone()));
         }
         match event {
             Event::LaneHookOutput { hook, .. } => drop(self.quoted.insert(hook.to_string())),

@@ -1,10 +1,10 @@
 //! What a `merge` or a `remove --merged` would do, and the question.
 
 use ccam_protocol::words::count;
-use ccam_protocol::{Proposal, Proposed};
+use ccam_protocol::{Proposal, Proposed, Tests};
 
-use super::outcome;
 use super::text::{Line, Tone};
+use super::{outcome, work};
 
 pub fn lines(Proposal { lanes, refused, published, .. }: &Proposal) -> Vec<Line> {
     let mut lines: Vec<_> = lanes.iter().flat_map(proposed).chain(refused.iter().flat_map(outcome::lines)).collect();
@@ -15,7 +15,7 @@ pub fn lines(Proposal { lanes, refused, published, .. }: &Proposal) -> Vec<Line>
     lines
 }
 
-fn proposed(Proposed { plan, is_kept, removal }: &Proposed) -> Vec<Line> {
+fn proposed(Proposed { plan, is_kept, progress, removal }: &Proposed) -> Vec<Line> {
     let first = Line::from(format!("lane {} (", removal.lane))
         .with(Tone::Strong, removal.slug.as_str())
         .plain(format!("): {plan}"));
@@ -30,7 +30,13 @@ fn proposed(Proposed { plan, is_kept, removal }: &Proposed) -> Vec<Line> {
     let effects = effects.into_iter().filter(|(_, items)| !is_kept && !items.is_empty());
     let effects =
         effects.map(|(name, items)| Line::toned(Tone::Dim, format!("{name} {}", items.join("; "))).indented(2));
-    std::iter::once(first).chain(effects).collect()
+    let omens = progress.iter().flat_map(|progress| {
+        let has_failed = progress.tests == Some(Tests::Failed);
+        let conflicts =
+            progress.conflicts.iter().map(|conflict| Line::from("conflicts ").then(work::conflict(conflict)));
+        conflicts.chain(has_failed.then(|| Line::toned(Tone::Bad, "its tests have failed")))
+    });
+    std::iter::once(first).chain(omens.map(|line| line.indented(2))).chain(effects).collect()
 }
 
 pub fn question(verb: &str, proposal: &Proposal) -> Line {

@@ -55,10 +55,13 @@ pub fn parent(progress: &Progress) -> Line {
 pub fn fields(progress: &Progress) -> Vec<(&'static str, Line)> {
     let parts = [state, distance, lines].into_iter().map(|part| part(progress)).filter(|part| !part.is_empty());
     let mut all = vec![("work", Line::join(parts, "  ")), ("tests", tests(progress))];
-    for Conflict { with, files } in &progress.conflicts {
-        let other = with.map_or("with the base".into(), |lane| format!("with lane {lane}"));
-        let files = if files.is_empty() { "a folder that was moved".into() } else { files.join(", ") };
-        all.push(("conflict", Line::toned(Tone::Bad, other).plain(format!(" in {files}"))));
-    }
+    all.extend(progress.conflicts.iter().map(|it| ("conflict", conflict(it))));
     all
+}
+
+/// Such as "with lane 2 in src/app.js".
+pub fn conflict(Conflict { with, files }: &Conflict) -> Line {
+    let other = with.map_or("with the base".into(), |lane| format!("with lane {lane}"));
+    let files = if files.is_empty() { "a folder that was moved".into() } else { files.join(", ") };
+    Line::toned(Tone::Bad, other).plain(format!(" in {files}"))
 }

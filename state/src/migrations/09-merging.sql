@@ -18,5 +18,6 @@ CREATE TABLE test_results (
     tree    TEXT NOT NULL,
     hook    TEXT NOT NULL,
     passed  INTEGER NOT NULL,
-    lane    INTEGER
+    lane    INTEGER,
+    holds_anywhere INTEGER NOT NULL
 ) STRICT;

@@ -193,6 +193,16 @@ impl Base {
         format!("{} at {}", self.found_as, short(&self.commit))
     }
 
+    /// Says so if the local branch is used although the remote's has commits that it lacks.
+    pub fn missed_on_remote(&self, git: &Git) -> Result<Option<String>> {
+        let Some((upstream, theirs)) = self.on_remote.as_ref().filter(|_| !self.is_remote) else { return Ok(None) };
+        let (missed, name) = (refs::lead(git, theirs, &self.commit)?, &self.name);
+        Ok((missed > 0).then(|| {
+            let (commits, theirs) = (count(missed, "commit"), upstream.short_name());
+            format!("{name} has merges that were not pushed, and lacks {commits} of {theirs}; `git pull --rebase` on it takes them in")
+        }))
+    }
+
     /// Says so if the local branch has commits that the lane will not get.
     pub fn local_lead(&self, git: &Git) -> Result<Option<String>> {
         let Some(local) = &self.local else { return Ok(None) };

@@ -12,6 +12,8 @@ pub struct Change {
     pub path: PathBuf,
     pub renamed_from: Option<PathBuf>,
     pub is_submodule: bool,
+    /// The modes and the objects on both sides.
+    pub versions: String,
 }
 
 #[derive(Default)]
@@ -50,6 +52,7 @@ fn read_difference(output: &[u8]) -> Difference {
                 path: next_path(),
                 renamed_from,
                 is_submodule: words.contains(&"160000"),
+                versions: entry.into(),
             });
         } else if let [added, deleted, path] = text.splitn(3, '\t').collect::<Vec<_>>()[..] {
             // A binary file has dashes for numbers.

@@ -80,6 +80,12 @@ pub(super) fn merged_into(git: &Git, tip: &str, base: &str) -> Result<HashSet<St
         let ids = patch_ids(git, pairs, &[])?;
         Ok(ids.into_iter().filter(|(patch, _)| held.contains(patch)).map(|(_, commit)| commit).collect())
     };
+    // The cheaper question comes first: after a rebase, each commit is there by itself.
+    let commits = between(git, &fork, tip, &[], &[])?;
+    let mut merged = matching(commits.clone())?;
+    if merged.len() == commits.len() {
+        return Ok(merged);
+    }
     // A lane may have been squashed several times, each from where the last one ended.
     let mut start = fork.clone();
     loop {
@@ -90,7 +96,6 @@ pub(super) fn merged_into(git: &Git, tip: &str, base: &str) -> Result<HashSet<St
             None => break,
         }
     }
-    let mut merged = matching(between(git, &start, tip, &["--no-merges"], &[])?)?;
     merged.extend(between(git, &fork, &start, &[], &[])?);
     Ok(merged)
 }

@@ -12,7 +12,7 @@ use crate::git::ObjectsApart;
 use crate::git::base::Base;
 use crate::git::standing::Standing;
 
-/// The files in which two commits conflict, if they do.
+/// The files in which two lanes conflict, if they do, by all that this depends on.
 pub type Clashes = HashMap<(String, String), Option<Vec<PathBuf>>>;
 
 #[derive(Default)]
@@ -76,6 +76,8 @@ pub struct Outlook {
     pub paths: BTreeSet<PathBuf>,
     /// The folders that files would move out of. Git takes a new file in one of them for a conflict.
     pub vacated: BTreeSet<PathBuf>,
+    /// Of those changes, with the content before and after. It stays the same while the base moves elsewhere.
+    pub digest: String,
     /// That tree as a commit, once another lane has had to be merged with it.
     pub commit: OnceLock<String>,
 }

@@ -81,20 +81,20 @@ pub fn release_children(job: &Job, lane: &Destroyable, tip: Option<&str>, record
     let Some(tip) = tip.filter(|_| !children.is_empty()) else { return Ok(()) };
     let (git, parent) = (&lane.checkout().repo, job.record()?);
     let Some(base) = footing::read_base(&parent, lane.checkout())? else { return Ok(()) };
-    let standing = Standing::of(git, tip, &base.commit, footing::commit(&parent, &base))?;
+    let standing = Standing::of(git, tip, &base.commit, footing::past(&parent, &base))?;
     let is_merged = job.host.store.read(|tables| tables.pending_merge(job.lane))?.is_some()
         || standing.as_ref().is_some_and(|it| it.own.is_empty());
 
     for child in children {
         let head = refs::commit_of(git, &head_ref(child.lane.own_branch.as_deref().unwrap_or_default()))?;
         let fork = match head.filter(|_| is_merged) {
-            Some(head) => Standing::of(git, &head, tip, child.footing.commit.as_deref())?.map(|it| it.fork),
+            Some(head) => Standing::of(git, &head, tip, footing::known_past(&child.footing))?.map(|it| it.fork),
             None => standing.as_ref().map(|it| it.fork.clone()),
         };
         let former = Some(FormerFooting { record, footing: child.footing.clone() }.into());
         let (name, inherited) = footing::on(&parent, &base);
         job.write(|tables| tables.set_base(child.lane.id, &name, &Footing { commit: fork, former, ..inherited }))?;
-        job.note(format!("{} was stacked on it, and its base is now {name}", label(&child.lane)));
+        job.note(format!("{} was stacked on {}, and its base is now {name}", label(&child.lane), label(&parent.lane)));
         announce(&job.host, child.lane.id);
     }
     Ok(())
@@ -107,6 +107,27 @@ pub fn restack_children(job: &Job, record: UndoId, branch: &str) -> Result<()> {
             job.write(|tables| tables.set_base(child.lane.id, branch, &former.footing))?;
             announce(&job.host, child.lane.id);
         }
+    }
+    Ok(())
+}
+
+/// After an undo has taken the commits up to `after` off `base`: a lane that was put on top of them by hand must not bring
+/// them back as its own.
+pub fn disown(job: &Job, base: &str, after: &str) -> Result<()> {
+    let (git_dir, lanes) = (job.record()?.git_dir, job.host.records()?);
+    let git = job.git()?.on(git_dir.as_deref().unwrap_or(Path::new("")));
+    let is_sibling =
+        |it: &&Record| it.git_dir == git_dir && it.lane.id != job.lane && it.lane.base_branch.as_deref() == Some(base);
+    for Record { lane, footing, .. } in lanes.iter().filter(is_sibling) {
+        let has_them = |tip: &str| refs::holds(&git, tip, after) == Ok(true);
+        if !lane.own_branch.as_deref().is_some_and(|branch| has_them(&head_ref(branch))) {
+            continue;
+        } else if !footing.commit.as_deref().is_some_and(has_them) {
+            job.write(|tables| {
+                tables.set_base(lane.id, base, &Footing { commit: Some(after.into()), ..footing.clone() })
+            })?;
+        }
+        job.note(format!("{} lies on top of those commits; its next sync or merge leaves them behind", label(lane)));
     }
     Ok(())
 }

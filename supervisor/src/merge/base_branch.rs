@@ -51,9 +51,8 @@ impl BaseBranch {
             }
         }
         let (start, has_diverged) = match (&local, &remote) {
-            (Some(local), Some(remote)) if !refs::holds(&git, remote, local)? => {
-                (local, !refs::holds(&git, local, remote)?)
-            }
+            (Some(local), Some(remote)) if refs::holds(&git, local, remote)? => (local, false),
+            (Some(local), Some(remote)) if !refs::holds(&git, remote, local)? => (local, true),
             (_, Some(only)) | (Some(only), None) => (only, false),
             (None, None) => return Err(Error::new(Code::BadBase, format!("{name} is not a branch to merge into"))),
         };

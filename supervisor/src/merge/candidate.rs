@@ -9,7 +9,7 @@ use ccam_protocol::{Code, Details, Error, LaneId};
 use super::entry::Entry;
 use crate::failure::Result;
 use crate::files::named;
-use crate::git::standing::Standing;
+use crate::git::standing::{Past, Standing};
 use crate::git::{replay, trees};
 use crate::host::label;
 
@@ -62,7 +62,7 @@ impl<'a> Builder<'a> {
         }
         let base = self.base;
         let rebase = || {
-            let standing = Standing::of(&entry.git, &entry.tip, &so_far.tip, Some(&entry.fork))?.ok_or_else(|| {
+            let standing = standing_of(entry, &so_far.tip)?.ok_or_else(|| {
                 Error::new(Code::BadBase, format!("{} shares no history with {base}", label(&entry.lane)))
             })?;
             replay::rebase(&entry.git, &entry.config, &standing)?
@@ -70,6 +70,14 @@ impl<'a> Builder<'a> {
         };
         self.placed.entry((entry.lane.id, so_far.tip.clone())).or_insert_with(rebase).clone()
     }
+}
+
+fn standing_of(Entry { git, tip, standing, .. }: &Entry, base: &str) -> Result<Option<Standing>> {
+    if (tip, base) == (&standing.head, &standing.base) {
+        return Ok(Some(standing.clone()));
+    }
+    let fork = Some(standing.fork.as_str());
+    Standing::of(git, tip, base, Past { footing: fork, merged_after: fork.filter(|_| standing.was_reverted) })
 }
 
 fn conflict(entry: &Entry, base: &str, so_far: &Candidate, standing: &Standing, files: &[PathBuf]) -> Result<Error> {
@@ -84,7 +92,7 @@ fn conflict(entry: &Entry, base: &str, so_far: &Candidate, standing: &Standing, 
         true => "only one of its earlier commits conflicts, so it goes in with --squash".into(),
         false => format!(
             "in the lane, run `git rebase --onto {base} {}`, resolve the conflict, and merge again",
-            short(&entry.fork)
+            short(&entry.standing.fork)
         ),
     };
     let fact = format!("{} conflicts with {with}{}", label(&entry.lane), in_files(files));

@@ -54,8 +54,9 @@ pub fn make(job: &Job, examined: &Examined, message: Option<&str>) -> Result<Mad
         |parent: &str, message: &str, author: Option<&str>| commit(job, &lane, &index, parent, message, author);
     let of_edits = message.filter(|_| examined.has_edits).map(|message| commit(head, message, None)).transpose()?;
     let tip = if squashes {
-        let (summary, author) = summarise(&git, examined)?;
-        commit(&examined.standing.fork, message.unwrap_or(&summary), author.as_deref())?
+        let summary = summarise(&git, examined)?;
+        let message = format!("{}\n{}", message.unwrap_or(&summary.message).trim_end(), summary.credit);
+        commit(&examined.standing.fork, &message, summary.author.as_deref())?
     } else {
         of_edits.clone().unwrap_or(head.clone())
     };
@@ -103,8 +104,15 @@ fn imitate(admin_dir: &Path, git_dir: &Path, folder: &Path, head: &str) -> std::
     Ok(())
 }
 
-/// The message of a squash, and its author if all the commits have the same.
-fn summarise(git: &Git, Examined { record, standing, .. }: &Examined) -> Result<(String, Option<String>)> {
+struct Summary {
+    message: String,
+    /// If all the commits have the same.
+    author: Option<String>,
+    /// Otherwise, a line for each author but the user.
+    credit: String,
+}
+
+fn summarise(git: &Git, Examined { record, standing, .. }: &Examined) -> Result<Summary> {
     let ids: String = standing.own.iter().filter(|it| it.parents.len() < 2).flat_map(|it| [&it.id, "\n"]).collect();
     let options = ["--no-walk=unsorted", "--stdin", "--no-commit-header", "--format=%an <%ae>%n%B%x00"];
     let listing = git.run(["rev-list"]).args(options).input(ids).text()?;
@@ -116,5 +124,11 @@ fn summarise(git: &Git, Examined { record, standing, .. }: &Examined) -> Result<
             commits.iter().fold(record.lane.title.clone(), |all, (_, message)| format!("{all}\n\n* {}", message.trim()))
         }
     };
-    Ok((message, author.map(Into::into)))
+    let mut others = Vec::from_iter(commits.iter().map(|(author, _)| *author).filter(|_| author.is_none()));
+    let user = git.run(["var", "GIT_AUTHOR_IDENT"]).text()?;
+    others.retain(|other| !user.starts_with(other));
+    others.sort_unstable();
+    others.dedup();
+    let credit: String = others.iter().map(|other| format!("\nCo-authored-by: {other}")).collect();
+    Ok(Summary { message, credit, author: author.map(Into::into) })
 }

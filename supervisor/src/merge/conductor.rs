@@ -105,7 +105,9 @@ impl Conductor<'_> {
         judge: Option<&mut Judge>,
     ) -> Result<Vec<(LaneId, Error)>> {
         let moving: Vec<_> = candidate.steps.iter().filter(|step| step.before != step.after).cloned().collect();
-        let blocked = self.blocked_by_checkout(git, &moving)?;
+        // Git refuses by itself, so this only spares a test run, or lets the other lanes go in.
+        let is_worth_asking = judge.is_some() || self.party.entries.len() > 1;
+        let blocked = if is_worth_asking { self.blocked_by_checkout(git, &moving)? } else { Vec::new() };
         if !blocked.is_empty() {
             return Ok(blocked);
         } else if let Some(judge) = judge

@@ -7,6 +7,7 @@ use ccam_state::{Landing, StoredLane};
 
 use super::base_branch::BaseBranch;
 use crate::failure::Result;
+use crate::git::standing::Standing;
 use crate::git::{Config, Git};
 use crate::host::{Host, label};
 use crate::process::Interrupt;
@@ -17,9 +18,10 @@ pub struct Entry {
     pub lane: StoredLane,
     /// It goes in only after this one.
     pub parent: Option<LaneId>,
-    /// The commits are those behind `tip` and not behind `fork`.
+    /// The commits are those behind `tip`, and not behind the fork of `standing`.
     pub tip: String,
-    pub fork: String,
+    /// As the lane was examined.
+    pub standing: Standing,
     /// In the lane, with the environment of whoever asked.
     pub git: Git,
     pub config: Config,

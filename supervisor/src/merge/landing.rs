@@ -97,31 +97,50 @@ impl Mover<'_> {
 pub enum WayBack {
     /// The base no longer has the commits, or never needed any.
     NothingToDo,
-    /// This many commits come off the base.
-    Open(usize),
+    /// This many commits come off the base, where they now lie as `landing` says.
+    Open { commits: usize, landing: Landing },
     /// They stay, for this reason.
-    Closed(&'static str),
+    Closed { reason: &'static str, landing: Landing },
 }
 
-pub fn way_back(git: &Git, base: &BaseBranch, Landing { before, after, .. }: &Landing) -> Result<WayBack> {
+pub fn way_back(git: &Git, base: &BaseBranch, landing: &Landing) -> Result<WayBack> {
     let git = git.on(&base.git_dir);
-    if before == after || refs::commit_of(&git, after)?.is_none() {
+    if landing.before == landing.after || refs::commit_of(&git, &landing.after)?.is_none() {
         return Ok(WayBack::NothingToDo);
     }
-    let commits = replay::titles(&git, after, &[before])?.len();
-    if replay::titles(&git, after, &[before, "--remotes"])?.len() < commits {
-        return Ok(WayBack::Closed("they were pushed"));
-    }
-    Ok(match refs::commit_of(&git, &head_ref(&base.name))? {
-        Some(tip) if tip == *after => WayBack::Open(commits),
-        Some(tip) if refs::holds(&git, &tip, after)? => WayBack::Closed("newer commits lie on top of them"),
-        _ => WayBack::NothingToDo,
+    let tip = refs::commit_of(&git, &head_ref(&base.name))?;
+    let commits = replay::titles(&git, &landing.after, &[&landing.before])?.len();
+    let on_base = tip.as_ref().map(|tip| find_on(&git, tip, landing, commits)).transpose()?.flatten();
+    let is_on_base = on_base.is_some();
+    let landing = on_base.unwrap_or(landing.clone());
+    Ok(if replay::titles(&git, &landing.after, &[&landing.before, "--remotes"])?.len() < commits {
+        WayBack::Closed { reason: "they were pushed", landing }
+    } else if tip.as_ref() == Some(&landing.after) {
+        WayBack::Open { commits, landing }
+    } else if is_on_base {
+        WayBack::Closed { reason: "newer commits lie on top of them", landing }
+    } else {
+        WayBack::NothingToDo
     })
+}
+
+/// Where the landing's commits lie behind `tip`, even if a `git pull --rebase` has since made copies of them.
+fn find_on(git: &Git, tip: &str, landing: &Landing, commits: usize) -> Result<Option<Landing>> {
+    if refs::holds(git, tip, &landing.after)? {
+        return Ok(Some(landing.clone()));
+    }
+    let options = ["rev-list", "--cherry-mark", "--right-only", "--no-merges", "--topo-order", "--parents"];
+    let listing =
+        git.run(options).args([format!("{}...{tip}", landing.after), format!("^{}", landing.before)]).text()?;
+    let copies: Vec<_> = listing.lines().filter_map(|line| line.strip_prefix('=')?.split_once(' ')).collect();
+    let (Some((after, _)), Some((_, before))) = (copies.first(), copies.last()) else { return Ok(None) };
+    let is_one_run = copies.len() == commits && copies.array_windows().all(|[(_, parent), (next, _)]| parent == next);
+    Ok(is_one_run.then(|| Landing { before: (*before).into(), after: (*after).into(), ..landing.clone() }))
 }
 
 /// Refuses if the commits could come off the base, but its checkout stands in the way.
 pub fn check_way_back(git: &Git, base: &BaseBranch, landing: &Landing) -> Result<()> {
-    if let WayBack::Open(_) = way_back(git, base, landing)?
+    if let WayBack::Open { landing, .. } = way_back(git, base, landing)?
         && let Some(checkout) = base.checkout(git)?
     {
         checkout.check_can_go_to(&landing.before)?;
@@ -129,29 +148,31 @@ pub fn check_way_back(git: &Git, base: &BaseBranch, landing: &Landing) -> Result
     Ok(())
 }
 
-/// Returns what is to be said if it did that. It is safe to repeat. An error means that the commits stay.
+/// If it did that, returns what is to be said, and the newest commit that came off. It is safe to repeat. An error means that
+/// the commits stay.
 pub fn take_back(
     repositories: &dyn Repositories,
     git: &Git,
     base: &BaseBranch,
     landing: &Landing,
-) -> Result<Option<String>> {
-    let Landing { before, after, earlier_merge, .. } = landing;
+) -> Result<Option<(String, String)>> {
     let stay =
-        |reason: &str| {
+        |Landing { before, after, .. }: &Landing, reason: &str| {
             Error::new(Code::Blocked, format!("the lane's commits stay on {}, since {reason}", base.name))
                 .hint(format!("`git revert {}..{}` on {} reverts them", short(before), short(after), base.name))
         };
-    let commits = match way_back(git, base, landing)? {
+    let (commits, landing) = match way_back(git, base, landing)? {
         WayBack::NothingToDo => return Ok(None),
-        WayBack::Closed(reason) => return Err(stay(reason)),
-        WayBack::Open(commits) => commits,
+        WayBack::Closed { reason, landing } => return Err(stay(&landing, reason)),
+        WayBack::Open { commits, landing } => (commits, landing),
     };
-    if !base.step_back(repositories, git, after, before).map_err(|failure| stay(&failure.message))? {
-        return Err(stay("it has just moved"));
+    let Landing { before, after, earlier_merge, .. } = &landing;
+    if !base.step_back(repositories, git, after, before).map_err(|failure| stay(&landing, &failure.message))? {
+        return Err(stay(&landing, "it has just moved"));
     }
     if base::last_merge(&Config::read(&git.on(&base.git_dir))?, &base.name).is_some() {
         base.note_last_merge(repositories, git, earlier_merge.as_deref())?;
     }
-    Ok(Some(format!("took {} off {}, which is at {} again", count(commits, "commit"), base.name, short(before))))
+    let note = format!("took {} off {}, which is now at {}", count(commits, "commit"), base.name, short(before));
+    Ok(Some((note, after.clone())))
 }

@@ -1,6 +1,7 @@
 //! What a merge would do with each lane, and what keeps a lane out of it. This changes nothing but what a fetch does.
 
 use std::collections::HashMap;
+use std::sync::{Arc, OnceLock};
 
 use ccam_protocol::words::count;
 use ccam_protocol::{Blocker, Code, Error, LaneId, Preflight, Proposal, Proposed, Verb, advice, request};
@@ -18,10 +19,11 @@ use crate::profile::trust;
 use crate::repository::fetch;
 use crate::requester::Requester;
 use crate::turns::Repositories;
+use crate::watcher::Tree;
 use crate::worktree::preflight::{self, Subject};
-use crate::worktree::survey::{Purpose, Survey};
-use crate::worktree::{Destroyable, footing};
-use crate::{consent, job, parallel};
+use crate::worktree::survey::{Fetch, Purpose, Survey};
+use crate::worktree::{Checkout, Destroyable, footing};
+use crate::{consent, job, parallel, review};
 
 /// A lane that may go in.
 pub struct Examined {
@@ -39,6 +41,20 @@ pub struct Examined {
     /// Why it is not removed afterwards, if it is not.
     pub kept: Option<String>,
     removal: Preflight,
+    /// The commits of a former base that stay out, in words.
+    dropped: Option<String>,
+    /// Absent where the watcher cannot vouch for the files.
+    watched: Option<Watched>,
+    branch: Option<String>,
+}
+
+/// The watcher's eye on a lane, for as long as this lives.
+struct Watched(Arc<Host>, Tree);
+
+impl Drop for Watched {
+    fn drop(&mut self) {
+        self.0.watcher.forget(&self.1);
+    }
 }
 
 pub struct Plan {
@@ -48,26 +64,30 @@ pub struct Plan {
 }
 
 pub fn examine(
-    host: &Host,
+    host: &Arc<Host>,
     requester: &Requester,
     repositories: &dyn Repositories,
     lanes: &[Record],
     request: &request::Merge,
 ) -> Result<Plan> {
     let lanes = stacking::parents_first(lanes);
-    let mut warnings = fetch::bases(host, &Git::find(&requester.env)?, repositories, &lanes)?;
-    let examined = parallel::map(&lanes, |record| examine_lane(host, requester, record, &lanes, request));
+    let (git, fetched) = (Git::find(&requester.env)?, OnceLock::new());
+    // It runs while the first lanes' files are looked at.
+    let fetch = |_: &Config| _ = fetched.get_or_init(|| fetch::bases(host, &git, repositories, &lanes));
+    let examined = parallel::map(&lanes, |record| examine_lane(host, requester, record, &lanes, request, &fetch));
+    let mut warnings = fetched.into_inner().transpose()?.unwrap_or_default();
     warnings.extend(examined.iter().flatten().filter_map(|it| it.position.divergence(&it.base)));
     warnings.dedup();
     Ok(Plan { lanes: lanes.into_iter().zip(examined).collect(), warnings })
 }
 
 fn examine_lane(
-    host: &Host,
+    host: &Arc<Host>,
     requester: &Requester,
     record: &Record,
     all: &[Record],
     request: &request::Merge,
+    fetch: Fetch,
 ) -> Result<Examined> {
     let id = record.lane.id;
     let refusal = |code, fact: &str| Error::new(code, format!("cannot merge {}: {fact}", label(&record.lane)));
@@ -76,7 +96,11 @@ fn examine_lane(
     // Its commits would reach the user's checkout, and git's hooks may be among them.
     trust::check_not_foreign(host, record)?;
     let (checkout, purpose) = (lane.checkout(), Purpose::Remove);
-    let survey = Survey::take(record, checkout, purpose)?;
+    let watched = Watched(host.clone(), Tree::Queued(fastrand::u64(..)));
+    let survey = {
+        let watch = request.confirm.then(|| host.watcher.begin(&watched.1, lane.path()));
+        Survey::take_with(record, checkout, purpose, watch.as_ref().map(|watch| watch as _), Some(fetch))?
+    };
     let removal =
         preflight::without_warnings(host, requester, &Subject { record, checkout, survey: &survey, purpose })?;
 
@@ -130,7 +154,8 @@ fn examine_lane(
 
     let parent = record.footing.parent.filter(|_| root.lane.id != id);
     let onto = if parent.is_some() { &own_base.commit } else { &position.start };
-    let standing = history.head.map(|head| Standing::of(&checkout.repo, &head, onto, record.footing.commit.as_deref()));
+    let standing =
+        history.head.map(|head| Standing::of(&checkout.repo, &head, onto, footing::known_past(&record.footing)));
     let standing = standing
         .transpose()?
         .flatten()
@@ -142,10 +167,34 @@ fn examine_lane(
     };
     let work_digest = inventory.work_digest(&checkout.worktree);
     let (record, config) = (record.clone(), history.config);
-    Ok(Examined { record, config, base, position, parent, standing, work_digest, has_edits, squash, kept, removal })
+    let (dropped, branch) = (standing.describe_dropped(&checkout.repo)?, checkout.worktree.branch.clone());
+    // A submodule has an index of its own, and a write through another link is not reported.
+    let watched = Some(watched).filter(|_| inventory.submodules.is_empty() && !inventory.has_hard_links);
+    Ok(Examined {
+        record,
+        config,
+        base,
+        position,
+        parent,
+        standing,
+        work_digest,
+        has_edits,
+        squash,
+        kept,
+        removal,
+        dropped,
+        watched,
+        branch,
+    })
 }
 
 impl Examined {
+    /// Whether it is certain, without a look at its files, that the lane has not changed.
+    pub fn is_untouched(&self, Checkout { worktree, .. }: &Checkout) -> bool {
+        (worktree.head.as_ref(), &worktree.branch) == (Some(&self.standing.head), &self.branch)
+            && self.watched.as_ref().is_some_and(|Watched(host, tree)| host.watcher.is_quiet(tree))
+    }
+
     /// Such as "2 commits into main, squashed".
     pub fn describe(&self) -> String {
         let (commits, base) = (count(self.standing.own.len(), "commit"), &self.base.name);
@@ -155,7 +204,8 @@ impl Examined {
             (false, true) => format!("{commits} and its uncommitted work"),
             (false, false) => commits,
         };
-        format!("{what} into {base}{}", self.squash.map(|how| format!(", {how}")).unwrap_or_default())
+        let remarks = self.squash.into_iter().chain(self.dropped.as_deref());
+        remarks.fold(format!("{what} into {base}"), |all, remark| format!("{all}, {remark}"))
     }
 
     fn commits_to_publish(&self, git: &Git, request: &request::Merge) -> Result<Vec<String>> {
@@ -174,7 +224,7 @@ impl Plan {
         self.lanes.iter().filter_map(|(_, lane)| lane.as_ref().ok())
     }
 
-    pub fn proposal(&self, requester: &Requester, request: &request::Merge) -> Result<Proposal> {
+    pub fn proposal(&self, host: &Host, requester: &Requester, request: &request::Merge) -> Result<Proposal> {
         let (mut published, mut of_bases) = (Vec::new(), HashMap::new());
         for lane in self.examined().filter(|_| request.push) {
             let git = Git::find(&requester.env)?.on(&lane.base.git_dir);
@@ -183,10 +233,19 @@ impl Plan {
             }
             published.extend(lane.commits_to_publish(&git, request)?);
         }
+        // What `list` would say of these lanes, for whoever is about to be asked.
+        let asked_about = Vec::from_iter(self.examined().filter(|_| !request.confirm).map(|it| it.record.clone()));
+        let reviewed = review::all(host, requester, &asked_about)?;
         let proposed = |lane: &Examined| {
             let fate = lane.kept.as_ref().map_or("removed".into(), |reason| format!("kept, {reason}"));
-            let plan = format!("{}; the lane is {fate}", lane.describe());
-            Proposed { plan, is_kept: lane.kept.is_some(), removal: lane.removal.clone() }
+            let push = if request.push {
+                format!(", and on to {}", lane.position.upstream.short_name())
+            } else {
+                String::new()
+            };
+            let plan = format!("{}{push}; the lane is {fate}", lane.describe());
+            let progress = reviewed.get(&lane.record.lane.id).and_then(|it| it.as_ref().ok()?.progress.clone());
+            Proposed { plan, progress, is_kept: lane.kept.is_some(), removal: lane.removal.clone() }
         };
         let refused = |(Record { lane, .. }, examined): &(Record, Result<Examined>)| {
             examined.as_ref().err().map(|error| error.as_outcome(lane.id, &lane.slug))

@@ -8,6 +8,7 @@ use ccam_state::TestResult;
 
 use super::base_branch::BaseBranch;
 use super::candidate::Step;
+use super::entry::Entry;
 use crate::failure::{Context, Result};
 use crate::git::{Git, trees};
 use crate::host::{Host, label};
@@ -67,19 +68,32 @@ impl<'a> Judge<'a> {
                 None => passing = half,
             }
         }
-        let lane = &steps[passing].entry.lane;
+        let (Step { entry, before, .. }, base) = (&steps[passing], &self.base.name);
+        let lane = &entry.lane;
         let slugs: Vec<_> = steps[..passing].iter().map(|step| step.entry.lane.slug.as_str()).collect();
         let after = if slugs.is_empty() { String::new() } else { format!(", after {}", slugs.join(", ")) };
-        let fact = format!("with {} on {}{after}, {}", label(lane), self.base.name, failure.message);
-        let hint = advice![Verb::Sync.of(lane.id), " and ", Verb::Test.of(lane.id), " show it in the lane"];
-        Ok(Some((lane.id, Error { message: fact, ..failure }.hint(hint))))
+        let fact = format!("with {} on {base}{after}, {}", label(lane), failure.message);
+        // With no lane before it, nothing has shown that the base passes by itself.
+        let error = if passing == 0 && self.failure_at(before, &[], entry)?.is_some() {
+            Error { message: format!("{fact}; {base} fails without it too"), ..failure }
+                .hint(format!("mend {base} first, or merge this together with a lane that does"))
+        } else {
+            let hint = advice![Verb::Sync.of(lane.id), " and ", Verb::Test.of(lane.id), " show it in the lane"];
+            Error { message: fact, ..failure }.hint(hint)
+        };
+        Ok(Some((lane.id, error)))
     }
 
     fn failure_of(&mut self, steps: &[Step]) -> Result<Option<Error>> {
-        let Some(last) = steps.last() else { return Ok(None) };
-        let tree = trees::tree_of(&self.git, &last.after)?;
+        let (Some(first), Some(last)) = (steps.first(), steps.last()) else { return Ok(None) };
+        self.failure_at(&last.after, steps, first.entry)
+    }
+
+    /// `steps` are the lanes that `commit` has, and the run is on behalf of `asker`.
+    fn failure_at(&mut self, commit: &str, steps: &[Step], asker: &Entry) -> Result<Option<Error>> {
+        let tree = trees::tree_of(&self.git, commit)?;
         let difference =
-            self.git.run(["diff-tree", "-r", "--name-only", self.start, &last.after, "--", profile::TOP]).bytes()?;
+            self.git.run(["diff-tree", "-r", "--name-only", self.start, commit, "--", profile::TOP]).bytes()?;
         let profile_from = (!difference.is_empty()).then_some(self.start);
         // A lane's own run was with its own profile.
         let hook = format!("{}{}", self.hook, profile_from.unwrap_or_default());
@@ -90,17 +104,21 @@ impl<'a> Judge<'a> {
         }
 
         self.runs += 1;
-        let message = format!("testing {} on {}", count(steps.len(), "lane"), self.base.name);
-        steps.iter().for_each(|step| step.entry.tell(self.host, &message));
-        let is_wanted = || steps.iter().all(|step| !step.entry.interrupt.is_raised());
-        let requester = &steps[0].entry.requester;
-        let run = TestRun { base: self.base, commit: &last.after, profile_from, requester, is_wanted: &is_wanted };
+        let message = match steps.len() {
+            0 => format!("testing {} by itself", self.base.name),
+            lanes => format!("testing {} on {}", count(lanes, "lane"), self.base.name),
+        };
+        let entries = || steps.iter().map(|step| step.entry).chain(steps.is_empty().then_some(asker));
+        entries().for_each(|entry| entry.tell(self.host, &message));
+        let is_wanted = || entries().all(|entry| !entry.interrupt.is_raised());
+        let requester = &asker.requester;
+        let run = TestRun { base: self.base, commit, profile_from, requester, is_wanted: &is_wanted };
         let failure = match self.tester.test(&run) {
             Err(error) if error.code != Code::Tests => return Err(error),
             outcome => outcome.err(),
         };
-        let lane = (steps.len() == 1).then_some(last.entry.lane.id);
-        let result = TestResult { tree: tree.clone(), hook, passed: failure.is_none() };
+        let lane = (steps.len() == 1).then_some(asker.lane.id);
+        let result = TestResult { tree: tree.clone(), hook, passed: failure.is_none(), holds_anywhere: true };
         self.host.store.write(|tables| tables.add_test_result(&self.base.git_dir, lane, &result))?;
         self.failures.extend(failure.clone().map(|failure| (tree, failure)));
         Ok(failure)

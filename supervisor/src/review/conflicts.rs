@@ -16,34 +16,49 @@ pub type Lane<'a> = (&'a Checkout, &'a Outlook);
 /// Each pair that conflicts, as two places in `lanes`, with the files.
 pub fn among(host: &Host, git_dir: &Path, lanes: &[Lane]) -> Result<Vec<(usize, usize, Vec<PathBuf>)>> {
     let pairs = overlapping(lanes);
-    let involved = Vec::from_iter(BTreeSet::from_iter(pairs.iter().flat_map(|&(one, other)| [one, other])));
-    let commits = parallel::map(&involved, |&place| commit_of(lanes[place]).map(|commit| (place, commit)));
-    let commits: HashMap<usize, &str> = commits.into_iter().collect::<Result<_>>()?;
-    let key = |(one, other): &(usize, usize)| (commits[one].to_owned(), commits[other].to_owned());
+    let keys = Vec::from_iter(pairs.iter().map(|&(one, other)| key(lanes[one].1, lanes[other].1)));
+    let mut clashes = host.counts.clashes.lock().get(git_dir).cloned().unwrap_or_default();
+    let (new, new_keys): (Vec<_>, Vec<_>) =
+        pairs.iter().zip(&keys).filter(|(_, key)| !clashes.contains_key(*key)).unzip();
+    clashes.extend(new_keys.into_iter().cloned().zip(merge(host, git_dir, lanes, &new)?));
+    let clashes: Clashes = keys.iter().map(|key| (key.clone(), clashes[key].clone())).collect();
 
-    let former = host.counts.clashes.lock().get(git_dir).cloned().unwrap_or_default();
-    let (known, new): (Vec<_>, Vec<_>) = pairs.iter().partition(|pair| former.contains_key(&key(pair)));
-    let mut clashes: Clashes = known.into_iter().map(|pair| (key(pair), former[&key(pair)].clone())).collect();
-    if !new.is_empty() {
-        let apart = BTreeSet::from_iter(new.iter().flat_map(|(one, other)| [*one, *other]));
-        let apart = apart.into_iter().map(|place| &lanes[place].1.content.objects);
-        let objects = ObjectsApart::new(&host.scratch_dir(), git_dir, apart)?;
-        let git = objects.git(&lanes[new[0].0].0.git());
-        let shares = Vec::from_iter(new.chunks(new.len().div_ceil(parallel::cores())));
-        let merge = |share: &&[&(usize, usize)]| {
-            trees::merge_each(&git, share.iter().map(|it| (commits[&it.0], commits[&it.1])))
-        };
-        let merged = parallel::map(&shares, merge).into_iter().collect::<Result<Vec<_>>>()?;
-        clashes.extend(new.iter().map(|pair| key(pair)).zip(merged.into_iter().flatten().map(|it| it.err())));
-    }
-
-    let conflict = |pair: &(usize, usize)| {
-        let files = their_own(clashes[&key(pair)].clone()?, lanes[pair.0].1, lanes[pair.1].1)?;
-        Some((pair.0, pair.1, files))
+    let conflict = |(&(one, other), key): (&(usize, usize), &(String, String))| {
+        Some((one, other, their_own(clashes[key].clone()?, lanes[one].1, lanes[other].1)?))
     };
-    let found = pairs.iter().filter_map(conflict).collect();
+    let found = pairs.iter().zip(&keys).filter_map(conflict).collect();
     host.counts.clashes.lock().insert(git_dir.into(), clashes);
     Ok(found)
+}
+
+/// Two lanes that both fit on one base conflict over their own changes alone, unless one moves files out of a folder: then it
+/// matters what else the base has there.
+fn key(one: &Outlook, other: &Outlook) -> (String, String) {
+    let part = |it: &Outlook| match share_a_base(one, other) && one.vacated.is_empty() && other.vacated.is_empty() {
+        true => it.digest.clone(),
+        false => format!("{} {} {}", it.tree, it.standing.head, it.standing.base),
+    };
+    (part(one), part(other))
+}
+
+fn share_a_base(one: &Outlook, other: &Outlook) -> bool {
+    one.standing.base == other.standing.base && one.conflicts.is_none() && other.conflicts.is_none()
+}
+
+/// For each pair, the files that conflict, if it does.
+fn merge(host: &Host, git_dir: &Path, lanes: &[Lane], pairs: &[(usize, usize)]) -> Result<Vec<Option<Vec<PathBuf>>>> {
+    let involved = Vec::from_iter(BTreeSet::from_iter(pairs.iter().flat_map(|&(one, other)| [one, other])));
+    let Some(&first) = involved.first() else { return Ok(Vec::new()) };
+    let commits = parallel::map(&involved, |&place| commit_of(lanes[place]).map(|commit| (place, commit)));
+    let commits: HashMap<usize, &str> = commits.into_iter().collect::<Result<_>>()?;
+    let apart = involved.iter().map(|&place| &lanes[place].1.content.objects);
+    let objects = ObjectsApart::new(&host.scratch_dir(), git_dir, apart)?;
+    let git = objects.git(&lanes[first].0.git());
+    let shares = Vec::from_iter(pairs.chunks(pairs.len().div_ceil(parallel::cores())));
+    let merged = parallel::map(&shares, |share| {
+        trees::merge_each(&git, share.iter().map(|it| (commits[&it.0], commits[&it.1])))
+    });
+    Ok(merged.into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten().map(|merged| merged.err()).collect())
 }
 
 /// The pairs in which one lane changes a path, or a folder on the way to a path, that the other changes too.
@@ -78,7 +93,7 @@ fn commit_of<'a>((checkout, outlook): Lane<'a>) -> Result<&'a str> {
 
 /// Unless both lie on the same base, a conflict may be that of a base, and counts only in files that both change.
 fn their_own(mut files: Vec<PathBuf>, one: &Outlook, other: &Outlook) -> Option<Vec<PathBuf>> {
-    if one.standing.base == other.standing.base && one.conflicts.is_none() && other.conflicts.is_none() {
+    if share_a_base(one, other) {
         return Some(files);
     }
     files.retain(|file| one.paths.contains(file) && other.paths.contains(file));

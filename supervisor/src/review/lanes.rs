@@ -164,7 +164,7 @@ fn state(checkout: &Checkout, repository: &Repository, outlook: &Outlook, unpush
         WorkState::Empty
     } else if outlook.conflicts.is_some() {
         WorkState::Conflicts
-    } else if unpushed == 0 && is_on_a_remote()? {
+    } else if unpushed == 0 && !outlook.standing.was_reverted && is_on_a_remote()? {
         WorkState::Pushed
     } else {
         WorkState::Ready

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use ccam_protocol::Kind;
 use ccam_state::Record;
+use sha2::{Digest, Sha256};
 
 use crate::failure::Result;
 use crate::git::standing::Standing;
@@ -42,11 +43,11 @@ pub fn of(
     remembered.content = Some((uncommitted.clone(), content.clone()));
 
     let Some(base) = base else { return Ok((Some(content), None)) };
-    let footing = footing::commit(record, base);
-    let key = format!("{head} {} {footing:?}", base.commit);
+    let past = footing::past(record, base);
+    let key = format!("{head} {} {past:?}", base.commit);
     let standing = match remembered.standing.take() {
         Some((former, standing)) if former == key => standing,
-        _ => Standing::of(&checkout.repo, head, &base.commit, footing)?.map(Arc::new),
+        _ => Standing::of(&checkout.repo, head, &base.commit, past)?.map(Arc::new),
     };
     remembered.standing = Some((key, standing.clone()));
 
@@ -98,6 +99,7 @@ fn foresee(record: &Record, checkout: &Checkout, content: Arc<Content>, standing
         folders.filter(|folder| !change.path.starts_with(folder)).map(Path::to_owned)
     });
     let vacated = vacated.collect();
+    let digest = hex::encode(Sha256::digest(format!("{changes:?}")));
     let paths = changes.into_iter().flat_map(|change| change.renamed_from.into_iter().chain([change.path])).collect();
     Ok(Outlook {
         content,
@@ -109,6 +111,7 @@ fn foresee(record: &Record, checkout: &Checkout, content: Arc<Content>, standing
         tree,
         paths,
         vacated,
+        digest,
         commit: Default::default(),
     })
 }

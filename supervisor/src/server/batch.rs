@@ -149,8 +149,10 @@ impl Dispatch {
         }
         let mut lanes = self.select_several(&[], true).await?;
         lanes.retain(|record| record.lane.kind == Kind::Managed);
-        let (lanes, proposal) = self
+        let repositories = self.server.lanes.clone();
+        let (lanes, proposal, warnings) = self
             .on_thread(move |host, requester| {
+                let warnings = fetch::bases(host, &Git::find(&requester.env)?, &repositories, &lanes)?;
                 let reviewed = review::each(host, requester, &lanes)?;
                 let work =
                     |record: &Record| Some(reviewed.get(&record.lane.id)?.as_ref().ok()?.progress.as_ref()?.work);
@@ -160,19 +162,19 @@ impl Dispatch {
                 let propose = |record: &Record| {
                     let removal = verbs::preflight::of_removal(host, requester, record.lane.id)?;
                     let plan = format!("merged into {}", record.lane.base_branch.as_deref().unwrap_or_default());
-                    Ok(Proposed { plan, is_kept: false, removal })
+                    Ok(Proposed { plan, is_kept: false, progress: None, removal })
                 };
                 let proposed = parallel::map(&lanes, propose).into_iter().collect::<Result<Vec<_>>>()?;
                 let all: String = proposed.iter().map(|it| it.removal.fingerprint.as_str()).collect();
                 let fingerprint = format!("{:.16}", hex::encode(Sha256::digest(all)));
-                Ok((lanes, Proposal { lanes: proposed, fingerprint, ..Proposal::default() }))
+                Ok((lanes, Proposal { lanes: proposed, fingerprint, ..Proposal::default() }, warnings))
             })
             .await?;
         if !lanes.is_empty() {
             confirmed("cannot remove the merged lanes", &proposal, request.confirm, request.expect.as_deref())?;
         }
 
-        let mut tally = Tally::new("could not be removed", false, Vec::new());
+        let mut tally = Tally::new("could not be removed", false, warnings);
         for (record, Proposed { removal, .. }) in lanes.iter().zip(proposal.lanes) {
             let one = request::Remove { merged: false, expect: Some(removal.fingerprint), ..request.clone() };
             tally.add(record, self.perform(record.lane.id, Op::Remove(one), false).await);

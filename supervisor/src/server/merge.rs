@@ -28,10 +28,11 @@ impl Dispatch {
         let lanes = self.select_several(&request.lanes, false).await?;
         self.requester.try_tell(Event::Progress { lane: lanes[0].lane.id, message: "fetching".into() });
         let (asked, repositories) = (Arc::new(request.clone()), self.server.lanes.clone());
+        let shared_host = self.server.host.clone();
         let plan = self.on_thread(move |host, requester| {
-            let plan = plan::examine(host, requester, &repositories, &lanes, &asked)?;
+            let plan = plan::examine(&shared_host, requester, &repositories, &lanes, &asked)?;
             if plan.examined().next().is_some() && (!asked.confirm || asked.expect.is_some()) {
-                let proposal = plan.proposal(requester, &asked)?;
+                let proposal = plan.proposal(host, requester, &asked)?;
                 batch::confirmed("cannot merge", &proposal, asked.confirm, asked.expect.as_deref())?;
             }
             Ok(plan)

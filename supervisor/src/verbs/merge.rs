@@ -43,7 +43,7 @@ pub fn run(job: &Job, Work { examined, request, offer }: Work) -> Result<Reply> 
         lane: lane.clone(),
         parent: examined.parent,
         tip: made.tip,
-        fork: examined.standing.fork.clone(),
+        standing: examined.standing.clone(),
         git: job.git()?.at(&lane.cwd),
         config: examined.config.clone(),
         requester: job.requester.clone(),
@@ -65,7 +65,7 @@ pub fn run(job: &Job, Work { examined, request, offer }: Work) -> Result<Reply> 
         keeps_lane: kept.is_some(),
         env: job.requester.journalled_env(),
     };
-    let (pending, _done) = follow(job, &inbox, pending)?;
+    let (pending, _done) = follow(job, &inbox, &examined, pending)?;
     let undo = finish(job, &pending)?;
 
     let fate = match (job.record().is_ok(), kept) {
@@ -84,6 +84,7 @@ pub fn run(job: &Job, Work { examined, request, offer }: Work) -> Result<Reply> 
 fn follow(
     job: &Job,
     inbox: &Receiver<Order>,
+    examined: &Examined,
     pending: impl Fn(Landing, String) -> PendingMerge,
 ) -> Result<(PendingMerge, mpsc::Sender<()>)> {
     let mut ready: Option<PendingMerge> = None;
@@ -98,7 +99,7 @@ fn follow(
         match order {
             Order::GetReady { landing, tip, answer } => {
                 let wanted = pending(landing, tip);
-                let outcome = get_ready(job, &wanted);
+                let outcome = get_ready(job, examined, &wanted);
                 ready = outcome.is_ok().then_some(wanted);
                 let _ = answer.send(outcome);
             }
@@ -118,10 +119,12 @@ fn follow(
     }
 }
 
-fn get_ready(job: &Job, pending: &PendingMerge) -> Result<()> {
+fn get_ready(job: &Job, examined: &Examined, pending: &PendingMerge) -> Result<()> {
     let lane = job.guard()?;
-    let digest = content::scan(lane.checkout())?.work_digest(&lane.checkout().worktree);
-    entry::check_unchanged(lane.lane(), &pending.work_digest, &digest)?;
+    if !examined.is_untouched(lane.checkout()) {
+        let digest = content::scan(lane.checkout())?.work_digest(&lane.checkout().worktree);
+        entry::check_unchanged(lane.lane(), &pending.work_digest, &digest)?;
+    }
     job.write(|tables| tables.begin_merge(job.lane, pending))?;
     fault::checkpoint("merge:journalled")
 }
@@ -170,7 +173,13 @@ fn keep(job: &Job, pending: &PendingMerge, snapshot: &mut Snapshot) -> Result<Un
     let survey = Survey::take(lane.record(), lane.checkout(), Purpose::Reset { on_new_branch: false })?;
     let id = snapshot.before_changing(&lane, &survey)?;
     stacking::release_children(job, &lane, Some(&pending.head), id)?;
-    job.write(|tables| Pending::publish(id, tables).and_then(|_| tables.end_merge(job.lane)))?;
+    let tip = pending.commit.as_ref().unwrap_or(&pending.head);
+    let (base, footing) =
+        (lane.lane().base_branch.as_deref(), pending.landing.footing_of(&lane.record().footing, Some(tip)));
+    job.write(|tables| {
+        tables.set_base(job.lane, base.unwrap_or(&pending.landing.base), &footing)?;
+        Pending::publish(id, tables).and_then(|_| tables.end_merge(job.lane))
+    })?;
     // No file changes, so an agent that is still at work there notices nothing but the commit.
     if let Some(commit) = pending.commit.as_ref().filter(|_| survey.history.head.as_ref() == Some(&pending.head)) {
         let git = lane.checkout().git();

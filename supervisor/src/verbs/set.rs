@@ -47,6 +47,8 @@ fn new_base(host: &Host, requester: &Requester, id: LaneId, name: &str) -> Resul
     let (git, main) = (&lane.checkout.repo, lane.checkout.worktrees.main());
     let (config, wanted) = (Config::read(git)?, Wanted::Exactly(name.into()));
     let named = wanted.resolve(git, &config, &Refs::read(git, &wanted.patterns())?, &main);
+    let named =
+        named.map_err(|error| error.hint("check the name with `git branch --all`; if it is new, run `git fetch`"));
     let parent = stacking::parent_named(host, trust::repository_of(&record.lane), name, named.is_ok())?;
     let (base, stacked) = match parent {
         Some(parent) => (

@@ -3,7 +3,7 @@
 
 use std::path::PathBuf;
 
-use ccam_protocol::words::count;
+use ccam_protocol::words::{count, short};
 use ccam_protocol::{Code, Details, Ending, Error, Outcome, Reply, UndoId, Verb, WorkState, advice};
 use ccam_state::{Effect, Intent, Syncing, Trees, UndoState};
 
@@ -41,11 +41,13 @@ fn sync(job: &Job, snapshot: &mut Snapshot) -> Result<Outcome> {
     let survey = Survey::take(record, checkout, Purpose::Reset { on_new_branch: false })?;
     let (base, standing) = examine(job, &lane, &survey)?;
 
+    job.warn(base.missed_on_remote(&checkout.repo)?.filter(|_| record.footing.parent.is_none()));
     let busy_agent = blocker::sessions(&job.host, &job.requester, job.lane)?.busy();
     if standing.is_up_to_date() {
         let (name, footing) = footing::on(record, &base);
-        // A lane's own commit must not become its footing, or the lane would no longer show as merged.
-        if standing.ahead > 0 || footing::is_replacement(record, &base) {
+        // The base's tip may be a commit of this very lane, which must stay its own if the base is wound back. Only a parent
+        // is rewritten as a matter of course.
+        if footing.parent.is_some() && standing.ahead > 0 || footing::is_replacement(record, &base) {
             job.write(|tables| tables.set_base(job.lane, &name, &footing))?;
             job.warn(footing::note(record, &base));
         }
@@ -54,18 +56,22 @@ fn sync(job: &Job, snapshot: &mut Snapshot) -> Result<Outcome> {
         }
         return Ok(outcome(Ending::Unchanged, format!("up to date with {}", base.found_as)));
     }
-    let progress = review::one(&job.host, &job.requester, record)?.and_then(|it| it.progress);
-    if progress.is_some_and(|it| it.work == WorkState::Merged) {
-        let message = format!("merged already; {} takes it away", Verb::Remove.with("--merged"));
-        return Ok(outcome(Ending::Unchanged, message));
-    }
     if let Some(fact) = busy_agent {
         return Err(refusal(&lane, Code::Blocked, &fact).hint("wait until its turn has ended"));
     }
 
     job.progress("rebasing");
     let (new_head, how) = new_commits(&lane, &survey, &base, &standing)?;
-    let syncing = plan(&lane, &survey, &base, &standing.head, new_head)?;
+    if standing.own.is_empty() || new_head == base.commit {
+        let progress = review::one(&job.host, &job.requester, record)?.and_then(|it| it.progress);
+        if progress.is_some_and(|it| it.work == WorkState::Merged) {
+            let message = format!("merged already; {} takes it away", Verb::Remove.with("--merged"));
+            return Ok(outcome(Ending::Unchanged, message));
+        }
+    }
+    let how =
+        standing.describe_dropped(&checkout.repo)?.into_iter().fold(how, |how, dropped| format!("{how}, {dropped}"));
+    let syncing = plan(&lane, &survey, &base, &standing, new_head)?;
     snapshot.note_effect(Effect::Rewritten { head: syncing.new_head.clone() });
     let id = snapshot.before_changing(&lane, &survey)?;
     job.write(|tables| {
@@ -122,7 +128,7 @@ fn examine(job: &Job, lane: &Destroyable, survey: &Survey) -> Result<(Base, Stan
             .hint(advice!["choose one with ", Verb::Set.of(job.lane).with("--base").with("BRANCH")])
     };
     let (base, head) = survey.history.base.clone().zip(survey.history.head.as_ref()).ok_or_else(no_base)?;
-    let standing = Standing::of(&checkout.repo, head, &base.commit, footing::commit(record, &base))?;
+    let standing = Standing::of(&checkout.repo, head, &base.commit, footing::past(record, &base))?;
     Ok((base, standing.ok_or_else(no_base)?))
 }
 
@@ -148,11 +154,16 @@ fn new_commits(lane: &Destroyable, survey: &Survey, base: &Base, standing: &Stan
                 0 => format!("moved to {place}"),
                 commits => format!("rebased {} on {place}", count(commits, "commit")),
             },
-            format!("git rebase --autostash --onto {found_as} {}", ccam_protocol::words::short(&standing.fork)),
+            rebase_by_hand(base, standing),
         ),
     };
     let hint = format!("in the lane, run `{by_hand}`, and resolve the conflict");
     Ok((replayed.map_err(|files| conflict(lane, "it", base, &files).hint(hint))?, how))
+}
+
+/// A plain `git rebase` would take the commits of a former base along.
+fn rebase_by_hand(base: &Base, standing: &Standing) -> String {
+    format!("git rebase --autostash --onto {} {}", base.found_as, short(&standing.fork))
 }
 
 /// Whether the remote's branch has commits of the lane's that the base lacks, so that a rebase would need a forced push.
@@ -160,9 +171,13 @@ fn was_pushed(lane: &Destroyable, Survey { history, .. }: &Survey, standing: &St
     let (git, branch) = (&lane.checkout().repo, lane.lane().own_branch.as_deref().unwrap_or_default());
     let upstream = base::upstream(&history.config, branch).tracking_ref;
     let namesake = history.remote_branch(branch).map(|name| format!("refs/remotes/{name}"));
-    let count =
-        git.run(["rev-list", "--count", "--ignore-missing", &standing.head, "--not", &standing.base, &upstream]);
-    Ok(count.args(namesake).arg("--").text()? != standing.ahead.to_string())
+    let count = |more: &[String]| {
+        git.run(["rev-list", "--count", "--ignore-missing", &standing.head, "--not", &standing.base])
+            .args(more)
+            .arg("--")
+            .text()
+    };
+    Ok(history.config.has_remote() && count(&Vec::from_iter(namesake.into_iter().chain([upstream])))? != count(&[])?)
 }
 
 fn conflict(lane: &Destroyable, what: &str, base: &Base, files: &[PathBuf]) -> Error {
@@ -171,7 +186,8 @@ fn conflict(lane: &Destroyable, what: &str, base: &Base, files: &[PathBuf]) -> E
 }
 
 /// Carries what is staged, and then all the files, over to the new tip.
-fn plan(lane: &Destroyable, survey: &Survey, base: &Base, old_head: &str, new_head: String) -> Result<Syncing> {
+fn plan(lane: &Destroyable, survey: &Survey, base: &Base, standing: &Standing, new_head: String) -> Result<Syncing> {
+    let old_head = standing.head.as_str();
     let (git, work) = (lane.checkout().git(), content::uncommitted(&survey.inventory));
     let (mut from, mut to) = (Trees::clean(old_head), Trees::clean(&new_head));
     if work.dirty + work.untracked > 0 {
@@ -180,7 +196,8 @@ fn plan(lane: &Destroyable, survey: &Survey, base: &Base, old_head: &str, new_he
         let new_tip = trees::stand_in(&git, &new_head, [old_head])?;
         let carried = |tree: &str| {
             let merged = trees::merge(&git, &new_tip, &trees::stand_in(&git, tree, [old_head])?)?;
-            let hint = format!("commit it, run `git rebase {}` in the lane, and resolve the conflict", base.found_as);
+            let hint =
+                format!("in the lane, commit it, run `{}`, and resolve the conflict", rebase_by_hand(base, standing));
             merged.map_err(|files| conflict(lane, "its uncommitted work", base, &files).hint(hint))
         };
         to = Trees { files: carried(&from.files)?, index: carried(&from.index)? };

@@ -1,7 +1,9 @@
 //! `test`: runs the `test` hook once it has its turn among all lanes, and remembers the result for that content.
 
+use std::path::PathBuf;
+
 use ccam_protocol::words::count;
-use ccam_protocol::{Code, Details, Ending, Error, Hook, Outcome, Reply, Verb, advice};
+use ccam_protocol::{Code, Details, Ending, Error, Hook, Kind, Outcome, Reply, Verb, advice};
 use ccam_state::{Record, TestResult};
 
 use crate::failure::{Context, Result};
@@ -14,6 +16,7 @@ use crate::lane::setup;
 use crate::profile::{self, Profile, trust};
 use crate::review::{self, test_results};
 use crate::undo::snapshot::Snapshot;
+use crate::worktree::{Checkout, content};
 
 pub fn run(job: &Job, place: Place) -> Result<Reply> {
     let record = job.record()?;
@@ -21,25 +24,41 @@ pub fn run(job: &Job, place: Place) -> Result<Reply> {
     wait_for_turn(job, &place)?;
     let hooks = apart(job, setup::catch_up(job, Hooks::prepare(job, job.usable_lane()?, profile, false)?)?)?;
 
-    let content = || {
-        let reviewed = review::one(&job.host, &job.requester, &record)?;
-        Ok(reviewed
-            .and_then(|it| Some((it.checkout.git_dir, it.content?.tree.clone(), test_results::hook_of(&record.lane)?))))
-    };
-    let before: Result<_> = content();
+    let before = tested(job)?;
+    let holds_anywhere =
+        before.as_ref().map_or(Ok(false), |(checkout, ..)| has_only_what_any_lane_has(job, checkout))?;
     let outcome = hooks.run(Hook::Test, &[]).map_err(as_failed_tests);
     drop(place);
     let has_verdict = outcome.as_ref().err().is_none_or(|error| error.code == Code::Tests);
-    if let Some((git_dir, mut tree, hook)) = before.clone()?.filter(|_| has_verdict) {
-        if content() != before {
-            job.warn([format!("files of {} changed while its tests ran, so the result is stale; if the tests write them, have git ignore them", label(&record.lane))]);
+    if let Some((checkout, mut tree, hook)) = before.filter(|_| has_verdict) {
+        if !tested(job).is_ok_and(|now| now.is_some_and(|now| (&now.1, &now.2) == (&tree, &hook))) {
+            let fact = format!("files of {} changed while its tests ran, so the result is stale", label(&record.lane));
+            job.warn([format!("{fact}; if the tests write them, have git ignore them")]);
             tree.clear();
         }
-        let result = TestResult { tree, hook, passed: outcome.is_ok() };
-        job.write(|tables| tables.add_test_result(&git_dir, Some(job.lane), &result))?;
+        let result = TestResult { tree, hook, passed: outcome.is_ok(), holds_anywhere };
+        job.write(|tables| tables.add_test_result(&checkout.git_dir, Some(job.lane), &result))?;
         job.host.publish_lane(job.lane)?;
     }
     outcome.map(|()| job.reply_with(Outcome::new(job.lane, &record.lane.slug, Ending::Passed, "passed")))
+}
+
+/// The lane's checkout, the tree of its files and the digest of its hook. A folder outside git has none.
+fn tested(job: &Job) -> Result<Option<(Checkout, String, String)>> {
+    let record = job.record()?;
+    let reviewed = review::one(&job.host, &job.requester, &record)?;
+    Ok(reviewed.and_then(|it| Some((it.checkout, it.content?.tree.clone(), test_results::hook_of(&record.lane)?))))
+}
+
+/// Whether each of its ignored files is a cache, or was put there by the set-up.
+fn has_only_what_any_lane_has(job: &Job, checkout: &Checkout) -> Result<bool> {
+    let Record { lane, setup, .. } = job.record()?;
+    let outputs = setup.installed.iter().flat_map(|installed| &installed.outputs);
+    let of_set_up: Vec<_> =
+        setup.env_files.iter().chain(outputs).map(PathBuf::as_path).chain([profile::TOP.as_ref()]).collect();
+    let is_usual =
+        |path: &PathBuf| of_set_up.iter().any(|it| path.starts_with(it)) || files::is_cache(&checkout.path.join(path));
+    Ok(lane.kind == Kind::Managed && content::scan(checkout)?.kept.iter().all(is_usual))
 }
 
 /// In the throwaway lane of a merge. With `profile_from`, the profile is that commit's.

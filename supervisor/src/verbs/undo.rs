@@ -91,7 +91,7 @@ pub fn check_consent(
     let mut reasons = Vec::from_iter(here.map(|here| format!("you are in lane {here}")));
     let effect = effect_of(host, record.id)?;
     if let Some((base, landing)) = merge_of(host, record.id)?
-        && let WayBack::Open(commits) = landing::way_back(&Git::find(&requester.env)?, &base, &landing)?
+        && let WayBack::Open { commits, .. } = landing::way_back(&Git::find(&requester.env)?, &base, &landing)?
     {
         reasons.push(format!("it takes {} off {}", count(commits, "commit"), base.name));
     }
@@ -123,17 +123,20 @@ fn merge_of(host: &Host, id: UndoId) -> Result<Option<(BaseBranch, Landing)>> {
 /// Takes the lane's commits off its base if the record is a merge's. Once they are the lane's alone, the lanes that were
 /// stacked on it are so again.
 fn restore_relations(job: &Job, id: UndoId, branch: &str) -> Result<()> {
-    if let Some((base, landing)) = merge_of(&job.host, id)? {
-        match landing::take_back(&*job.registry, &job.git()?, &base, &landing) {
-            Ok(note) => note.into_iter().for_each(|note| job.note(note)),
-            Err(refusal) => {
-                job.warn([refusal.in_one_line()]);
-                return Ok(());
-            }
+    let Some((base, landing)) = merge_of(&job.host, id)? else { return stacking::restack_children(job, id, branch) };
+    match landing::take_back(&*job.registry, &job.git()?, &base, &landing) {
+        Ok(None) => stacking::restack_children(job, id, branch),
+        Ok(Some((note, taken_off))) => {
+            job.note(note);
+            fault::checkpoint("undo:taken-back")?;
+            stacking::restack_children(job, id, branch)?;
+            stacking::disown(job, &base.name, &taken_off)
         }
-        fault::checkpoint("undo:taken-back")?;
+        Err(refusal) => {
+            job.warn([refusal.in_one_line()]);
+            Ok(())
+        }
     }
-    stacking::restack_children(job, id, branch)
 }
 
 /// What lies behind `copies` is what a sync made of the record's commits.
@@ -413,6 +416,7 @@ fn act(job: &Job, lane: &Destroyable, survey: &Survey, saved: &Saved, plan: &Rew
     job.progress("restoring");
     job.warn(restore::restore(&*job.registry, lane, survey, saved, plan)?);
     restore_relations(job, saved.id, &plan.branch)?;
+    let effect = effect_of(&job.host, saved.id)?;
     let former = &saved.manifest.record.lane;
     // Caches were not saved, so `install` and `bootstrap` are due again. The data is back as it was.
     let mut setup = saved.manifest.record.setup.clone();
@@ -428,6 +432,9 @@ fn act(job: &Job, lane: &Destroyable, survey: &Survey, saved: &Saved, plan: &Rew
     job.write(|tables| {
         tables.set_setup(job.lane, &setup)?;
         tables.set_names(job.lane, plan)?;
+        if let (Some((base, footing)), Some(Effect::Merged(landing))) = (&plan.base, &effect) {
+            tables.set_base(job.lane, base, &landing.footing_of(footing, saved.manifest.head.as_deref()))?;
+        }
         tables.set_stage(job.lane, former.stage.as_deref())?;
         tables.set_stages(job.lane, &saved.manifest.stages)?;
         tables.set_notes(job.lane, former.notes.as_deref())?;

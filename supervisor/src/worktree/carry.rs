@@ -22,6 +22,13 @@ pub fn in_lane(lane: &Destroyable, from: &Trees, to: &Trees, large: LargeFiles) 
 
 pub(super) fn carry(checkout: &Checkout, from: &Trees, to: &Trees, large: LargeFiles) -> Result<()> {
     let git = checkout.git();
+    // With nothing uncommitted to keep out of the index, it can move along with the files.
+    if from.index == from.files && to.index == to.files {
+        check_way_is_clear(&checkout.path, &trees::changes(&git, &IndexCopy::of(&git, checkout)?.tree()?, &to.files)?)?;
+        index::refresh(&git)?;
+        checkout::advance(&git, &from.files, &to.files)?;
+        return fault::checkpoint("carry:index");
+    }
     let files = IndexCopy::of(&git, checkout)?.add(&content::uncommitted(&content::scan(checkout)?), large)?;
     check_way_is_clear(&checkout.path, &trees::changes(&git, &files.tree()?, &to.files)?)?;
     index::refresh(&files.git)?;

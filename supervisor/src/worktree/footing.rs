@@ -7,6 +7,8 @@ use crate::failure::Result;
 use crate::git::Config;
 use crate::git::base::{self, Base, Wanted};
 use crate::git::refs::Refs;
+use crate::git::standing::Past;
+use crate::host::label;
 
 /// Once the lane's base has been deleted, here or on its remote, it is the base of the lane that it was stacked on, or else
 /// the repository's default branch. `refs` must have the base's, and those of [`Wanted::Default`].
@@ -38,16 +40,19 @@ pub fn is_replacement(record: &Record, base: &Base) -> bool {
     name != Some(&base.name) && name != Some(&base.found_as)
 }
 
-/// The commit behind which nothing is the lane's own work. A base that was deleted may never have been merged, and then its
-/// commits have become the lane's.
-pub fn commit<'a>(record: &'a Record, base: &Base) -> Option<&'a str> {
-    record.footing.commit.as_deref().filter(|_| !is_replacement(record, base))
+/// A base that was deleted may never have been merged, and then its commits have become the lane's.
+pub fn past<'a>(record: &'a Record, base: &Base) -> Past<'a> {
+    if is_replacement(record, base) { Past::default() } else { known_past(&record.footing) }
+}
+
+pub fn known_past(footing: &Footing) -> Past<'_> {
+    Past { footing: footing.commit.as_deref(), merged_after: footing.merged_after.as_deref() }
 }
 
 /// The name of the lane's base and its footing, once it has been put on `base`.
 pub fn on(record: &Record, base: &Base) -> (String, Footing) {
     let stacking = if is_replacement(record, base) { Footing::default() } else { record.footing.clone() };
-    (base.name.clone(), Footing { former: None, ..at(base, stacking) })
+    (base.name.clone(), Footing { former: None, merged_after: None, ..at(base, stacking) })
 }
 
 pub fn at(base: &Base, footing: Footing) -> Footing {
@@ -57,5 +62,9 @@ pub fn at(base: &Base, footing: Footing) -> Footing {
 /// Says so if `base` stands in for one that was deleted.
 pub fn note(record: &Record, base: &Base) -> Option<String> {
     let former = record.lane.base_branch.as_ref().filter(|_| is_replacement(record, base))?;
-    Some(format!("{former} has been deleted, so the lane's base is now {}", base.name))
+    Some(format!(
+        "{former} was deleted here or on its remote, so the base of {} is now {}",
+        label(&record.lane),
+        base.name
+    ))
 }

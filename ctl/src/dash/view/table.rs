@@ -87,7 +87,7 @@ fn table<'a>(state: &State, rows: &'a [&'a Listed], saving: Saving, widths: Widt
         })
 }
 
-/// The state of the work, a mark for its tests, and the lanes that it conflicts with: "ready ✓ ≠3".
+/// The state of the work, its parent, a mark for its tests, and the lanes that it conflicts with: "ready on 2 ✓ ≠3".
 fn summary(row: &Listed) -> Line {
     let Some(progress) = &row.progress else { return Line::default() };
     let tests = match progress.tests {
@@ -97,7 +97,8 @@ fn summary(row: &Listed) -> Line {
     };
     let others = Vec::from_iter(progress.conflicts_with.iter().map(ToString::to_string)).join(",");
     let others = if others.is_empty() { Line::default() } else { Line::toned(Tone::Bad, format!(" ≠{others}")) };
-    work::state(progress).then(tests).then(others.truncated(8))
+    let parent = progress.stacked_on.map(|lane| format!(" on {lane}")).unwrap_or_default();
+    work::state(progress).with(Tone::Dim, parent).then(tests).then(others.truncated(8))
 }
 
 /// The slug and the branch, in one word where the branch ends in the slug.
