@@ -120,7 +120,8 @@ pub struct UndoRecord {
     pub lane: LaneId,
     pub slug: Slug,
     pub title: String,
-    /// The verb that saved it: `reset`, `remove`, `sync`, `merge`, `take`, or `undo` for newer work that was in the way.
+    /// The verb that saved it: `reset`, `remove`, `sync`, `merge`, `take`, or `undo` for newer work that was in the
+    /// way.
     pub action: String,
     pub branch: Option<String>,
     pub head: Option<String>,

@@ -169,6 +169,22 @@ mod tests {
     }
 
     #[test]
+    fn a_lane_that_was_stored_on_another_lanes_branch_is_stacked_on_it() {
+        let dir = tempfile::tempdir().unwrap();
+        let path = dir.path().join("lanes.db");
+        let released = open_database(&path, &STEPS[..3]).unwrap();
+        let sql = r#"INSERT INTO lanes (title, slug, kind, cwd, status, created_at, owns_branch, setup, git_dir, branch,
+            base_branch) VALUES (?1, ?1, 'managed', ?1, 'idle', 0, 1, '{"done":[],"env_files":[]}', ?2, ?1, ?3)"#;
+        for row in [["a", "/app", "develop"], ["b", "/app", "a"], ["c", "/other", "a"]] {
+            released.execute(sql, row).unwrap();
+        }
+        drop(released);
+        let lanes = Store::open(&path).unwrap().read(|tables| tables.lanes()).unwrap();
+        let stacking = lanes.iter().map(|it| (it.footing.parent.map(|id| id.0), it.footing.parents_base.as_deref()));
+        assert_eq!(Vec::from_iter(stacking), [(None, None), (Some(1), Some("develop")), (None, None)]);
+    }
+
+    #[test]
     fn a_file_that_we_cannot_use_is_refused_and_left_alone() {
         let dir = tempfile::tempdir().unwrap();
         let (newer, damaged) = (dir.path().join("newer"), dir.path().join("damaged"));

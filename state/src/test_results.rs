@@ -25,7 +25,8 @@ pub struct TestResult {
 
 impl Tables<'_> {
     pub fn add_test_result(&self, git_dir: &Path, lane: Option<LaneId>, result: &TestResult) -> Result<bool> {
-        let sql = "INSERT INTO test_results (git_dir, tree, hook, passed, lane, holds_anywhere) VALUES (?, ?, ?, ?, ?, ?) RETURNING id";
+        let sql = "INSERT INTO test_results (git_dir, tree, hook, passed, lane, holds_anywhere)
+            VALUES (?, ?, ?, ?, ?, ?) RETURNING id";
         let id = self.insert(
             sql,
             params![Text(git_dir), result.tree, result.hook, result.passed, lane.map(|it| it.0), result.holds_anywhere],

@@ -119,7 +119,8 @@ fn it_is_confirmed_and_uncommitted_work_goes_in_only_with_commit() {
 
     std::fs::remove_file(lane.join("bad")).unwrap();
     let before = world.snapshot(&lane);
-    let stale = json!({ "op": "merge", "lanes": [1], "commit": "Rest", "confirm": true, "expect": question["details"]["fingerprint"] });
+    let shown = &question["details"]["fingerprint"];
+    let stale = json!({ "op": "merge", "lanes": [1], "commit": "Rest", "confirm": true, "expect": shown });
     assert_eq!(Script::connect(&world).ask(stale.to_string())["error"]["code"], "ESTALE");
     world.data(&["merge", "a", "--commit", "Rest", "--yes"]);
     assert_eq!(world.history()[..2], ["Rest", "Work"]);

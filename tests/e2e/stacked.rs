@@ -82,7 +82,11 @@ fn the_next_task_never_starts_on_a_base_that_was_merged_and_deleted() {
     for local_branch in ["true", "git branch -qD topic"] {
         let world = World::new();
         world.add_origin();
-        world.sh(&world.repo, "git switch -qc topic; touch t; git add t; git commit -qm Topic; git push -q origin topic; git switch -q main");
+        world.sh(
+            &world.repo,
+            "git switch -qc topic; touch t; git add t; git commit -qm Topic
+            git push -q origin topic; git switch -q main",
+        );
         let lane = world.stack_on("topic", "a");
         let colleague = world.colleague();
         world.sh(

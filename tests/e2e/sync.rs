@@ -12,7 +12,11 @@ fn behind_with_work() -> (World, std::path::PathBuf) {
     world.change(&world.repo, "list", LINES);
     let lane = world.add("a");
     world.work_in(&lane);
-    world.sh(&lane, "sed -i.old s/5/staged/ list; git add list; sed -i.old s/9/edited/ list; rm list.old; touch meant; git add -N meant");
+    world.sh(
+        &lane,
+        "sed -i.old s/5/staged/ list; git add list; sed -i.old s/9/edited/ list; rm list.old
+        touch meant; git add -N meant",
+    );
     world.change(&world.repo, "list", &LINES.replace('1', "base"));
     world.change(&world.repo, "src/added", "by the base");
     (world, lane)

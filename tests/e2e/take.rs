@@ -90,7 +90,11 @@ fn a_profile_that_was_never_committed_and_another_repository_stay() {
 #[test]
 fn a_checkout_in_the_middle_of_a_merge_is_refused_before_there_is_a_lane() {
     let world = World::new();
-    world.sh(&world.repo, "git switch -qc other; git commit -qm Other --allow-empty; git switch -q main; git merge --no-ff --no-commit other");
+    world.sh(
+        &world.repo,
+        "git switch -qc other; git commit -qm Other --allow-empty; git switch -q main
+        git merge --no-ff --no-commit other",
+    );
     world.json(&["add", "a", "--take"]).error("EBLOCKED", 3);
     assert_eq!(world.data(&["list"]), serde_json::json!([]));
 }

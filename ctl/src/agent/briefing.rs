@@ -66,8 +66,8 @@ fn note(lane: &Lane, has_variables: bool) -> String {
     });
     lines.push(
         "`ccamctl up` starts or restarts its services, `ccamctl down` stops them, `ccamctl runtime` checks them and \
-         `ccamctl logs` shows their output. `ccamctl test` runs the tests in turn with other lanes, and `ccamctl sync` rebases \
-         on the base. Say how far the work is with `ccamctl set --stage STAGE`."
+         `ccamctl logs` shows their output. `ccamctl test` runs the tests in turn with other lanes, and \
+         `ccamctl sync` rebases on the base. Say how far the work is with `ccamctl set --stage STAGE`."
             .into(),
     );
     lines.join("\n")

@@ -32,7 +32,8 @@ pub struct Args {
     /// Any folder of the repository [default: the current directory]
     #[arg(long, value_name = "DIR", value_parser = absolute_path())]
     repo: Option<PathBuf>,
-    /// The branch to start from, or a lane to stack this one on [default: LANE_BASE_BRANCH, else the repository's default branch]
+    /// The branch to start from, or a lane to stack this one on [default: LANE_BASE_BRANCH, else the repository's
+    /// default branch]
     #[arg(long, value_name = "BRANCH")]
     base: Option<String>,
     /// Check out this existing branch, local or a remote's, instead of making one; it is never deleted

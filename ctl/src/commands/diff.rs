@@ -43,7 +43,8 @@ impl Args {
         git.args(["diff", &diff.from, &diff.to]).args(&self.options).current_dir(here.unwrap_or(diff.cwd));
         let status = git.envs(diff.objects.map(|folder| ("GIT_OBJECT_DIRECTORY", folder))).status();
         let status = status.map_err(|cause| Error::new(Code::Git, format!("cannot run git: {cause}")))?;
-        // Git has said what there is to say, and its status has a meaning after `--exit-code`. A signal means that its reader left.
+        // Git has said what there is to say, and its status has a meaning after `--exit-code`. A signal means that its
+        // reader left.
         match status.code().filter(|code| *code != 0) {
             Some(code) => std::process::exit(code),
             None => Ok(()),

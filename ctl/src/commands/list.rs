@@ -13,8 +13,8 @@ Examples:
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// Also show the state of each lane's work, its conflicts and tests, and count its dirty files (~), untracked files (+)
-    /// and unpushed commits (↑)
+    /// Also show the state of each lane's work, its conflicts and tests, and count its dirty files (~), untracked files
+    /// (+) and unpushed commits (↑)
     #[arg(long)]
     git: bool,
 }

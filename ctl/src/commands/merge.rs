@@ -14,8 +14,8 @@ Examples:
 
 /// Put lanes' commits on their base once the tests pass, and remove the lanes
 ///
-/// The lanes are tested together, apart from any of them. One that conflicts or fails is left exactly as it was, and the
-/// rest go in. `undo` brings a lane back, and takes its commits off the base.
+/// The lanes are tested together, apart from any of them. One that conflicts or fails is left exactly as it was, and
+/// the rest go in. `undo` brings a lane back, and takes its commits off the base.
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {

@@ -74,8 +74,8 @@ pub fn open_in(cx: &Context, dir: &Path) -> Result {
     command.current_dir(dir).env("PWD", dir).status().map(drop).map_err(failed)
 }
 
-/// If `command` deletes the folder that the shell stands in, sends the shell up within the lane, or to the same place in
-/// its source.
+/// If `command` deletes the folder that the shell stands in, sends the shell up within the lane, or to the same place
+/// in its source.
 pub fn keep_on_firm_ground(cx: &mut Context, command: impl FnOnce(&mut Context) -> Result) -> Result {
     let current_lane = |cx: &Context| {
         let shown = cx.ask_quietly(ask::show(Show::brief(None))).ok()?;

@@ -1,4 +1,5 @@
-//! The registry: it supervises the actors of lanes and repositories, admits new lanes, and alone allocates slots and ports.
+//! The registry: it supervises the actors of lanes and repositories, admits new lanes, and alone allocates slots and
+//! ports.
 
 use std::collections::BTreeMap;
 use std::convert::Infallible;

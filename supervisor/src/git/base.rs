@@ -91,8 +91,8 @@ pub fn upstream(config: &Config, name: &str) -> Upstream {
     Upstream::spelled_out(config, name).unwrap_or_else(|| Upstream::candidates(config, name).remove(0))
 }
 
-/// What the local branch tracks, else the default remote's branch, else the local branch, else a tag or a commit. A local
-/// branch with a merge of ours that was not pushed comes first.
+/// What the local branch tracks, else the default remote's branch, else the local branch, else a tag or a commit. A
+/// local branch with a merge of ours that was not pushed comes first.
 pub fn lookup(git: &Git, config: &Config, refs: &Refs, name: &str) -> Result<Option<Base>> {
     if let Some(base) = branch_in(git, config, refs, name)?.filter(|_| name != "HEAD") {
         return Ok(Some(base));
@@ -148,8 +148,8 @@ fn head(git: &Git, config: &Config) -> Result<Base> {
     Ok(Base::only_local(&commit, "HEAD", commit.clone()))
 }
 
-/// The last merge of ours into the branch, if it may not have been pushed. It is kept in the branch's configuration, so it
-/// moves with the repository and goes with the branch.
+/// The last merge of ours into the branch, if it may not have been pushed. It is kept in the branch's configuration, so
+/// it moves with the repository and goes with the branch.
 pub fn last_merge<'a>(config: &'a Config, branch: &str) -> Option<&'a str> {
     config.get(&format!("branch.{branch}.{LAST_MERGE}"))
 }
@@ -199,7 +199,8 @@ impl Base {
         let (missed, name) = (refs::lead(git, theirs, &self.commit)?, &self.name);
         Ok((missed > 0).then(|| {
             let (commits, theirs) = (count(missed, "commit"), upstream.short_name());
-            format!("{name} has merges that were not pushed, and lacks {commits} of {theirs}; `git pull --rebase` on it takes them in")
+            let fact = format!("{name} has merges that were not pushed, and lacks {commits} of {theirs}");
+            format!("{fact}; `git pull --rebase` on it takes them in")
         }))
     }
 

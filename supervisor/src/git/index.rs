@@ -18,7 +18,8 @@ const HIDE_NOTHING: [&str; 5] = [
     "core.splitIndex=false",
 ];
 
-/// Git compares each entry of the index with each path that it is given. Beyond this many, a look at every file is quicker.
+/// Git compares each entry of the index with each path that it is given. Beyond this many, a look at every file is
+/// quicker.
 const MOST_PATHS: usize = 100;
 
 /// A tracked path that differs between HEAD, the index and the worktree.

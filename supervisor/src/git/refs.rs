@@ -197,7 +197,8 @@ pub fn is_our_copy(config: &Config, branch: &str) -> bool {
     config.is_on(&format!("branch.{branch}.{COPIED}"))
 }
 
-/// Makes the remote's ref `theirs` the upstream of our copy of it. Unlike `git branch --track`, it needs no fetch refspec.
+/// Makes the remote's ref `theirs` the upstream of our copy of it. Unlike `git branch --track`, it needs no fetch
+/// refspec.
 pub fn track(git: &Git, branch: &str, remote: &str, theirs: &str) -> Result<()> {
     [("remote", remote), ("merge", theirs), (COPIED, "true")].iter().try_for_each(|(key, value)| {
         git.run(["config", "--local", "--replace-all", "--", &format!("branch.{branch}.{key}"), value]).done()

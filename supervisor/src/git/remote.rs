@@ -112,7 +112,8 @@ pub struct Fetched {
     pub dropped: Vec<String>,
 }
 
-/// Fetches what the user has configured for `wanted`'s remote, and `wanted` itself even if a narrow clone leaves it out.
+/// Fetches what the user has configured for `wanted`'s remote, and `wanted` itself even if a narrow clone leaves it
+/// out.
 pub fn fetch(git: &Git, config: &Config, wanted: &Upstream, prune: bool) -> Fetched {
     let Upstream { remote, branch, tracking_ref } = wanted;
     if !names(config).any(|name| name == remote) {

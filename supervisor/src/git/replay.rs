@@ -9,6 +9,7 @@ use super::runner::Invocation;
 use super::standing::Standing;
 use super::{Config, Git, trees};
 use crate::failure::{Result, internal};
+use crate::parallel;
 
 /// Long enough to answer a key's prompt for its passphrase.
 const SIGNING_DEADLINE: Duration = Duration::from_secs(300);
@@ -18,8 +19,8 @@ pub type Replayed = std::result::Result<String, Vec<PathBuf>>;
 
 /// Puts the own commits on top of the base, with their authors and messages. They must form a straight line.
 ///
-/// Each commit is merged with the base by itself, so one process finds every tree. A commit is dropped if the base has its
-/// change already.
+/// Each commit is merged with the base by itself, so one process finds every tree. A commit is dropped if the base has
+/// its change already.
 pub fn rebase(git: &Git, config: &Config, standing: &Standing) -> Result<Replayed> {
     if standing.own.is_empty() {
         return Ok(Ok(standing.base.clone()));
@@ -28,21 +29,24 @@ pub fn rebase(git: &Git, config: &Config, standing: &Standing) -> Result<Replaye
     }
     let base = standing.base_to_merge_with(git)?;
     let own = || standing.own.iter().map(|commit| commit.id.as_str());
-    let merged = trees::merge_each(git, own().map(|commit| (base.as_str(), commit)))?;
+    let ((listing, base_tree), merged) = parallel::both(
+        || (describe(git, std::iter::once(standing.fork.as_str()).chain(own())), trees::tree_of(git, &base)),
+        || trees::merge_each(git, own().map(|commit| (base.as_str(), commit))),
+    );
     // The last conflict is the most complete.
-    let merged = match merged.into_iter().rev().collect::<std::result::Result<Vec<_>, _>>() {
+    let merged = match merged?.into_iter().rev().collect::<std::result::Result<Vec<_>, _>>() {
         Ok(newest_first) => newest_first.into_iter().rev(),
         Err(files) => return Ok(Err(files)),
     };
 
-    let listing = describe(git, std::iter::once(standing.fork.as_str()).chain(own()))?;
+    let listing = listing?;
     let fields: Vec<&[u8]> = listing.split(|byte| *byte == 0).collect();
     let originals = fields.as_chunks::<5>().0;
     if originals.len() != standing.own.len() + 1 {
         return Err(internal("git rev-list left out a commit"));
     }
     let mut tip = standing.base.clone();
-    let mut tip_tree = trees::tree_of(git, &tip)?;
+    let mut tip_tree = base_tree?;
     for ([[tree_before, ..], [tree, name, email, date, message]], new_tree) in originals.array_windows().zip(merged) {
         let was_empty = tree.trim_ascii() == tree_before.trim_ascii();
         if new_tree == tip_tree && !was_empty {

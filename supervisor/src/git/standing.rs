@@ -21,7 +21,8 @@ pub struct Commit {
 pub struct Past<'a> {
     /// A commit that the base once had. Nothing behind it is the lane's own.
     pub footing: Option<&'a str>,
-    /// The commits after this one went onto the base as they are, and are the lane's own again if the base reverts them.
+    /// The commits after this one went onto the base as they are, and are the lane's own again if the base reverts
+    /// them.
     pub merged_after: Option<&'a str>,
 }
 
@@ -132,8 +133,8 @@ fn either_side(git: &Git, head: &str, base: &str) -> Result<(Vec<Commit>, u64)> 
     Ok((listing.lines().filter_map(commit).collect(), behind as u64))
 }
 
-/// The commits whose changes reached the base in other commits. Once the base has reverted something in their files, none
-/// is taken for granted, and a merge decides.
+/// The commits whose changes reached the base in other commits. Once the base has reverted something in their files,
+/// none is taken for granted, and a merge decides.
 fn merged_for_good(git: &Git, head: &str, base: &str) -> Result<HashSet<String>> {
     let merged = unpushed::merged_into(git, head, base)?;
     let reverts = if merged.is_empty() { Vec::new() } else { reverts(git, head, base)? };

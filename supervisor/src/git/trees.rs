@@ -94,8 +94,8 @@ pub fn tree_of(git: &Git, commit: &str) -> Result<String> {
     git.run(["rev-parse", "--verify", &format!("{commit}^{{tree}}")]).text()
 }
 
-/// A commit that exists only to be merged: its parents tell git which merge base to use. The same arguments give the same
-/// id. Its date is far ahead, since git looks for a merge base from the newest commits down.
+/// A commit that exists only to be merged: its parents tell git which merge base to use. The same arguments give the
+/// same id. Its date is far ahead, since git looks for a merge base from the newest commits down.
 pub fn stand_in<'a>(git: &Git, tree: &str, parents: impl IntoIterator<Item = &'a str>) -> Result<String> {
     let mut command = git.run(["commit-tree", "--no-gpg-sign", "-m", "A stand-in", &format!("{tree}^{{tree}}")]);
     for role in ["AUTHOR", "COMMITTER"] {

@@ -1,4 +1,5 @@
-//! The commits that exist nowhere else: no other branch, tag or remote holds them, and the base never held their changes.
+//! The commits that exist nowhere else: no other branch, tag or remote holds them, and the base never held their
+//! changes.
 
 use std::collections::HashSet;
 use std::path::PathBuf;

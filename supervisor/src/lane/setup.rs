@@ -78,8 +78,8 @@ enum Occasion {
     CatchingUp,
 }
 
-/// Does whatever is still to do. The hooks that it returns know of any database that was made. The findings are there if
-/// a `migrate` or `seed` was due.
+/// Does whatever is still to do. The hooks that it returns know of any database that was made. The findings are there
+/// if a `migrate` or `seed` was due.
 pub fn complete<'a>(job: &'a Job, hooks: Hooks<'a>, snapshot: &mut Snapshot) -> Result<(Hooks<'a>, Option<Findings>)> {
     advance(job, hooks, &Hook::SETUP, Occasion::AfterCheckout, snapshot)
 }

@@ -29,8 +29,8 @@ impl Parent {
     }
 }
 
-/// The lane of that repository which a base's name means, by its branch or its slug. A branch or a tag of that name comes
-/// before a slug.
+/// The lane of that repository which a base's name means, by its branch or its slug. A branch or a tag of that name
+/// comes before a slug.
 pub fn parent_named(host: &Host, repository: &Path, name: &str, is_known_to_git: bool) -> Result<Option<Parent>> {
     let mut lanes = host.records()?;
     lanes.retain(|it| it.lane.source_repo.as_deref() == Some(repository));
@@ -73,8 +73,8 @@ pub fn parents_first(lanes: &[Record]) -> Vec<Record> {
     sorted
 }
 
-/// The lanes that are stacked on this one take over its base, since the verb that saved `record` ends its work at `tip`.
-/// Unless that work was merged, the commits that they have of it become their own.
+/// The lanes that are stacked on this one take over its base, since the verb that saved `record` ends its work at
+/// `tip`. Unless that work was merged, the commits that they have of it become their own.
 pub fn release_children(job: &Job, lane: &Destroyable, tip: Option<&str>, record: UndoId) -> Result<()> {
     let mut children = job.host.records()?;
     children.retain(|it| it.footing.parent == Some(job.lane));
@@ -111,8 +111,8 @@ pub fn restack_children(job: &Job, record: UndoId, branch: &str) -> Result<()> {
     Ok(())
 }
 
-/// After an undo has taken the commits up to `after` off `base`: a lane that was put on top of them by hand must not bring
-/// them back as its own.
+/// After an undo has taken the commits up to `after` off `base`: a lane that was put on top of them by hand must not
+/// bring them back as its own.
 pub fn disown(job: &Job, base: &str, after: &str) -> Result<()> {
     let (git_dir, lanes) = (job.record()?.git_dir, job.host.records()?);
     let git = job.git()?.on(git_dir.as_deref().unwrap_or(Path::new("")));

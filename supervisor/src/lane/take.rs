@@ -1,5 +1,5 @@
-//! `add --take`: moves a checkout's uncommitted work into a new lane. The checkout gives up nothing until the lane and an
-//! undo record both have it.
+//! `add --take`: moves a checkout's uncommitted work into a new lane. The checkout gives up nothing until the lane and
+//! an undo record both have it.
 
 use std::path::{Path, PathBuf};
 

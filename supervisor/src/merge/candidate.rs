@@ -40,7 +40,8 @@ impl<'a> Builder<'a> {
         Self { base, start, placed: HashMap::new() }
     }
 
-    /// A lane that conflicts is left out too. It is tried again in the next candidate, which may lack what it conflicts with.
+    /// A lane that conflicts is left out too. It is tried again in the next candidate, which may lack what it conflicts
+    /// with.
     pub fn build<'e>(&mut self, entries: &'e [Entry], without: &BTreeMap<LaneId, Error>) -> Candidate<'e> {
         let mut made = Candidate { steps: Vec::new(), tip: self.start.into(), left_out: without.clone() };
         for entry in entries.iter().filter(|entry| !without.contains_key(&entry.lane.id)) {

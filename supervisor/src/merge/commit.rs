@@ -1,7 +1,7 @@
 //! The commits that a merge makes of a lane's files: its uncommitted work, and its squash.
 //!
-//! `git commit` itself makes them, so the user's identity, signing and hooks apply. It runs in the lane, but with a HEAD and an
-//! index of its own, so the lane's stay as they are.
+//! `git commit` itself makes them, so the user's identity, signing and hooks apply. It runs in the lane, but with a
+//! HEAD and an index of its own, so the lane's stay as they are.
 
 use std::fs;
 use std::os::unix::ffi::OsStrExt;

@@ -55,8 +55,8 @@ pub enum Order {
     },
     /// The base was not moved after all.
     StandBy,
-    /// The lane is in. The lanes finish in the order in which they went in, so the newest undo record is the last one's:
-    /// `turn` closes when the one before has dropped its `done`.
+    /// The lane is in. The lanes finish in the order in which they went in, so the newest undo record is the last
+    /// one's: `turn` closes when the one before has dropped its `done`.
     Finish {
         turn: Receiver<()>,
         done: Sender<()>,

@@ -148,8 +148,8 @@ pub fn check_way_back(git: &Git, base: &BaseBranch, landing: &Landing) -> Result
     Ok(())
 }
 
-/// If it did that, returns what is to be said, and the newest commit that came off. It is safe to repeat. An error means that
-/// the commits stay.
+/// If it did that, returns what is to be said, and the newest commit that came off. It is safe to repeat. An error
+/// means that the commits stay.
 pub fn take_back(
     repositories: &dyn Repositories,
     git: &Git,

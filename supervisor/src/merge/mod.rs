@@ -1,5 +1,5 @@
-//! The merge queue. Each lane's own operation offers its commits and then follows orders. One thread for each base puts the
-//! commits together in memory, has them tested apart, and moves the base.
+//! The merge queue. Each lane's own operation offers its commits and then follows orders. One thread for each base puts
+//! the commits together in memory, has them tested apart, and moves the base.
 
 pub mod base_branch;
 mod candidate;

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
 use ccam_protocol::words::count;
-use ccam_protocol::{Blocker, Code, Error, LaneId, Preflight, Proposal, Proposed, Verb, advice, request};
+use ccam_protocol::{Advice, Blocker, Code, Error, LaneId, Preflight, Proposal, Proposed, Verb, advice, request};
 use ccam_state::Record;
 use sha2::{Digest, Sha256};
 
@@ -89,103 +89,131 @@ fn examine_lane(
     request: &request::Merge,
     fetch: Fetch,
 ) -> Result<Examined> {
-    let id = record.lane.id;
-    let refusal = |code, fact: &str| Error::new(code, format!("cannot merge {}: {fact}", label(&record.lane)));
     job::usable(record.clone())?;
-    let lane = Destroyable::check(host, &requester.git_for(id)?, record.clone())?;
+    let lane = Destroyable::check(host, &requester.git_for(record.lane.id)?, record.clone())?;
     // Its commits would reach the user's checkout, and git's hooks may be among them.
     trust::check_not_foreign(host, record)?;
     let (checkout, purpose) = (lane.checkout(), Purpose::Remove);
     let watched = Watched(host.clone(), Tree::Queued(fastrand::u64(..)));
-    let survey = {
-        let watch = request.confirm.then(|| host.watcher.begin(&watched.1, lane.path()));
-        Survey::take_with(record, checkout, purpose, watch.as_ref().map(|watch| watch as _), Some(fetch))?
-    };
-    let removal =
-        preflight::without_warnings(host, requester, &Subject { record, checkout, survey: &survey, purpose })?;
+    let (destination, survey) = parallel::both(
+        || Destination::of(&lane, all, fetch),
+        || {
+            let watch = request.confirm.then(|| host.watcher.begin(&watched.1, lane.path()));
+            Survey::take_with(record, checkout, purpose, watch.as_ref().map(|watch| watch as _), Some(fetch))
+        },
+    );
+    let survey = survey?;
+    let subject = Subject { record, checkout, survey: &survey, purpose };
+    let removal = preflight::without_warnings(host, requester, &subject)?;
+    let kept = reason_to_keep(host, requester, record, &removal, request)?;
 
-    let agents = blocker::sessions(host, requester, id)?;
-    if let Some(fact) = agents.busy() {
-        return Err(refusal(Code::Blocked, &fact).hint("wait until its turn has ended"));
+    let has_edits = removal.counts.dirty + removal.counts.untracked > 0;
+    if has_edits && request.commit.is_none() {
+        let names = [&removal.samples.dirty[..], &removal.samples.untracked].concat().join(", ");
+        return Err(refusal(record, Code::Blocked, &format!("it has uncommitted work ({names})"))
+            .hint("commit it, or add --commit MESSAGE to take it in"));
     }
-    let mut kept = match () {
-        () if request.keep => Some("as you asked".into()),
-        () if agents.has_caller => Some("since you are its agent".into()),
-        () => None,
-    };
+    let Survey { history, inventory, .. } = survey;
+    if history.base.is_none_or(|base| footing::is_replacement(record, &base)) {
+        let hint = advice![Verb::Sync.of(record.lane.id), " moves it to the default branch, or ", choose_base(record)];
+        return Err(refusal(record, Code::BadBase, "its base has been deleted").hint(hint));
+    }
+    let Destination { base, position, parent, standing } = destination?;
+    if request.push && !history.config.has_remote() {
+        return Err(refusal(record, Code::Usage, "the repository has no remote to push to").hint("leave out --push"));
+    } else if request.push {
+        position.check_can_push(&base)?;
+    }
+
+    let must_be_squashed = standing.has_merge_commits().then_some("squashed, since it holds merge commits");
+    Ok(Examined {
+        record: record.clone(),
+        config: history.config,
+        work_digest: inventory.work_digest(&checkout.worktree),
+        squash: request.squash.then_some("squashed").or(must_be_squashed),
+        dropped: standing.describe_dropped(&checkout.repo)?,
+        // A submodule has an index of its own, and a write through another link is not reported.
+        watched: (inventory.submodules.is_empty() && !inventory.has_hard_links).then_some(watched),
+        branch: checkout.worktree.branch.clone(),
+        base,
+        position,
+        parent,
+        standing,
+        has_edits,
+        kept,
+        removal,
+    })
+}
+
+fn refusal(record: &Record, code: Code, fact: &str) -> Error {
+    Error::new(code, format!("cannot merge {}: {fact}", label(&record.lane)))
+}
+
+fn choose_base(record: &Record) -> Advice {
+    advice!["choose one with ", Verb::Set.of(record.lane.id).with("--base").with("BRANCH")]
+}
+
+/// What would block a removal either keeps the lane after the merge, or is an error that keeps it out.
+fn reason_to_keep(
+    host: &Host,
+    requester: &Requester,
+    record: &Record,
+    removal: &Preflight,
+    request: &request::Merge,
+) -> Result<Option<String>> {
+    let agents = blocker::sessions(host, requester, record.lane.id)?;
+    if let Some(fact) = agents.busy() {
+        return Err(refusal(record, Code::Blocked, &fact).hint("wait until its turn has ended"));
+    }
+    let of_agent = agents.has_caller.then_some("since you are its agent");
+    let mut reason = request.keep.then_some("as you asked").or(of_agent).map(String::from);
     for blocker in &removal.blocked {
         let finding = removal.findings.iter().find(|finding| finding.name == blocker.to_string());
         let fact = finding.map_or("", |finding| &finding.message);
         match blocker {
             Blocker::UnpushedCommits | Blocker::AgentActive => {}
             Blocker::OperationInProgress | Blocker::SubmoduleCommits => {
-                return Err(refusal(Code::Blocked, fact).hint(consent::way_out(*blocker)));
+                return Err(refusal(record, Code::Blocked, fact).hint(consent::way_out(*blocker)));
             }
-            _ => drop(kept.get_or_insert(format!("since {fact}"))),
+            _ => reason = reason.or(Some(format!("since {fact}"))),
         }
     }
-    let has_edits = removal.counts.dirty + removal.counts.untracked > 0;
-    if has_edits && request.commit.is_none() {
-        let names = [&removal.samples.dirty[..], &removal.samples.untracked].concat().join(", ");
-        return Err(refusal(Code::Blocked, &format!("it has uncommitted work ({names})"))
-            .hint("commit it, or add --commit MESSAGE to take it in"));
-    }
+    Ok(reason)
+}
 
-    let Survey { history, inventory, .. } = survey;
-    let choose_base = advice!["choose one with ", Verb::Set.of(id).with("--base").with("BRANCH")];
-    let own_base = history.base.filter(|base| !footing::is_replacement(record, base)).ok_or_else(|| {
-        refusal(Code::BadBase, "its base has been deleted").hint(advice![
-            Verb::Sync.of(id),
-            " moves it to the default branch, or ",
-            choose_base.clone()
-        ])
-    })?;
-    let root = stacking::ancestors(all, record).last().unwrap_or(record);
-    let base = BaseBranch::of(record, root.lane.base_branch.as_deref().unwrap_or_default());
-    if checkout.worktree.branch.as_ref() == Some(&base.name) {
-        return Err(refusal(Code::BadBase, &format!("it is on {} itself", base.name)).hint(choose_base));
-    }
-    let position = base.position(&checkout.repo, &history.config).map_err(|error| error.hint(choose_base.clone()))?;
-    if request.push && !history.config.has_remote() {
-        return Err(refusal(Code::Usage, "the repository has no remote to push to").hint("leave out --push"));
-    } else if request.push {
-        position.check_can_push(&base)?;
-    }
+/// Where a lane's commits go, and which they are.
+struct Destination {
+    base: BaseBranch,
+    position: Position,
+    parent: Option<LaneId>,
+    standing: Standing,
+}
 
-    let parent = record.footing.parent.filter(|_| root.lane.id != id);
-    let onto = if parent.is_some() { &own_base.commit } else { &position.start };
-    let standing =
-        history.head.map(|head| Standing::of(&checkout.repo, &head, onto, footing::known_past(&record.footing)));
-    let standing = standing
-        .transpose()?
-        .flatten()
-        .ok_or_else(|| refusal(Code::BadBase, &format!("it shares no history with {}", base.name)).hint(choose_base))?;
-    let squash = match () {
-        () if request.squash => Some("squashed"),
-        () if standing.has_merge_commits() => Some("squashed, since it holds merge commits"),
-        () => None,
-    };
-    let work_digest = inventory.work_digest(&checkout.worktree);
-    let (record, config) = (record.clone(), history.config);
-    let (dropped, branch) = (standing.describe_dropped(&checkout.repo)?, checkout.worktree.branch.clone());
-    // A submodule has an index of its own, and a write through another link is not reported.
-    let watched = Some(watched).filter(|_| inventory.submodules.is_empty() && !inventory.has_hard_links);
-    Ok(Examined {
-        record,
-        config,
-        base,
-        position,
-        parent,
-        standing,
-        work_digest,
-        has_edits,
-        squash,
-        kept,
-        removal,
-        dropped,
-        watched,
-        branch,
-    })
+impl Destination {
+    /// A lane that goes in together with those that it is stacked on goes where the lowest of them does.
+    fn of(lane: &Destroyable, all: &[Record], fetch: Fetch) -> Result<Self> {
+        let (record, checkout) = (lane.record(), lane.checkout());
+        let bad_base = |fact: String| refusal(record, Code::BadBase, &fact).hint(choose_base(record));
+        let root = stacking::ancestors(all, record).last().unwrap_or(record);
+        let base = BaseBranch::of(record, root.lane.base_branch.as_deref().unwrap_or_default());
+        if checkout.worktree.branch.as_ref() == Some(&base.name) {
+            return Err(bad_base(format!("it is on {} itself", base.name)));
+        }
+        let config = Config::read(&checkout.repo)?;
+        fetch(&config);
+        let position = base.position(&checkout.repo, &config).map_err(|error| error.hint(choose_base(record)))?;
+
+        let parent = record.footing.parent.filter(|_| root.lane.id != record.lane.id);
+        let onto = match parent {
+            Some(_) => footing::read_base(record, checkout)?.map(|parent| parent.commit),
+            None => Some(position.start.clone()),
+        };
+        let past = footing::known_past(&record.footing);
+        let ends = checkout.worktree.head.as_ref().zip(onto);
+        let standing = ends.map(|(head, onto)| Standing::of(&checkout.repo, head, &onto, past)).transpose()?.flatten();
+        let standing = standing.ok_or_else(|| bad_base(format!("it shares no history with {}", base.name)))?;
+        Ok(Self { base, position, parent, standing })
+    }
 }
 
 impl Examined {

@@ -125,7 +125,8 @@ impl<'a> Judge<'a> {
     }
 }
 
-/// The text of the hook that a new lane on that commit would have: the commit's own if it has a profile, else the source's.
+/// The text of the hook that a new lane on that commit would have: the commit's own if it has a profile, else the
+/// source's.
 fn hook_of(git: &Git, base: &BaseBranch, commit: &str) -> Result<Option<Vec<u8>>> {
     let look_up = |path: &str, kind: &str| -> Result<Option<Vec<u8>>> {
         let read = git.run(["cat-file", "--batch=%(objecttype)", "--follow-symlinks"]);

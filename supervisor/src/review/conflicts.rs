@@ -31,8 +31,8 @@ pub fn among(host: &Host, git_dir: &Path, lanes: &[Lane]) -> Result<Vec<(usize, 
     Ok(found)
 }
 
-/// Two lanes that both fit on one base conflict over their own changes alone, unless one moves files out of a folder: then it
-/// matters what else the base has there.
+/// Two lanes that both fit on one base conflict over their own changes alone, unless one moves files out of a folder:
+/// then it matters what else the base has there.
 fn key(one: &Outlook, other: &Outlook) -> (String, String) {
     let part = |it: &Outlook| match share_a_base(one, other) && one.vacated.is_empty() && other.vacated.is_empty() {
         true => it.digest.clone(),
@@ -76,8 +76,8 @@ fn overlapping(lanes: &[Lane]) -> BTreeSet<(usize, usize)> {
     pairs
 }
 
-/// The base as it would be with the lane in it, so that two lanes do not seem to conflict over what the base did between
-/// their forks.
+/// The base as it would be with the lane in it, so that two lanes do not seem to conflict over what the base did
+/// between their forks.
 fn commit_of<'a>((checkout, outlook): Lane<'a>) -> Result<&'a str> {
     let Outlook { content, standing, tree, .. } = outlook;
     if content.is_committed && standing.is_up_to_date() {

@@ -1,5 +1,5 @@
-//! The state of each lane's work: against its base, against the other lanes, and under test. Finding it out changes no lane,
-//! and leaves nothing in the repository.
+//! The state of each lane's work: against its base, against the other lanes, and under test. Finding it out changes no
+//! lane, and leaves nothing in the repository.
 
 mod conflicts;
 mod lanes;

@@ -1,4 +1,5 @@
-//! What follows the reply to `events`, to `logs` with `follow`, and to `diff` with `hold`. None polls, and a slow reader delays no one.
+//! What follows the reply to `events`, to `logs` with `follow`, and to `diff` with `hold`. None polls, and a slow
+//! reader delays no one.
 
 use std::io;
 use std::sync::Arc;

@@ -1,4 +1,5 @@
-//! A verb's one undo record. It is taken before the first hook that runs unasked, or else just before the verb discards.
+//! A verb's one undo record. It is taken before the first hook that runs unasked, or else just before the verb
+//! discards.
 //!
 //! If a hook changes your work, `undo` restores it.
 
@@ -55,7 +56,8 @@ impl<'a> Snapshot<'a> {
         Self { job, action: "", effect: None, state: State::NotNeeded }
     }
 
-    /// What the verb does beside changing the lane, for `undo` to take back too. It must come before the record is made.
+    /// What the verb does beside changing the lane, for `undo` to take back too. It must come before the record is
+    /// made.
     pub fn note_effect(&mut self, effect: Effect) {
         self.effect = Some(effect);
     }

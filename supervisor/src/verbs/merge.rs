@@ -80,7 +80,8 @@ pub fn run(job: &Job, Work { examined, request, offer }: Work) -> Result<Reply> 
     Ok(job.reply_with(Outcome { undo: Some(undo), ..Outcome::new(lane.id, &lane.slug, Ending::Merged, message) }))
 }
 
-/// Follows the queue's orders until the lane is in. The next lane finishes once the sender that this returns is dropped.
+/// Follows the queue's orders until the lane is in. The next lane finishes once the sender that this returns is
+/// dropped.
 fn follow(
     job: &Job,
     inbox: &Receiver<Order>,

@@ -38,7 +38,8 @@ pub fn run(host: &Host, requester: &Requester, id: LaneId, request: &request::Se
     host.publish_lane(id)
 }
 
-/// No commit moves. What the lane has of its former base is not its own work, so the next sync or merge leaves that behind.
+/// No commit moves. What the lane has of its former base is not its own work, so the next sync or merge leaves that
+/// behind.
 fn new_base(host: &Host, requester: &Requester, id: LaneId, name: &str) -> Result<(String, Footing)> {
     let record = host.record(id)?;
     let lane = review::one(host, requester, &record)?.ok_or_else(|| {

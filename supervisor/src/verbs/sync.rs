@@ -1,5 +1,5 @@
-//! `sync`: puts a lane's commits and uncommitted work on top of its base. All of it is worked out in memory first, so a lane
-//! that would conflict is not touched.
+//! `sync`: puts a lane's commits and uncommitted work on top of its base. All of it is worked out in memory first, so a
+//! lane that would conflict is not touched.
 
 use std::path::PathBuf;
 
@@ -45,8 +45,8 @@ fn sync(job: &Job, snapshot: &mut Snapshot) -> Result<Outcome> {
     let busy_agent = blocker::sessions(&job.host, &job.requester, job.lane)?.busy();
     if standing.is_up_to_date() {
         let (name, footing) = footing::on(record, &base);
-        // The base's tip may be a commit of this very lane, which must stay its own if the base is wound back. Only a parent
-        // is rewritten as a matter of course.
+        // The base's tip may be a commit of this very lane, which must stay its own if the base is wound back. Only a
+        // parent is rewritten as a matter of course.
         if footing.parent.is_some() && standing.ahead > 0 || footing::is_replacement(record, &base) {
             job.write(|tables| tables.set_base(job.lane, &name, &footing))?;
             job.warn(footing::note(record, &base));
@@ -137,11 +137,8 @@ fn new_commits(lane: &Destroyable, survey: &Survey, base: &Base, standing: &Stan
     let (git, config) = (lane.checkout().git(), &survey.history.config);
     let branch = lane.lane().own_branch.as_deref().unwrap_or_default();
     let (found_as, place) = (&base.found_as, base.describe());
-    let reason_to_merge = match () {
-        () if was_pushed(lane, survey, standing)? => Some("its branch was pushed"),
-        () if standing.has_merge_commits() => Some("it holds merge commits"),
-        () => None,
-    };
+    let was_pushed = was_pushed(lane, survey, standing)?.then_some("its branch was pushed");
+    let reason_to_merge = was_pushed.or(standing.has_merge_commits().then_some("it holds merge commits"));
     let (replayed, how, by_hand) = match reason_to_merge {
         Some(reason) => (
             replay::merge(&git, config, standing, &format!("Merge {found_as} into {branch}\n"))?,
@@ -166,7 +163,8 @@ fn rebase_by_hand(base: &Base, standing: &Standing) -> String {
     format!("git rebase --autostash --onto {} {}", base.found_as, short(&standing.fork))
 }
 
-/// Whether the remote's branch has commits of the lane's that the base lacks, so that a rebase would need a forced push.
+/// Whether the remote's branch has commits of the lane's that the base lacks, so that a rebase would need a forced
+/// push.
 fn was_pushed(lane: &Destroyable, Survey { history, .. }: &Survey, standing: &Standing) -> Result<bool> {
     let (git, branch) = (&lane.checkout().repo, lane.lane().own_branch.as_deref().unwrap_or_default());
     let upstream = base::upstream(&history.config, branch).tracking_ref;

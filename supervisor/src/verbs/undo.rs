@@ -1,4 +1,5 @@
-//! `undo`: takes back a reset, a removal, a sync or a merge. Newer work that is in the way is saved in a record of its own first.
+//! `undo`: takes back a reset, a removal, a sync or a merge. Newer work that is in the way is saved in a record of its
+//! own first.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -120,8 +121,8 @@ fn merge_of(host: &Host, id: UndoId) -> Result<Option<(BaseBranch, Landing)>> {
     Ok(Some((BaseBranch::of(&Saved::open(&host.root, id)?.manifest.record, &landing.base), landing)))
 }
 
-/// Takes the lane's commits off its base if the record is a merge's. Once they are the lane's alone, the lanes that were
-/// stacked on it are so again.
+/// Takes the lane's commits off its base if the record is a merge's. Once they are the lane's alone, the lanes that
+/// were stacked on it are so again.
 fn restore_relations(job: &Job, id: UndoId, branch: &str) -> Result<()> {
     let Some((base, landing)) = merge_of(&job.host, id)? else { return stacking::restack_children(job, id, branch) };
     match landing::take_back(&*job.registry, &job.git()?, &base, &landing) {
@@ -377,7 +378,8 @@ fn survey(lane: &Destroyable, saved: &Saved) -> Result<Survey> {
     Survey::take(lane.record(), lane.checkout(), purpose)
 }
 
-/// The slug and branch as they were. A branch that is no longer the lane's is used only if it is free and has not moved.
+/// The slug and branch as they were. A branch that is no longer the lane's is used only if it is free and has not
+/// moved.
 fn names(job: &Job, lane: &Destroyable, manifest: &Manifest) -> Result<(Arc<Reservation>, bool)> {
     let (former, checkout) = (&manifest.record, lane.checkout());
     // A lane that was saved while it was being brought back had no branch yet.

@@ -1,4 +1,5 @@
-//! The `undo` of an `add --take`: the checkout gets its edits back. The lane is left as it is, since it may have newer work.
+//! The `undo` of an `add --take`: the checkout gets its edits back. The lane is left as it is, since it may have newer
+//! work.
 
 use ccam_protocol::{Code, Ending, Error, Outcome, Outcomes, UndoRecord, Verb, advice};
 use ccam_state::{Taking, UndoState};

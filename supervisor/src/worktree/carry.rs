@@ -1,5 +1,5 @@
-//! Takes a worktree from one content to another, and discards nothing: git refuses if a file that must change is neither as
-//! it was nor as it will be. So it is safe to repeat.
+//! Takes a worktree from one content to another, and discards nothing: git refuses if a file that must change is
+//! neither as it was nor as it will be. So it is safe to repeat.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};

@@ -10,8 +10,8 @@ use crate::git::refs::Refs;
 use crate::git::standing::Past;
 use crate::host::label;
 
-/// Once the lane's base has been deleted, here or on its remote, it is the base of the lane that it was stacked on, or else
-/// the repository's default branch. `refs` must have the base's, and those of [`Wanted::Default`].
+/// Once the lane's base has been deleted, here or on its remote, it is the base of the lane that it was stacked on, or
+/// else the repository's default branch. `refs` must have the base's, and those of [`Wanted::Default`].
 pub fn base_of(record: &Record, checkout: &Checkout, config: &Config, refs: &Refs) -> Result<Option<Base>> {
     let (git, footing) = (&checkout.repo, &record.footing);
     let Some(name) = &record.lane.base_branch else { return Ok(None) };

@@ -1,6 +1,7 @@
 //! Everything in a worktree that a fresh checkout of its HEAD would not bring back.
 //!
-//! One inventory gives the counts, the fingerprint, the files to save and the files to discard, so they cannot disagree.
+//! One inventory gives the counts, the fingerprint, the files to save and the files to discard, so they cannot
+//! disagree.
 
 use std::collections::BTreeSet;
 use std::fs::Metadata;

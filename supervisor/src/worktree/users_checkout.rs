@@ -1,6 +1,6 @@
-//! The guard for a checkout that may be the user's own. A [`UsersCheckout`] exists only if git, run there, finds that very
-//! worktree with no operation in progress. Its methods are all that we ever do to one, and none overwrites an edit, an
-//! untracked file or an ignored one.
+//! The guard for a checkout that may be the user's own. A [`UsersCheckout`] exists only if git, run there, finds that
+//! very worktree with no operation in progress. Its methods are all that we ever do to one, and none overwrites an
+//! edit, an untracked file or an ignored one.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -62,7 +62,8 @@ impl UsersCheckout {
         }
     }
 
-    /// Moves the branch that is checked out, and its files. No setting can make this a squash, or stash the user's edits.
+    /// Moves the branch that is checked out, and its files. No setting can make this a squash, or stash the user's
+    /// edits.
     pub fn fast_forward(&self, branch: &str, commit: &str) -> Result<()> {
         let git = self.0.git();
         let merge = git.run(["merge", "--ff-only", "--quiet", "--no-autostash", "--no-overwrite-ignore", commit]);
